@@ -1,0 +1,29 @@
+"""One module for each operation. Its `peers` reads the flags and returns the peers by name.
+
+The peer named "compile" is a plain function; the timer passes it through torch.compile.
+"""
+
+from collections.abc import Callable
+
+from ..errors import ProblemError
+from ..flags import Flags
+from ..peer import Peer
+from . import batchnorm_bwd, conv_bwd_weight, elementwise, pool_fwd
+
+_OPERATIONS: dict[str, Callable[[Flags], dict[str, Peer]]] = {
+    "batchnorm-bwd": batchnorm_bwd.peers,
+    "conv-bwd-weight": conv_bwd_weight.peers,
+    "elementwise": elementwise.peers,
+    "pool-fwd": pool_fwd.peers,
+}
+
+
+def peers_for(problem: str) -> dict[str, Peer]:
+    """Describes the peers of one problem line, without touching the GPU."""
+    flags = Flags(problem)
+    if flags.operation not in _OPERATIONS:
+        known = ", ".join(_OPERATIONS)
+        raise ProblemError(f"no peers for the operation '{flags.operation}', only for {known}")
+    peers = _OPERATIONS[flags.operation](flags)
+    flags.finish()
+    return peers
