@@ -1,0 +1,1 @@
+"""Kiln's generator: read the catalog, check it, expand it into instances, emit them."""

@@ -1,0 +1,67 @@
+"""The generator's command line."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from codegen.catalog import read_catalog
+from codegen.document import CatalogError
+from codegen.emit import emit
+from codegen.expand import expand
+from codegen.library import read_library
+from codegen.selection import Selection, SelectionError, select
+from codegen.targets import PLATFORMS
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def words(text: str) -> tuple[str, ...]:
+    """Splits a list as CMake or a person writes it."""
+    return tuple(text.lower().replace(";", " ").replace(",", " ").split())
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python3 -m codegen", description=__doc__)
+    add = parser.add_argument
+    add("--catalog", type=Path, default=ROOT / "instances.yaml", help="default: instances.yaml")
+    add("--templates", type=Path, default=ROOT / "templates", help="default: templates/")
+    action = parser.add_mutually_exclusive_group(required=True)
+    action.add_argument("--check", action="store_true", help="validate, and write nothing")
+    action.add_argument("--output", type=Path, metavar="DIR", help="generate into DIR")
+    add("--platform", choices=PLATFORMS, default="host")
+    add("--targets", type=words, default=(), help="chips to generate for")
+    add("--operations", type=words, default=(), help="keep only these operations")
+    add("--dtypes", type=words, default=(), help="keep only instances whose first type is here")
+    add("--instances", type=words, default=(), help="keep only names that match these globs")
+    add("--sample", action="store_true", help="keep a few instances of each template and target")
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    try:
+        library = read_library(arguments.templates)
+        instances = expand(read_catalog(arguments.catalog, library))
+        if arguments.check:
+            print(f"{arguments.catalog}: {len(instances)} instances")
+            return 0
+        selection = Selection(
+            platform=arguments.platform,
+            targets=arguments.targets,
+            operations=arguments.operations,
+            dtypes=arguments.dtypes,
+            patterns=arguments.instances,
+            sample=arguments.sample,
+        )
+        emit(library, select(instances, selection, library), selection, arguments.output)
+    except (CatalogError, SelectionError) as error:
+        print(error, file=sys.stderr)
+        return 1
+    except OSError as error:
+        print(f"{error.filename}: {error.strerror}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

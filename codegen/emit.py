@@ -1,0 +1,85 @@
+"""Writes instances, dispatch tables, tile tests and the list of sources for CMake."""
+
+import traceback
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+import jinja2
+
+from codegen.document import CatalogError
+from codegen.expand import Instance
+from codegen.library import Library, Operation
+from codegen.selection import Selection
+from codegen.targets import TARGETS
+
+# Lists what the last run wrote, so that files are removed only if the generator made them.
+RECEIPT = "written.txt"
+
+
+def _render(library: Library, template: str, variables: Mapping[str, object]) -> str:
+    try:
+        return library.environment.get_template(template).render(variables)
+    except jinja2.TemplateError as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        places = [(frame.filename, frame.lineno) for frame in frames if ".j2" in frame.filename]
+        path, line = places[-1] if places else (template, 1)
+        raise CatalogError(Path(path), line or 1, f"{error.message}; fix the template") from error
+
+
+def _source_path(instance: Instance) -> str:
+    return f"{instance.entry.operation.name}/{instance.name}.hip"
+
+
+def _table(library: Library, operation: Operation, instances: list[Instance]) -> str:
+    rows = defaultdict(list)
+    for instance in instances:
+        rows[tuple(instance.types.values()), instance.entry.ranks].append(instance)
+    return _render(library, "common/table.c.j2", {"operation": operation, "rows": rows})
+
+
+def _tile_tests(instances: list[Instance]) -> str:
+    return "".join(
+        f"{' '.join(line.split())} --instance {instance.name}\n"
+        for instance in instances
+        for line in instance.entry.template.tests.render(instance.variables()).splitlines()
+        if line.strip()
+    )
+
+
+def generate(library: Library, instances: list[Instance], selection: Selection) -> dict[str, str]:
+    """The text of each generated file, under its relative path."""
+    files = {
+        _source_path(instance): _render(library, "common/instance.j2", instance.variables())
+        for instance in instances
+    }
+    for name, operation in library.operations.items():
+        own = [instance for instance in instances if instance.entry.operation is operation]
+        files[f"{name}/{name}_table.c"] = _table(library, operation, own)
+        files[f"{name}/tile_tests.txt"] = _tile_tests(own)
+    files["manifest.cmake"] = _render(
+        library,
+        "common/manifest.cmake.j2",
+        {
+            "operations": list(library.operations),
+            "sources": {_source_path(instance): instance for instance in instances},
+            "targets": [TARGETS[name] for name in selection.targets],
+        },
+    )
+    return files
+
+
+def emit(library: Library, instances: list[Instance], selection: Selection, folder: Path) -> None:
+    """Leaves unchanged files untouched, so that the build recompiles only what changed."""
+    files = generate(library, instances, selection)
+    receipt = folder / RECEIPT
+    if receipt.exists():
+        for stale in set(receipt.read_text(encoding="utf-8").splitlines()) - set(files):
+            (folder / stale).unlink(missing_ok=True)
+    files[RECEIPT] = "".join(f"{name}\n" for name in sorted(files))
+    for name, text in files.items():
+        path = folder / name
+        content = text.encode()
+        if not path.exists() or path.read_bytes() != content:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)

@@ -1,0 +1,88 @@
+"""Expands entries into named instances, and checks each one against its template's limits."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from codegen.catalog import Entry
+from codegen.library import Setting
+from codegen.targets import TARGETS, DType
+
+MOST_INSTANCES = 4096
+
+
+@dataclass(frozen=True)
+class Instance:
+    name: str
+    entry: Entry
+    signature: str
+    types: Mapping[str, DType]
+    settings: Mapping[str, Setting]
+    derived: Mapping[str, object]
+    targets: tuple[str, ...]
+
+    def variables(self) -> dict[str, object]:
+        """What a template and the expressions beside it can use."""
+        return {"instance": self, "types": self.types, **self.settings, **self.derived}
+
+
+def _name(entry: Entry, signature: str, settings: Mapping[str, Setting]) -> str:
+    tags = [
+        f"{parameter.tag}{settings[name]}"
+        for name, parameter in entry.template.parameters.items()
+        if settings[name] != parameter.default
+    ]
+    return "_".join([entry.operation.name, entry.template.name, signature, *tags])
+
+
+def _instances(entry: Entry) -> Iterator[Instance]:
+    for signature, *values in itertools.product(entry.types, *entry.choices.values()):
+        settings = dict(zip(entry.choices, values, strict=True))
+        types = entry.operation.signatures[str(signature)]
+        derived: dict[str, object] = {}
+        for key, expression in entry.template.derived.items():
+            derived[key] = expression(types=types, **settings, **derived)
+        name = _name(entry, str(signature), settings)
+        yield Instance(name, entry, str(signature), types, settings, derived, entry.targets)
+
+
+def _check_limits(instance: Instance) -> None:
+    entry = instance.entry
+    for target in (TARGETS[name] for name in instance.targets):
+        variables = instance.variables() | {"target": target}
+        for rule in entry.template.rules:
+            if not rule.holds(**variables):
+                raise entry.place_of(rule.blame).error(rule.message.render(variables).strip())
+        shared_bytes = instance.derived.get("shared_bytes", 0)
+        if isinstance(shared_bytes, int) and shared_bytes > target.shared_bytes:
+            raise entry.source.error(
+                f"{instance.name} needs {shared_bytes} bytes of shared memory, but {target.name} "
+                f"has {target.shared_bytes}; use smaller values, or list other targets"
+            )
+
+
+def _check_count(entries: list[Entry]) -> None:
+    total = 0
+    for entry in entries:
+        total += entry.instance_count()
+        if total > MOST_INSTANCES:
+            raise entry.source.error(
+                f"this entry expands to {entry.instance_count()} instances, which takes the "
+                f"catalog past the limit of {MOST_INSTANCES}; shorten its lists"
+            )
+
+
+def expand(entries: list[Entry]) -> list[Instance]:
+    _check_count(entries)
+    named: dict[str, Instance] = {}
+    for entry in entries:
+        for instance in _instances(entry):
+            _check_limits(instance)
+            if instance.name in named:
+                raise entry.source.error(
+                    f"{instance.name} also comes from the entry at line "
+                    f"{named[instance.name].entry.source.line}; drop those values from one of "
+                    "the two, or merge their targets and ranks"
+                )
+            named[instance.name] = instance
+    return list(named.values())

@@ -1,0 +1,209 @@
+"""The templates folder: operations, their templates, and each template's parameters and limits."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from codegen.document import CatalogError, Value, read_document
+from codegen.targets import DTYPES, PLATFORMS, TARGET_GROUPS, TARGETS, DType
+
+Setting = int | str
+Expression = Callable[..., object]
+TEMPLATE_SUFFIX = ".hip.j2"
+DESCRIPTION_KEYS = (
+    *("summary", "extends", "types", "targets", "platforms"),
+    *("parameters", "derived", "rules", "tests"),
+)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    tag: str  # precedes the value in instance names
+    choices: tuple[Setting, ...]  # if empty, any multiple of `step` from `least` to `most`
+    least: int
+    most: int
+    step: int
+    default: Setting | None  # left out of names, so that a new parameter renames no instance
+
+    def read(self, value: Value) -> Setting:
+        words = [choice for choice in self.choices if isinstance(choice, str)]
+        if words:
+            return value.word(words)
+        number = value.integer()
+        if self.choices:
+            if number not in self.choices:
+                listed = ", ".join(map(str, self.choices))
+                raise value.error(f"{self.name} is {number}; use one of: {listed}")
+        elif not self.least <= number <= self.most or number % self.step != 0:
+            kind = f"a multiple of {self.step}" if self.step > 1 else "a number"
+            raise value.error(
+                f"{self.name} is {number}; use {kind} from {self.least} to {self.most}"
+            )
+        return number
+
+
+@dataclass(frozen=True)
+class Rule:
+    holds: Expression
+    blame: str  # the parameter whose line the message points at
+    message: jinja2.Template
+
+
+@dataclass(frozen=True)
+class Template:
+    name: str
+    path: str  # under the templates folder
+    summary: str
+    types: tuple[str, ...]
+    targets: tuple[str, ...]
+    platforms: tuple[str, ...]
+    parameters: Mapping[str, Parameter]
+    derived: Mapping[str, Expression]
+    rules: tuple[Rule, ...]
+    tests: jinja2.Template  # problem lines that exercise an instance's own tile
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    ranks: tuple[int, ...]
+    signatures: Mapping[str, Mapping[str, DType]]  # a catalog's word for types -> role -> type
+    templates: Mapping[str, Template]
+
+
+@dataclass(frozen=True)
+class Library:
+    environment: jinja2.Environment
+    operations: Mapping[str, Operation]
+
+
+def read_targets(value: Value) -> tuple[str, ...]:
+    named = {
+        name for item in value.alternatives() for name in TARGET_GROUPS[item.word(TARGET_GROUPS)]
+    }
+    return tuple(name for name in TARGETS if name in named)
+
+
+def _read_setting(value: Value) -> Setting:
+    return value.integer() if value.text().isdigit() else value.text()
+
+
+def _read_parameter(name: str, value: Value) -> Parameter:
+    fields = value.mapping(("about", "tag", "choices", "range", "step", "default"), ["about"])
+    if ("choices" in fields) == ("range" in fields):
+        raise value.error(f"{name} needs either 'choices' or 'range'")
+    choices = fields["choices"].alternatives() if "choices" in fields else []
+    bounds = [item.integer() for item in fields["range"].alternatives()] if not choices else [0]
+    return Parameter(
+        name=name,
+        tag=fields["tag"].text() if "tag" in fields else "",
+        choices=tuple(map(_read_setting, choices)),
+        least=bounds[0],
+        most=bounds[-1],
+        step=fields["step"].integer() if "step" in fields else 1,
+        default=_read_setting(fields["default"]) if "default" in fields else None,
+    )
+
+
+def _compile(environment: jinja2.Environment, value: Value) -> Expression:
+    try:
+        return environment.compile_expression(value.text(), undefined_to_none=False)
+    except jinja2.TemplateSyntaxError as error:
+        raise value.error(f"{value.label} is not a Jinja expression: {error.message}") from error
+
+
+def _read_rule(environment: jinja2.Environment, value: Value, names: list[str]) -> Rule:
+    keys = ("require", "blame", "message")
+    fields = value.mapping(keys, keys)
+    return Rule(
+        holds=_compile(environment, fields["require"]),
+        blame=fields["blame"].word(names),
+        message=environment.from_string(fields["message"].text()),
+    )
+
+
+def _words(value: Value | None, choices: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(item.word(choices) for item in value.alternatives()) if value else choices
+
+
+def _read_descriptions(path: Path) -> list[dict[str, Value]]:
+    """A template's description, after those that it extends."""
+    fields = read_document(path, "the template's description").mapping(DESCRIPTION_KEYS)
+    if "extends" not in fields:
+        return [fields]
+    return [*_read_descriptions(path.parent / fields["extends"].text()), fields]
+
+
+def _read_template(
+    environment: jinja2.Environment, source: Path, signatures: tuple[str, ...]
+) -> Template:
+    name = source.name.removesuffix(TEMPLATE_SUFFIX)
+    path = source.with_name(f"{name}.yaml")
+    layers = _read_descriptions(path)
+    fields = {key: value for layer in layers for key, value in layer.items()}
+    for key in ("summary", "parameters", "tests"):
+        if key not in fields:
+            raise CatalogError(
+                path, 1, f"there is no '{key}'; add it, or extend a file that has it"
+            )
+
+    def merged(key: str) -> dict[str, Value]:
+        mappings = [layer[key].mapping() for layer in layers if key in layer]
+        return {name: value for mapping in mappings for name, value in mapping.items()}
+
+    parameters = {key: _read_parameter(key, value) for key, value in merged("parameters").items()}
+    rules = [
+        rule for layer in layers if "rules" in layer for rule in layer["rules"].sequence("the rule")
+    ]
+    return Template(
+        name=name,
+        path=f"{source.parent.name}/{source.name}",
+        summary=fields["summary"].text().strip(),
+        types=_words(fields.get("types"), signatures),
+        targets=read_targets(fields["targets"]) if "targets" in fields else tuple(TARGETS),
+        platforms=_words(fields.get("platforms"), PLATFORMS),
+        parameters=parameters,
+        derived={key: _compile(environment, value) for key, value in merged("derived").items()},
+        rules=tuple(_read_rule(environment, rule, [*parameters, "types"]) for rule in rules),
+        tests=environment.from_string(fields["tests"].text()),
+    )
+
+
+def _read_operation(environment: jinja2.Environment, path: Path) -> Operation:
+    keys = ("ranks", "roles", "types")
+    fields = read_document(path, "the operation's description").mapping(keys, keys)
+    roles = [item.text() for item in fields["roles"].alternatives()]
+    signatures = {}
+    for word, value in fields["types"].mapping().items():
+        dtypes = [DTYPES[item.word(DTYPES)] for item in value.alternatives()]
+        if len(dtypes) != len(roles):
+            raise value.error(f"{word} needs one type for each of: {', '.join(roles)}")
+        signatures[word] = dict(zip(roles, dtypes, strict=True))
+    templates = [
+        _read_template(environment, source, tuple(signatures))
+        for source in sorted(path.parent.glob(f"*{TEMPLATE_SUFFIX}"))
+    ]
+    return Operation(
+        name=path.parent.name,
+        ranks=tuple(item.integer() for item in fields["ranks"].alternatives()),
+        signatures=signatures,
+        templates={template.name: template for template in templates},
+    )
+
+
+def read_library(folder: Path) -> Library:
+    """Every folder with an operation.yaml is an operation."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folder),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    paths = sorted(folder.glob("*/operation.yaml"))
+    operations = [_read_operation(environment, path) for path in paths]
+    return Library(environment, {operation.name: operation for operation in operations})

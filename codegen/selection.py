@@ -1,0 +1,85 @@
+"""Build filters: which of the catalog's instances one build holds."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from codegen.document import quote, suggest
+from codegen.expand import Instance
+from codegen.library import Library
+from codegen.targets import DTYPES, TARGETS
+
+
+class SelectionError(Exception):
+    """A filter names something that does not exist."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """An empty filter keeps everything."""
+
+    platform: str
+    targets: tuple[str, ...]
+    operations: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = ()
+    sample: bool = False
+
+
+def _check_words(kind: str, words: Iterable[str], choices: Collection[str]) -> None:
+    for word in words:
+        if word not in choices:
+            raise SelectionError(f"unknown {kind} {quote(word)}; {suggest(word, choices)}")
+
+
+def _check_targets(selection: Selection) -> None:
+    is_host = selection.platform == "host"
+    known = [name for name in TARGETS if is_host or TARGETS[name].vendor == selection.platform]
+    _check_words(f"{selection.platform} target", selection.targets, known)
+    if not selection.targets or (is_host and len(selection.targets) > 1):
+        count = "exactly" if is_host else "at least"
+        raise SelectionError(f"give {count} one target of: {', '.join(known)}")
+
+
+def _sample(instances: list[Instance]) -> list[Instance]:
+    """On each target, few instances that cover each template with each of its types and words."""
+    covered: set[tuple[str, str, str]] = set()
+    kept = []
+    for instance in instances:
+        words = [value for value in instance.settings.values() if isinstance(value, str)]
+        traits = {
+            (instance.entry.template.path, target, word)
+            for target in instance.targets
+            for word in (instance.signature, *words)
+        }
+        if not traits <= covered:
+            covered |= traits
+            kept.append(instance)
+    return kept
+
+
+def select(instances: list[Instance], selection: Selection, library: Library) -> list[Instance]:
+    operations = [name.replace("-", "_") for name in selection.operations]
+    _check_targets(selection)
+    _check_words("operation", operations, library.operations)
+    _check_words("dtype", selection.dtypes, DTYPES)
+
+    kept = []
+    for instance in instances:
+        targets = tuple(name for name in instance.targets if name in selection.targets)
+        first_type = next(iter(instance.types.values()))
+        if (
+            targets
+            and selection.platform in instance.entry.template.platforms
+            and (not operations or instance.entry.operation.name in operations)
+            and (not selection.dtypes or first_type.name in selection.dtypes)
+            and any(fnmatchcase(instance.name, glob) for glob in selection.patterns or ["*"])
+        ):
+            kept.append(replace(instance, targets=targets))
+    for glob in selection.patterns:
+        if not any(fnmatchcase(instance.name, glob) for instance in kept):
+            raise SelectionError(
+                f"no instance of this build matches {quote(glob)}; "
+                "check the other filters, or widen it with '*'"
+            )
+    return _sample(kept) if selection.sample else kept
