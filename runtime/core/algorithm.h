@@ -1,0 +1,60 @@
+/* The host side of a kernel algorithm. It is written once and serves all of a template's instances,
+ * reading each one's record. */
+#ifndef KILN_CORE_ALGORITHM_H
+#define KILN_CORE_ALGORITHM_H
+
+#include "core/error.h"
+#include "core/problem.h"
+
+#include <kiln/device.h>
+
+#define KILN_STATE_BYTES 2048
+
+/* What the planner asks of an instance. */
+typedef struct kiln_request {
+    const kiln_problem *problem;
+    const kiln_device_info *device;
+    size_t workspace_limit; /* the planner enforces it; an algorithm that can shrink should */
+    int32_t split;          /* forced by the caller, or 0 */
+    int32_t alignment;      /* that the buffers will have; the planner enforces it */
+    bool explain;           /* whether anybody will read a refusal's reason */
+} kiln_request;
+
+/* How one instance would run one problem. The planner zeroes all but `state`, with a split of 1. */
+typedef struct kiln_schedule {
+    const kiln_instance *instance;
+    double microseconds; /* estimated; the lowest is chosen */
+    size_t workspace_bytes;
+    int32_t split;
+    int32_t alignments[KILN_MAX_OPERANDS]; /* bytes, where a buffer needs more than its element's */
+    /* The algorithm's own, usually kernel arguments less the pointers. Access it with KILN_STATE.
+     */
+    _Alignas(16) unsigned char state[KILN_STATE_BYTES];
+} kiln_schedule;
+
+#define KILN_STATE(type, schedule)                                                                 \
+    ((type *)(schedule)->state + 0 * sizeof(char[sizeof(type) <= KILN_STATE_BYTES ? 1 : -1]))
+
+struct kiln_algorithm {
+    /* Fills the schedule for schedule->instance, or returns kiln_refuse(). Every plan calls this
+     * for every instance of its types, so refuse early and stay well under a microsecond. */
+    bool (*schedule)(const kiln_request *request, kiln_schedule *schedule);
+    /* The call has been checked, and some output has elements. */
+    kiln_status (*launch)(const kiln_schedule *schedule, const kiln_call *call);
+    bool takes_negative_strides;
+};
+
+/* Is false. The reason completes "INSTANCE refuses: ". */
+#define kiln_refuse(request, ...)                                                                  \
+    ((request)->explain ? kiln_set_error(__VA_ARGS__) : (void)0, false)
+
+/* How many blocks of a kernel the whole device holds at once. */
+int64_t kiln_resident_blocks(const kiln_device_info *device, const kiln_kernel *kernel);
+
+/* Time to stream `bytes` through device memory at the share of its peak that good kernels reach. */
+double kiln_memory_microseconds(const kiln_device_info *device, double bytes);
+
+/* What one more kernel in a call costs, from its launch to its drain. */
+#define KILN_LAUNCH_MICROSECONDS 2.0
+
+#endif

@@ -1,0 +1,17 @@
+/* Finding the instance for a request in the dispatch table. */
+#ifndef KILN_CORE_CHOOSE_H
+#define KILN_CORE_CHOOSE_H
+
+#include "core/algorithm.h"
+
+/* Schedules the instance of that name, or fails with its reason for refusing. */
+kiln_status kiln_choose_named(const kiln_request *request, const char *name,
+                              kiln_schedule *schedule);
+
+/* Schedules the instance with the lowest estimate, and returns false if none applies. */
+bool kiln_choose_cheapest(const kiln_request *request, kiln_schedule *schedule);
+
+/* Fails with a message for a request to which no instance applies. */
+kiln_status kiln_fail_to_choose(const kiln_request *request);
+
+#endif

@@ -1,0 +1,42 @@
+/* The constant records that generated code defines: instances and the dispatch table. */
+#ifndef KILN_CORE_INSTANCE_H
+#define KILN_CORE_INSTANCE_H
+
+#include <kiln/plan.h>
+#include <kiln/tensor.h>
+
+#define KILN_MAX_KERNELS 6
+#define KILN_KEY_TYPES 4
+
+typedef struct kiln_algorithm kiln_algorithm;
+
+typedef struct kiln_kernel {
+    const void *entry;
+    int32_t threads;         /* in a block */
+    int32_t blocks_per_unit; /* the compiler left registers for this many */
+    int32_t shared_bytes;    /* dynamic shared memory */
+} kiln_kernel;
+
+typedef struct kiln_instance {
+    const char *name;
+    const char *targets; /* those it was compiled for, each between spaces: " gfx90a gfx942 " */
+    const kiln_algorithm *algorithm;
+    const void *tuning; /* the algorithm's own struct of parameters */
+    kiln_kernel kernels[KILN_MAX_KERNELS];
+} kiln_instance;
+
+/* Instances that share their types and ranks. */
+typedef struct kiln_table_row {
+    kiln_dtype types[KILN_KEY_TYPES]; /* in the order of `roles` in the operation.yaml */
+    uint32_t ranks;                   /* bit r: serves rank r */
+    size_t count;
+    const kiln_instance *const *instances;
+} kiln_table_row;
+
+struct kiln_operation {
+    const char *name;
+    size_t row_count;
+    const kiln_table_row *rows;
+};
+
+#endif

@@ -1,0 +1,186 @@
+#include "core/plan.h"
+
+#include "core/choose.h"
+#include "platform/platform.h"
+
+#include <stdlib.h>
+
+struct kiln_plan {
+    kiln_problem problem;
+    int device;
+    const char *reason;
+    kiln_schedule tuned;
+    /* For buffers that `tuned` cannot address; it needs no more workspace. */
+    bool has_reserve;
+    kiln_schedule reserve;
+};
+
+static kiln_status read_options(const kiln_plan_options *given, kiln_plan_options *options) {
+    *options = (kiln_plan_options){0};
+    if (given != NULL) {
+        KILN_TRY(kiln_read_struct("options", given, KILN_SIZE_THROUGH(kiln_plan_options, alignment),
+                                  options, sizeof *options));
+    }
+    if (options->split < 0) {
+        return kiln_invalid("options.split is %d; it cannot be negative", options->split);
+    }
+    if (options->alignment < 0 || (options->alignment & (options->alignment - 1)) != 0) {
+        return kiln_invalid("options.alignment is %d; it must be a power of two",
+                            options->alignment);
+    }
+    return KILN_OK;
+}
+
+static kiln_status prepare(const kiln_instance *instance) {
+    for (int index = 0; index < KILN_MAX_KERNELS; index++) {
+        if (instance->kernels[index].entry != NULL) {
+            KILN_TRY(kiln_platform_prepare(&instance->kernels[index]));
+        }
+    }
+    return KILN_OK;
+}
+
+static bool needs_alignment(const kiln_plan *plan) {
+    for (int index = 0; index < plan->problem.operand_count; index++) {
+        const size_t element_bytes = kiln_dtype_size(plan->problem.operands[index].tensor.dtype);
+        if ((size_t)plan->tuned.alignments[index] > element_bytes) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static kiln_status choose(kiln_plan *plan, kiln_request request, const kiln_plan_options *options) {
+    if (options->instance != NULL) {
+        plan->reason = "the caller named it";
+        return kiln_choose_named(&request, options->instance, &plan->tuned);
+    }
+    plan->reason = "it has the lowest estimated time";
+    if (!kiln_choose_cheapest(&request, &plan->tuned)) {
+        return kiln_fail_to_choose(&request);
+    }
+    if (options->alignment == 0 && needs_alignment(plan)) {
+        request.alignment = 1;
+        request.split = 0;
+        request.workspace_limit = plan->tuned.workspace_bytes;
+        plan->has_reserve = kiln_choose_cheapest(&request, &plan->reserve);
+    }
+    return KILN_OK;
+}
+
+static kiln_status fill_plan(kiln_plan *plan, const kiln_problem *problem,
+                             const kiln_plan_options *options) {
+    kiln_request request = {
+        .problem = problem,
+        .workspace_limit = options->workspace_limit != 0 ? options->workspace_limit : SIZE_MAX,
+        .split = options->split,
+        .alignment = options->alignment != 0 ? options->alignment : INT32_MAX,
+    };
+    plan->problem = *problem;
+    plan->has_reserve = false;
+    KILN_TRY(kiln_platform_device(&plan->device, &request.device));
+    KILN_TRY(choose(plan, request, options));
+    KILN_TRY(prepare(plan->tuned.instance));
+    return plan->has_reserve ? prepare(plan->reserve.instance) : KILN_OK;
+}
+
+kiln_status kiln_plan_begin(kiln_plan **plan) {
+    if (plan == NULL) {
+        return kiln_invalid("plan is NULL; pass the address of a kiln_plan pointer");
+    }
+    *plan = NULL;
+    return KILN_OK;
+}
+
+kiln_status kiln_plan_create(const kiln_problem *problem, const kiln_plan_options *options,
+                             kiln_plan **plan) {
+    kiln_plan_options known;
+    KILN_TRY(read_options(options, &known));
+    kiln_plan *made = malloc(sizeof *made);
+    if (made == NULL) {
+        return kiln_fail(KILN_OUT_OF_MEMORY, "no host memory for a plan");
+    }
+    const kiln_status status = fill_plan(made, problem, &known);
+    if (status != KILN_OK) {
+        free(made);
+        return status;
+    }
+    *plan = made;
+    return KILN_OK;
+}
+
+static bool writes_anything(const kiln_problem *problem) {
+    for (int index = 0; index < problem->operand_count; index++) {
+        if (problem->operands[index].is_output && problem->operands[index].span.end > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static kiln_status schedule_for(const kiln_plan *plan, const kiln_call *call,
+                                const kiln_schedule **schedule) {
+    *schedule = &plan->tuned;
+    for (int index = 0; index < plan->problem.operand_count; index++) {
+        const int32_t needed = plan->tuned.alignments[index];
+        if (needed == 0 || (uintptr_t)call->buffers[index] % (uintptr_t)needed == 0) {
+            continue;
+        }
+        if (!plan->has_reserve) {
+            return kiln_invalid("%s is at %p, but %s needs it aligned to %d bytes; say so in "
+                                "options.alignment",
+                                plan->problem.operands[index].name, call->buffers[index],
+                                plan->tuned.instance->name, needed);
+        }
+        *schedule = &plan->reserve;
+    }
+    return KILN_OK;
+}
+
+kiln_status kiln_plan_run(const kiln_plan *plan, const kiln_operation *operation,
+                          const kiln_call *call) {
+    if (plan == NULL) {
+        return kiln_invalid("plan is NULL");
+    }
+    if (plan->problem.operation != operation) {
+        return kiln_invalid("plan is for %s, not %s", plan->problem.operation->name,
+                            operation->name);
+    }
+    int device = 0;
+    const kiln_device_info *info = NULL;
+    KILN_TRY(kiln_platform_device(&device, &info));
+    if (device != plan->device) {
+        return kiln_invalid("plan is for device %d, but device %d is current", plan->device,
+                            device);
+    }
+    const kiln_schedule *schedule = NULL;
+    KILN_TRY(kiln_check_call(&plan->problem, call, plan->tuned.workspace_bytes));
+    KILN_TRY(schedule_for(plan, call, &schedule));
+    if (!writes_anything(&plan->problem)) {
+        return KILN_OK;
+    }
+    return schedule->instance->algorithm->launch(schedule, call);
+}
+
+size_t kiln_plan_workspace_bytes(const kiln_plan *plan) {
+    return plan != NULL ? plan->tuned.workspace_bytes : 0;
+}
+
+kiln_status kiln_plan_get_info(const kiln_plan *plan, kiln_plan_info *info) {
+    if (plan == NULL) {
+        return kiln_invalid("plan is NULL");
+    }
+    const kiln_plan_info known = {
+        .instance = plan->tuned.instance->name,
+        .reason = plan->reason,
+        .workspace_bytes = plan->tuned.workspace_bytes,
+        .estimated_microseconds = plan->tuned.microseconds,
+        .split = plan->tuned.split,
+    };
+    return kiln_write_struct("info", info, KILN_SIZE_THROUGH(kiln_plan_info, split), &known,
+                             sizeof known);
+}
+
+void kiln_plan_destroy(kiln_plan *plan) {
+    free(plan);
+}

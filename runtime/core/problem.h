@@ -1,0 +1,47 @@
+/* What the planner knows of a problem, whatever its operation. An operation's own problem struct
+ * begins with a kiln_problem, and its algorithms cast back. */
+#ifndef KILN_CORE_PROBLEM_H
+#define KILN_CORE_PROBLEM_H
+
+#include "core/instance.h"
+#include "core/tensor.h"
+
+#define KILN_MAX_OPERANDS 12
+
+typedef struct kiln_operand {
+    const char *name;   /* NULL: this problem has no such operand */
+    kiln_tensor tensor; /* axes of length 1 have stride 0 */
+    kiln_span span;
+    bool is_output;
+    uint32_t may_replace; /* bit i: may be written over operand i, if laid out alike */
+} kiln_operand;
+
+typedef struct kiln_problem {
+    const kiln_operation *operation;
+    kiln_dtype types[KILN_KEY_TYPES]; /* with `rank`, the key into the dispatch table */
+    int rank;
+    bool has_negative_stride;
+    int operand_count;
+    kiln_operand operands[KILN_MAX_OPERANDS];
+} kiln_problem;
+
+/* The arguments of one run. */
+typedef struct kiln_call {
+    void *buffers[KILN_MAX_OPERANDS]; /* numbered as the problem's operands */
+    const double *scalars;            /* for operations that take some at run time */
+    void *workspace;
+    size_t workspace_bytes;
+    kiln_stream stream;
+} kiln_call;
+
+/* These check the tensor and make it operand `index`. `name` must outlive the plan. */
+kiln_status kiln_add_input(kiln_problem *problem, int index, const char *name,
+                           const kiln_tensor *tensor);
+kiln_status kiln_add_output(kiln_problem *problem, int index, const char *name,
+                            const kiln_tensor *tensor, uint32_t may_replace);
+
+/* Refuses null and misaligned pointers, a short workspace, and writes that would overlap. */
+kiln_status kiln_check_call(const kiln_problem *problem, const kiln_call *call,
+                            size_t workspace_bytes);
+
+#endif

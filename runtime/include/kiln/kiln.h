@@ -1,0 +1,11 @@
+/* Kiln's whole public interface. Usable from C11 and C++, without HIP's or CUDA's headers. */
+#ifndef KILN_KILN_H
+#define KILN_KILN_H
+
+#include <kiln/batchnorm.h>
+#include <kiln/device.h>
+#include <kiln/plan.h>
+#include <kiln/status.h>
+#include <kiln/tensor.h>
+
+#endif

@@ -1,0 +1,13 @@
+/* Waits for every block of a cooperative launch. */
+#ifndef KILN_PLATFORM_AMD_GRID_BARRIER_H
+#define KILN_PLATFORM_AMD_GRID_BARRIER_H
+
+#include "platform/kernel.h"
+
+extern "C" __device__ __attribute__((convergent)) void __ockl_grid_sync(void);
+
+KILN_DEVICE void kiln_grid_barrier(void) {
+    __ockl_grid_sync();
+}
+
+#endif

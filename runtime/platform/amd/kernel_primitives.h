@@ -1,0 +1,163 @@
+/* The device vocabulary of platform/kernel.h on AMD GPUs. It is written on the compiler's builtins,
+ * which stay the same across releases of the HIP headers. */
+#ifndef KILN_PLATFORM_AMD_KERNEL_PRIMITIVES_H
+#define KILN_PLATFORM_AMD_KERNEL_PRIMITIVES_H
+
+#include "hip_language.h"
+
+#if defined(__GFX9__) || !defined(__HIP_DEVICE_COMPILE__)
+#define KILN_WAVE_SIZE 64
+#else
+#define KILN_WAVE_SIZE 32
+#endif
+
+/* HIP's second launch bound counts waves on each of a compute unit's four SIMDs. */
+#define KILN_KERNEL(name, type, threads, blocks)                                                   \
+    static __global__ void __launch_bounds__(                                                      \
+        threads, ((threads) * (blocks) + 4 * KILN_WAVE_SIZE - 1) / (4 * KILN_WAVE_SIZE))           \
+        name(const type args)
+#define KILN_ENTRY(name) ((const void *)(name))
+
+/* The device pass would emit an external constant too, with its pointers to host objects. */
+#ifdef __HIP_DEVICE_COMPILE__
+#define KILN_RECORD static __attribute__((unused)) const
+#else
+#define KILN_RECORD extern "C" const
+#endif
+
+#define KILN_DEVICE static __device__ inline __attribute__((always_inline, unused))
+#define KILN_UNROLL _Pragma("unroll")
+#define KILN_UNROLL_BY(count) KILN_PRAGMA(unroll count)
+
+typedef uint32_t kiln_words2 __attribute__((ext_vector_type(2)));
+typedef uint32_t kiln_words4 __attribute__((ext_vector_type(4)));
+
+KILN_DEVICE void *kiln_shared_memory(void) {
+    extern __shared__ kiln_words4 kiln_dynamic_shared_memory[];
+    return kiln_dynamic_shared_memory;
+}
+
+KILN_DEVICE void kiln_block_barrier(void) {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+
+KILN_DEVICE void kiln_wave_barrier(void) {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+KILN_DEVICE uint32_t kiln_shuffle(uint32_t word, int lane) {
+    return (uint32_t)__builtin_amdgcn_ds_bpermute(lane * 4, (int)word);
+}
+
+#define KILN_READ(type)                                                                            \
+    (reuse == KILN_STREAM ? __builtin_nontemporal_load((const type *)address)                      \
+                          : *(const type *)address)
+#define KILN_WRITE(type, value)                                                                    \
+    (reuse == KILN_STREAM ? __builtin_nontemporal_store(value, (type *)address)                    \
+                          : (void)(*(type *)address = (value)))
+
+KILN_DEVICE void kiln_load(uint32_t *words, const void *address, int bytes, kiln_reuse reuse) {
+    if (bytes == 16) {
+        const kiln_words4 loaded = KILN_READ(kiln_words4);
+        words[0] = loaded.x;
+        words[1] = loaded.y;
+        words[2] = loaded.z;
+        words[3] = loaded.w;
+    } else if (bytes == 8) {
+        const kiln_words2 loaded = KILN_READ(kiln_words2);
+        words[0] = loaded.x;
+        words[1] = loaded.y;
+    } else {
+        words[0] = bytes == 4   ? KILN_READ(uint32_t)
+                   : bytes == 2 ? KILN_READ(uint16_t)
+                                : KILN_READ(uint8_t);
+    }
+}
+
+KILN_DEVICE void kiln_store(void *address, const uint32_t *words, int bytes, kiln_reuse reuse) {
+    if (bytes == 16) {
+        const kiln_words4 packed = {words[0], words[1], words[2], words[3]};
+        KILN_WRITE(kiln_words4, packed);
+    } else if (bytes == 8) {
+        const kiln_words2 packed = {words[0], words[1]};
+        KILN_WRITE(kiln_words2, packed);
+    } else if (bytes == 4) {
+        KILN_WRITE(uint32_t, words[0]);
+    } else if (bytes == 2) {
+        KILN_WRITE(uint16_t, (uint16_t)words[0]);
+    } else {
+        KILN_WRITE(uint8_t, (uint8_t)words[0]);
+    }
+}
+
+#undef KILN_READ
+#undef KILN_WRITE
+
+KILN_DEVICE void kiln_load_shared(uint32_t *words, const void *address, int bytes) {
+    kiln_load(words, address, bytes, KILN_KEEP);
+}
+
+KILN_DEVICE void kiln_store_shared(void *address, const uint32_t *words, int bytes) {
+    kiln_store(address, words, bytes, KILN_KEEP);
+}
+
+/* These chips have no prefetch for vector data. */
+KILN_DEVICE void kiln_prefetch(const void *address) {
+    (void)address;
+}
+
+/* Copies go through registers. The compiler tracks them, so groups need no code. */
+KILN_DEVICE void kiln_copy_async(void *shared, const void *global, int bytes, kiln_reuse reuse) {
+    uint32_t words[4];
+    kiln_load(words, global, bytes, reuse);
+    kiln_store_shared(shared, words, bytes);
+}
+
+KILN_DEVICE void kiln_copy_async_or_zero(void *shared, const void *global, int bytes,
+                                         bool is_inside) {
+    uint32_t words[4] = {0, 0, 0, 0};
+    if (is_inside) {
+        kiln_load(words, global, bytes, KILN_KEEP);
+    }
+    kiln_store_shared(shared, words, bytes);
+}
+
+KILN_DEVICE void kiln_commit_copies(void) {
+}
+
+#define KILN_AWAIT_COPIES(pending) ((void)0)
+
+KILN_DEVICE void kiln_counter_add(uint32_t *counter) {
+    __hip_atomic_fetch_add(counter, 1U, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+KILN_DEVICE void kiln_counter_await(const uint32_t *counter, uint32_t value) {
+    while (__hip_atomic_load(counter, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT) < value) {
+        __builtin_amdgcn_s_sleep(1);
+    }
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
+}
+
+KILN_DEVICE float kiln_f16_value(uint32_t bits) {
+    return (float)__builtin_bit_cast(_Float16, (uint16_t)bits);
+}
+
+KILN_DEVICE uint32_t kiln_f16_pair(float low, float high) {
+    return __builtin_bit_cast(uint16_t, (_Float16)low) |
+           (uint32_t)__builtin_bit_cast(uint16_t, (_Float16)high) << 16;
+}
+
+KILN_DEVICE uint32_t kiln_bf16_bits(float value) {
+    const uint32_t bits = __builtin_bit_cast(uint32_t, value);
+    return value != value ? 0x7fffU : (bits + 0x7fffU + (bits >> 16 & 1)) >> 16;
+}
+
+KILN_DEVICE uint32_t kiln_bf16_pair(float low, float high) {
+    return kiln_bf16_bits(low) | kiln_bf16_bits(high) << 16;
+}
+
+#endif

@@ -1,0 +1,119 @@
+/* The device vocabulary of platform/kernel.h on the CPU, where kernels compile as plain C. It is
+ * as strict as a GPU may be: a misaligned access is a fault, shared memory starts as NaN, and an
+ * asynchronous copy lands only when it is awaited. KILN_WAVE_SIZE comes from the build. */
+#ifndef KILN_PLATFORM_HOST_KERNEL_PRIMITIVES_H
+#define KILN_PLATFORM_HOST_KERNEL_PRIMITIVES_H
+
+#include "platform/host/simulator.h"
+
+#include <math.h>
+#include <string.h>
+
+#define KILN_KERNEL(name, type, threads, blocks)                                                   \
+    static void name(const type args);                                                             \
+    static void name##_entry(const void *arguments) {                                              \
+        name(*(const type *)arguments);                                                            \
+    }                                                                                              \
+    static void name(const type args)
+#define KILN_ENTRY(name) ((const void *)name##_entry)
+#define KILN_RECORD const
+#define KILN_DEVICE static inline __attribute__((unused))
+#define KILN_UNROLL
+#define KILN_UNROLL_BY(count)
+
+#define threadIdx (kiln_host_position->thread)
+#define blockIdx (kiln_host_position->block)
+#define gridDim (kiln_host_position->grid)
+
+KILN_DEVICE void *kiln_shared_memory(void) {
+    return kiln_host_position->shared_memory;
+}
+
+KILN_DEVICE void kiln_block_barrier(void) {
+    kiln_host_block_barrier();
+}
+
+KILN_DEVICE void kiln_wave_barrier(void) {
+    (void)kiln_host_wave_gather(NULL, 0);
+}
+
+KILN_DEVICE uint32_t kiln_shuffle(uint32_t word, int lane) {
+    return kiln_host_wave_gather(&word, 1)[lane % KILN_WAVE_SIZE].words[0];
+}
+
+KILN_DEVICE void kiln_host_check_alignment(const void *address, int bytes) {
+    if ((uintptr_t)address % (uintptr_t)bytes != 0) {
+        kiln_host_fault("a misaligned access");
+    }
+}
+
+KILN_DEVICE void kiln_load(uint32_t *words, const void *address, int bytes, kiln_reuse reuse) {
+    (void)reuse;
+    kiln_host_check_alignment(address, bytes);
+    words[0] = 0;
+    memcpy(words, address, (size_t)bytes);
+}
+
+KILN_DEVICE void kiln_store(void *address, const uint32_t *words, int bytes, kiln_reuse reuse) {
+    (void)reuse;
+    kiln_host_check_alignment(address, bytes);
+    memcpy(address, words, (size_t)bytes);
+}
+
+KILN_DEVICE void kiln_load_shared(uint32_t *words, const void *address, int bytes) {
+    kiln_load(words, address, bytes, KILN_KEEP);
+}
+
+KILN_DEVICE void kiln_store_shared(void *address, const uint32_t *words, int bytes) {
+    kiln_store(address, words, bytes, KILN_KEEP);
+}
+
+/* Reads the address, so that a sanitizer sees a prefetch that strays. */
+KILN_DEVICE void kiln_prefetch(const void *address) {
+    (void)*(const volatile char *)address;
+}
+
+KILN_DEVICE void kiln_copy_async_or_zero(void *shared, const void *global, int bytes,
+                                         bool is_inside) {
+    uint32_t words[4] = {0, 0, 0, 0};
+    if (is_inside) {
+        kiln_load(words, global, bytes, KILN_KEEP);
+    }
+    kiln_host_check_alignment(shared, bytes);
+    kiln_host_start_copy(shared, words, bytes);
+}
+
+KILN_DEVICE void kiln_copy_async(void *shared, const void *global, int bytes, kiln_reuse reuse) {
+    (void)reuse;
+    kiln_copy_async_or_zero(shared, global, bytes, true);
+}
+
+KILN_DEVICE void kiln_commit_copies(void) {
+    kiln_host_commit_copies();
+}
+
+#define KILN_AWAIT_COPIES(pending) kiln_host_await_copies(pending)
+
+KILN_DEVICE void kiln_counter_add(uint32_t *counter) {
+    *counter += 1;
+}
+
+KILN_DEVICE void kiln_counter_await(const uint32_t *counter, uint32_t value) {
+    while (*(const volatile uint32_t *)counter < value) {
+        kiln_host_pause();
+    }
+}
+
+KILN_DEVICE float kiln_f16_value(uint32_t bits) {
+    return kiln_host_f16_value((uint16_t)bits);
+}
+
+KILN_DEVICE uint32_t kiln_f16_pair(float low, float high) {
+    return kiln_host_f16_bits(low) | (uint32_t)kiln_host_f16_bits(high) << 16;
+}
+
+KILN_DEVICE uint32_t kiln_bf16_pair(float low, float high) {
+    return kiln_host_bf16_bits(low) | (uint32_t)kiln_host_bf16_bits(high) << 16;
+}
+
+#endif

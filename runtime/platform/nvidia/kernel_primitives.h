@@ -1,0 +1,163 @@
+/* The device vocabulary of platform/kernel.h on NVIDIA GPUs, sm_80 and later. Conversions are PTX
+ * because cuda_fp16.h and cuda_bf16.h would double each instance's compile time. */
+#ifndef KILN_PLATFORM_NVIDIA_KERNEL_PRIMITIVES_H
+#define KILN_PLATFORM_NVIDIA_KERNEL_PRIMITIVES_H
+
+#define KILN_KERNEL(name, type, threads, blocks)                                                   \
+    static __global__ void __launch_bounds__(threads, blocks)                                      \
+        name(const __grid_constant__ type args)
+#define KILN_ENTRY(name) ((const void *)(name))
+#define KILN_RECORD extern "C" const
+#define KILN_DEVICE static __device__ __forceinline__ __attribute__((unused))
+#define KILN_UNROLL _Pragma("unroll")
+#define KILN_UNROLL_BY(count) KILN_PRAGMA(unroll(count))
+#define KILN_WAVE_SIZE 32
+
+KILN_DEVICE void *kiln_shared_memory(void) {
+    extern __shared__ uint4 kiln_dynamic_shared_memory[];
+    return kiln_dynamic_shared_memory;
+}
+
+KILN_DEVICE uint32_t kiln_shared_address(const void *address) {
+    return (uint32_t)__cvta_generic_to_shared(address);
+}
+
+KILN_DEVICE void kiln_block_barrier(void) {
+    __syncthreads();
+}
+
+KILN_DEVICE void kiln_wave_barrier(void) {
+    __syncwarp();
+}
+
+KILN_DEVICE uint32_t kiln_shuffle(uint32_t word, int lane) {
+    return __shfl_sync(0xffffffffU, word, lane);
+}
+
+#define KILN_READ(type)                                                                            \
+    (reuse == KILN_STREAM ? __ldcs((const type *)address) : *(const type *)address)
+#define KILN_WRITE(type, value)                                                                    \
+    (reuse == KILN_STREAM ? __stcs((type *)address, value) : (void)(*(type *)address = (value)))
+
+KILN_DEVICE void kiln_load(uint32_t *words, const void *address, int bytes, kiln_reuse reuse) {
+    if (bytes == 16) {
+        const uint4 loaded = KILN_READ(uint4);
+        words[0] = loaded.x;
+        words[1] = loaded.y;
+        words[2] = loaded.z;
+        words[3] = loaded.w;
+    } else if (bytes == 8) {
+        const uint2 loaded = KILN_READ(uint2);
+        words[0] = loaded.x;
+        words[1] = loaded.y;
+    } else {
+        words[0] = bytes == 4   ? KILN_READ(uint32_t)
+                   : bytes == 2 ? KILN_READ(uint16_t)
+                                : KILN_READ(uint8_t);
+    }
+}
+
+KILN_DEVICE void kiln_store(void *address, const uint32_t *words, int bytes, kiln_reuse reuse) {
+    if (bytes == 16) {
+        KILN_WRITE(uint4, make_uint4(words[0], words[1], words[2], words[3]));
+    } else if (bytes == 8) {
+        KILN_WRITE(uint2, make_uint2(words[0], words[1]));
+    } else if (bytes == 4) {
+        KILN_WRITE(uint32_t, words[0]);
+    } else if (bytes == 2) {
+        KILN_WRITE(uint16_t, (uint16_t)words[0]);
+    } else {
+        KILN_WRITE(uint8_t, (uint8_t)words[0]);
+    }
+}
+
+#undef KILN_READ
+#undef KILN_WRITE
+
+KILN_DEVICE void kiln_load_shared(uint32_t *words, const void *address, int bytes) {
+    kiln_load(words, address, bytes, KILN_KEEP);
+}
+
+KILN_DEVICE void kiln_store_shared(void *address, const uint32_t *words, int bytes) {
+    kiln_store(address, words, bytes, KILN_KEEP);
+}
+
+KILN_DEVICE void kiln_prefetch(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+/* cp.async moves 4, 8 or 16 bytes, and can bypass the L1 only with 16. */
+KILN_DEVICE void kiln_copy_async_or_zero(void *shared, const void *global, int bytes,
+                                         bool is_inside) {
+    const uint32_t destination = kiln_shared_address(shared);
+    const int source_bytes = is_inside ? bytes : 0;
+    if (bytes == 16) {
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(destination),
+                     "l"(global), "r"(source_bytes)
+                     : "memory");
+    } else if (bytes == 8) {
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(destination), "l"(global),
+                     "r"(source_bytes)
+                     : "memory");
+    } else if (bytes == 4) {
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(destination), "l"(global),
+                     "r"(source_bytes)
+                     : "memory");
+    } else {
+        uint32_t word = 0;
+        if (is_inside) {
+            kiln_load(&word, global, bytes, KILN_KEEP);
+        }
+        kiln_store_shared(shared, &word, bytes);
+    }
+}
+
+KILN_DEVICE void kiln_copy_async(void *shared, const void *global, int bytes, kiln_reuse reuse) {
+    if (bytes == 16 && reuse == KILN_STREAM) {
+        uint64_t policy;
+        asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+        asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(
+                         kiln_shared_address(shared)),
+                     "l"(global), "l"(policy)
+                     : "memory");
+    } else {
+        kiln_copy_async_or_zero(shared, global, bytes, true);
+    }
+}
+
+KILN_DEVICE void kiln_commit_copies(void) {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+#define KILN_AWAIT_COPIES(pending) asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
+
+KILN_DEVICE void kiln_counter_add(uint32_t *counter) {
+    asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+}
+
+KILN_DEVICE void kiln_counter_await(const uint32_t *counter, uint32_t value) {
+    uint32_t seen;
+    do {
+        asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(counter) : "memory");
+    } while (seen < value);
+}
+
+KILN_DEVICE float kiln_f16_value(uint32_t bits) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((uint16_t)bits));
+    return value;
+}
+
+KILN_DEVICE uint32_t kiln_f16_pair(float low, float high) {
+    uint32_t word;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    return word;
+}
+
+KILN_DEVICE uint32_t kiln_bf16_pair(float low, float high) {
+    uint32_t word;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    return word;
+}
+
+#endif
