@@ -124,5 +124,5 @@ class Pool(Generic[JobType]):
 def _attempt(function: Callable[..., object], *arguments: object) -> object:
     try:
         return function(*arguments)
-    except Exception as error:  # noqa: BLE001 - whatever a job raises goes to the parent.
+    except Exception as error:
         return Failure(f"{type(error).__name__}: {str(error).strip()}")

@@ -1,0 +1,9 @@
+/* The operations that the bench knows. Each has a file in operations/. */
+#include "bench/problem.h"
+
+extern const bench_operation bench_batchnorm_bwd;
+
+const bench_operation *const bench_operations[] = {
+    &bench_batchnorm_bwd,
+    NULL,
+};

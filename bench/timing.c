@@ -1,0 +1,95 @@
+#include "bench/timing.h"
+
+#include <kiln/measure.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A graph lasts at least GRAPH, so that the gap between replays is lost in it, and all replays
+ * about TOTAL. A call that takes over SLOW is timed alone: the caches make no difference to it. */
+static const double GRAPH_MICROSECONDS = 1000;
+static const double TOTAL_MICROSECONDS = 8000;
+static const double SLOW_MICROSECONDS = 3000;
+enum { LEAST_REPLAYS = 3, MOST_REPLAYS = 9 };
+
+typedef struct series {
+    const bench_trial *trial;
+    const kiln_plan *plan;
+    int64_t calls;
+} series;
+
+static kiln_status enqueue_series(void *context, kiln_stream stream) {
+    const series *own = context;
+    kiln_status status = KILN_OK;
+    for (int64_t call = 0; call < own->calls && status == KILN_OK; call++) {
+        status = bench_trial_enqueue(own->trial, own->plan, call % own->trial->sets, stream);
+    }
+    return status;
+}
+
+static int compare_times(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The median time of a call. One more replay goes first, to warm up. */
+static bool time_series(series *own, int replays, double *microseconds) {
+    double times[MOST_REPLAYS + 1];
+    BENCH_TRY(bench_ok(kiln_measure_time(enqueue_series, own, replays + 1, times)));
+    qsort(times + 1, (size_t)replays, sizeof *times, compare_times);
+    *microseconds = times[1 + replays / 2] / (double)own->calls;
+    return true;
+}
+
+bool bench_time(bench_trial *trial, const kiln_plan *plan, double *microseconds) {
+    series own = {trial, plan, 1};
+    BENCH_TRY(bench_trial_fit_workspace(trial, plan));
+    BENCH_TRY(time_series(&own, 1, microseconds));
+    if (*microseconds > SLOW_MICROSECONDS) {
+        return true;
+    }
+    const double round = fmax(*microseconds, 1) * (double)trial->sets;
+    const double rounds = ceil(GRAPH_MICROSECONDS / round);
+    const int replays =
+        (int)fmin(fmax(TOTAL_MICROSECONDS / (rounds * round), LEAST_REPLAYS), MOST_REPLAYS);
+    own.calls = (int64_t)rounds * trial->sets;
+    return time_series(&own, replays | 1, microseconds);
+}
+
+static bool measure_flops_rate(const char *peak_problem, double *flops_per_second) {
+    char line[BENCH_LINE_BYTES];
+    bench_flags flags;
+    bench_problem problem;
+    bench_settings settings = bench_default_settings();
+    settings.verifies = false;
+    snprintf(line, sizeof line, "%s", peak_problem);
+    BENCH_TRY(bench_flags_from_line(&flags, line) && bench_parse_problem(&flags, &problem));
+
+    kiln_plan *plan = NULL;
+    bench_trial trial;
+    double microseconds = 0;
+    BENCH_TRY(bench_ok(problem.operation->plan(&problem, NULL, &plan)));
+    const bool succeeded = bench_trial_open(&trial, &problem, &settings) &&
+                           bench_trial_prepare(&trial) && bench_time(&trial, plan, &microseconds);
+    bench_trial_close(&trial);
+    kiln_plan_destroy(plan);
+    *flops_per_second = succeeded ? problem.flops * 1e6 / microseconds : 0;
+    return succeeded;
+}
+
+bool bench_floor(const bench_problem *problem, double *microseconds) {
+    static double bytes_per_second;
+    static double flops_per_second[KILN_F64 + 1];
+    BENCH_TRY(bytes_per_second > 0 || bench_ok(kiln_measure_bandwidth(&bytes_per_second)));
+    *microseconds = bench_least_bytes(problem) * 1e6 / bytes_per_second;
+
+    /* The host platform would take hours over a problem that fills a GPU. */
+    kiln_device_info device = {.size = sizeof device};
+    BENCH_TRY(bench_ok(kiln_device_get_info(&device)));
+    if (problem->flops > 0 && problem->operation->peak_problem != NULL &&
+        strcmp(device.platform, "host") != 0) {
+        const kiln_dtype dtype = problem->operands[0].tensor.dtype;
+        double *rate = &flops_per_second[dtype];
+        BENCH_TRY(*rate > 0 || measure_flops_rate(problem->operation->peak_problem(dtype), rate));
+        *microseconds = fmax(*microseconds, problem->flops * 1e6 / *rate);
+    }
+    return true;
+}

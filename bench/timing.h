@@ -1,0 +1,12 @@
+/* Timing a plan, and the floor to hold the time against. docs/performance.md has the method. */
+#ifndef BENCH_TIMING_H
+#define BENCH_TIMING_H
+
+#include "bench/trial.h"
+
+bool bench_time(bench_trial *trial, const kiln_plan *plan, double *microseconds);
+
+/* The larger of least bytes over measured bandwidth and flops over measured matrix rate. */
+bool bench_floor(const bench_problem *problem, double *microseconds);
+
+#endif

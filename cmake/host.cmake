@@ -1,0 +1,23 @@
+# The host platform: kernels compile as C and run on fibers.
+
+set(KILN_DEFAULT_TARGETS gfx942)
+
+macro(kiln_set_up_platform)
+  file(GLOB host_sources CONFIGURE_DEPENDS "${runtime}/platform/host/*.c")
+  target_sources(kiln PRIVATE ${host_sources})
+  string(TOUPPER "${KILN_TARGET_NAMES}" chip)
+  target_compile_definitions(kiln PRIVATE
+    KILN_HOST_TARGET="${KILN_TARGET_NAMES}"
+    KILN_HOST_${chip}
+    KILN_WAVE_SIZE=${KILN_FIRST_WAVE_SIZE}
+    KILN_HOST_SHARED_BYTES=${KILN_FIRST_SHARED_BYTES})
+endmacro()
+
+# -O1 builds twice as fast, and these kernels run to be checked, not timed.
+function(kiln_compile_kernels source)
+  set_source_files_properties("${source}" PROPERTIES
+    LANGUAGE C COMPILE_OPTIONS "-O1;-fno-strict-aliasing;-Wno-maybe-uninitialized")
+  if(CMAKE_C_COMPILER_ID MATCHES Clang)
+    set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS -Wno-unknown-warning-option)
+  endif()
+endfunction()

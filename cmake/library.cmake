@@ -1,0 +1,23 @@
+# libkiln.a: the runtime, one platform, and the generated instances and tables.
+#
+# cmake/PLATFORM.cmake gives KILN_DEFAULT_TARGETS and two commands:
+#   kiln_set_up_platform()                            after the generator has run
+#   kiln_compile_kernels(SOURCE IS_TUNED TARGET...)   for each .hip file
+
+set(runtime "${PROJECT_SOURCE_DIR}/runtime")
+add_library(kiln STATIC)
+add_library(kiln::kiln ALIAS kiln)
+target_include_directories(kiln
+  PUBLIC "$<BUILD_INTERFACE:${runtime}/include>"
+  PRIVATE "${runtime}" "${runtime}/platform/${KILN_PLATFORM}")
+target_link_libraries(kiln PRIVATE Threads::Threads m)
+set_target_properties(kiln PROPERTIES C_VISIBILITY_PRESET hidden)
+
+include("${CMAKE_CURRENT_LIST_DIR}/${KILN_PLATFORM}.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/generate.cmake")
+
+file(GLOB sources CONFIGURE_DEPENDS "${runtime}/*/*.c")
+list(REMOVE_ITEM sources "${runtime}/platform/gpu.c")
+target_sources(kiln PRIVATE ${sources} "${runtime}/measure/probes.hip")
+kiln_compile_kernels("${runtime}/measure/probes.hip" TRUE ${KILN_TARGET_NAMES})
+kiln_set_up_platform()

@@ -1,0 +1,31 @@
+# The NVIDIA platform: the HIP sources under nvcc.
+
+set(KILN_DEFAULT_TARGETS sm_90)
+set(CMAKE_CUDA_ARCHITECTURES 80) # only for CMake's check of the compiler
+enable_language(CUDA)
+find_package(CUDAToolkit 12.0 REQUIRED)
+set(CMAKE_CUDA_FLAGS_RELEASE "-O1") # host stubs only: device code is always optimised
+
+macro(kiln_set_up_platform)
+  target_sources(kiln PRIVATE "${runtime}/platform/gpu.c")
+  target_link_libraries(kiln PRIVATE CUDA::cudart_static)
+  set_target_properties(kiln PROPERTIES
+    CUDA_ARCHITECTURES OFF CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden)
+endmacro()
+
+function(kiln_compile_kernels source is_tuned)
+  set(options)
+  foreach(target IN LISTS ARGN)
+    # Hopper's own instructions, such as wgmma, need the "a" variant.
+    string(REPLACE sm_90 sm_90a code "${target}")
+    string(REPLACE sm_ compute_ architecture "${code}")
+    list(APPEND options "-gencode=arch=${architecture},code=${code}")
+  endforeach()
+  if(is_tuned)
+    list(APPEND options -Xptxas=-warn-spills,-warn-lmem-usage)
+  endif()
+  if(KILN_STRICT)
+    list(APPEND options -Werror=all-warnings)
+  endif()
+  set_source_files_properties("${source}" PROPERTIES LANGUAGE CUDA COMPILE_OPTIONS "${options}")
+endfunction()

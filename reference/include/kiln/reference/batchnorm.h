@@ -1,0 +1,16 @@
+#ifndef KILN_REFERENCE_BATCHNORM_H
+#define KILN_REFERENCE_BATCHNORM_H
+
+#include <kiln/batchnorm.h>
+#include <kiln/reference/base.h>
+
+/* dx, dscale and dbias point to kiln_reference_value. Fails only for lack of memory. */
+KILN_API kiln_status kiln_reference_batchnorm_bwd(const kiln_batchnorm_bwd_desc *desc,
+                                                  const kiln_batchnorm_bwd_buffers *buffers);
+
+/* What a forward pass would save for x, in the types and strides of desc->mean and desc->inv_std.
+ * Either may be NULL. */
+KILN_API kiln_status kiln_reference_batchnorm_statistics(const kiln_batchnorm_bwd_desc *desc,
+                                                         const void *x, void *mean, void *inv_std);
+
+#endif

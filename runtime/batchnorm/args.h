@@ -1,0 +1,103 @@
+/* What batchnorm's kernels and their host logic agree on.
+ *
+ * Channels are cut into slabs of neighbours, and a team of blocks works on each slab. The slab's
+ * values are cut into tiles of one vector for each thread; in step s, member m of the team has tile
+ * s * team_size + m. The walk says where a tile lies in memory. */
+#ifndef KILN_BATCHNORM_ARGS_H
+#define KILN_BATCHNORM_ARGS_H
+
+#include "core/divisor.h"
+
+#include <kiln/batchnorm.h>
+
+typedef enum kiln_batchnorm_operand {
+    KILN_BN_X,
+    KILN_BN_DY,
+    KILN_BN_DX,
+    KILN_BN_SCALE,
+    KILN_BN_MEAN,
+    KILN_BN_INV_STD,
+    KILN_BN_DSCALE,
+    KILN_BN_DBIAS
+} kiln_batchnorm_operand;
+
+enum { KILN_BN_DATA_OPERANDS = 3, KILN_BN_OPERANDS = 8, KILN_BN_MAX_RANK = 5 };
+
+typedef enum kiln_batchnorm_walk {
+    /* A slab is a band of columns in a matrix, and a tile is a few of its rows. This is
+     * channels-last, and also channels-first with a short run: the row is then a whole sample. */
+    KILN_BN_WALK_ROWS,
+    /* A slab is one channel, made of equally spaced runs of whole vectors: channels-first. */
+    KILN_BN_WALK_RUNS,
+    /* A slab is one channel, with any strides, and a vector is one element. */
+    KILN_BN_WALK_STRIDED
+} kiln_batchnorm_walk;
+
+typedef struct kiln_batchnorm_tuning {
+    kiln_batchnorm_walk walk;
+    kiln_batchnorm_stats stats;
+    int32_t vector;            /* elements */
+    int32_t slab_bytes;        /* the least width of a slab of x, where the channels allow */
+    int32_t max_slab_channels; /* that shared memory has room for */
+    int32_t steps_in_flight;   /* each thread's loads of x and dy */
+} kiln_batchnorm_tuning;
+
+/* Axes, fastest in x first. Neighbours that every operand steps through evenly are merged. */
+typedef struct kiln_batchnorm_axes {
+    int32_t count;
+    int64_t lengths[KILN_BN_MAX_RANK];
+    int64_t strides[KILN_BN_OPERANDS][KILN_BN_MAX_RANK];
+} kiln_batchnorm_axes;
+
+/* Sums for each channel: of dy and dy * d, where d is x less a center near the mean, and to
+ * recompute the statistics also of d and d * d. */
+#define KILN_BN_SUMS(stats) ((stats) == KILN_STATS_SAVED ? 2 : 4)
+
+/* Numbers for each channel that turn x and dy into dx. */
+enum { KILN_BN_TERMS = 4 };
+
+/* Teams' counters lie this many words apart, each in a cache line of its own. */
+enum { KILN_BN_COUNTER_PITCH = 32 };
+
+typedef struct kiln_batchnorm_geometry {
+    int64_t channels;
+    int64_t values; /* in each channel */
+    int64_t slabs;
+    int32_t slab_channels;
+    int32_t team_size;
+    int32_t steps;
+    int32_t partial_pitch; /* numbers from one block's sums to the next's: whole 16-byte vectors */
+
+    /* The rows and runs walks see [outer][channel][inner], with inner contiguous. */
+    int64_t outer;
+    int64_t outer_strides[KILN_BN_DATA_OPERANDS];
+    int64_t channel_strides[KILN_BN_DATA_OPERANDS];
+    kiln_divisor inner;   /* rows: in elements; runs: in vectors */
+    kiln_divisor columns; /* rows: elements across a slab */
+    int32_t tile_rows;
+} kiln_batchnorm_geometry;
+
+typedef struct kiln_batchnorm_args {
+    void *buffers[KILN_BN_OPERANDS];
+    void *partials;     /* each block's sums */
+    void *terms;        /* multi-pass: [slab][term][channel] */
+    uint32_t *counters; /* on-chip: each team's arrivals */
+    kiln_batchnorm_geometry geometry;
+    int32_t prefetch_steps;
+    int32_t knobs;
+    double epsilon;
+    kiln_dtype dtypes[KILN_BN_OPERANDS];
+    kiln_batchnorm_axes kept, reduced;
+} kiln_batchnorm_args;
+
+/* The kernels of a multi-pass instance; the general instance has the last one too. */
+enum {
+    KILN_BN_KERNEL_SAMPLE,
+    KILN_BN_KERNEL_MERGE_SAMPLES,
+    KILN_BN_KERNEL_SUM,
+    KILN_BN_KERNEL_MERGE_SUMS,
+    KILN_BN_KERNEL_APPLY,
+    KILN_BN_KERNEL_PER_BLOCK
+};
+
+#endif

@@ -1,0 +1,105 @@
+/* Host logic of the algorithm that keeps x and dy in shared memory between its two sweeps. */
+#include "batchnorm/walk.h"
+#include "core/arithmetic.h"
+#include "platform/platform.h"
+
+#include <inttypes.h>
+
+/* The time that a round spends off the memory system: a block's own sums, and a team's exchange. */
+static const double ROUND_MICROSECONDS = 1;
+static const double EXCHANGE_MICROSECONDS = 2;
+
+typedef struct arrangement {
+    int64_t teams;
+    int64_t team_size;
+    double microseconds;
+} arrangement;
+
+/* Forms at most `most_teams` teams, and no more than shorten the longest team's list of slabs. */
+static arrangement arrange(const kiln_request *request, const kiln_schedule *schedule,
+                           const kiln_batchnorm_cut *cut, int64_t resident, int64_t most_teams) {
+    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
+    const int64_t slabs = KILN_STATE(const kiln_batchnorm_state, schedule)->args.geometry.slabs;
+    const int64_t rounds = kiln_ceil_div(slabs, kiln_clamp(most_teams, 1, resident));
+    arrangement made = {.teams = kiln_ceil_div(slabs, rounds)};
+    made.team_size = request->split % 1000 != 0 ? request->split % 1000
+                                                : kiln_min(resident / made.teams, cut->tiles);
+    const int64_t steps = kiln_ceil_div(cut->tiles, made.team_size);
+    const double exchanges = tuning->stats == KILN_STATS_SAVED ? 1 : 2;
+    const double pause = ROUND_MICROSECONDS + (made.team_size > 1 ? EXCHANGE_MICROSECONDS : 0);
+    made.microseconds =
+        kiln_batchnorm_sweep_microseconds(request, schedule, cut, made.teams * made.team_size,
+                                          steps, tuning->steps_in_flight) +
+        KILN_LAUNCH_MICROSECONDS + (double)rounds * exchanges * pause;
+    return made;
+}
+
+/* Starts from teams just large enough to hold a slab. Smaller ones need fewer rounds, but must read
+ * part of the slab again. */
+static arrangement arrange_best(const kiln_request *request, const kiln_schedule *schedule,
+                                const kiln_batchnorm_cut *cut, int64_t resident) {
+    if (request->split % 1000 != 0) {
+        return arrange(request, schedule, cut, resident, resident / (request->split % 1000));
+    }
+    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
+    const int64_t holding_teams =
+        kiln_max(resident / kiln_ceil_div(cut->tiles, tuning->steps_in_flight), 1);
+    arrangement best = arrange(request, schedule, cut, resident, holding_teams);
+    for (int64_t factor = 2; factor <= 4; factor *= 2) {
+        const arrangement other = arrange(request, schedule, cut, resident, holding_teams * factor);
+        best = other.microseconds < best.microseconds ? other : best;
+    }
+    if (request->split / 1000000 != 0) { /* EXPERIMENT */
+        return arrange(request, schedule, cut, resident,
+                       holding_teams * (request->split / 1000000));
+    }
+    return best;
+}
+
+static bool schedule_on_chip(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_kernel *kernel = &schedule->instance->kernels[0];
+    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
+    const int64_t resident = kiln_resident_blocks(request->device, kernel);
+    kiln_batchnorm_cut cut;
+    if (!kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, &cut)) {
+        return false;
+    }
+    if (request->split % 1000 > resident) {
+        return kiln_refuse(request, "the device holds only %" PRId64 " blocks at once", resident);
+    }
+    const arrangement best = arrange_best(request, schedule, &cut, resident);
+    if (!kiln_batchnorm_set_team(request, schedule, &cut, best.team_size)) {
+        return false;
+    }
+    kiln_batchnorm_state *state = KILN_STATE(kiln_batchnorm_state, schedule);
+    const kiln_batchnorm_geometry *geometry = &state->args.geometry;
+    state->blocks = best.teams * best.team_size;
+    if (best.team_size > 1) {
+        state->partials_offset = (size_t)best.teams * KILN_BN_COUNTER_PITCH * sizeof(uint32_t);
+        schedule->workspace_bytes =
+            state->partials_offset +
+            (size_t)(2 * state->blocks * geometry->partial_pitch * cut.real_bytes);
+    }
+    /* EXPERIMENT: digits are factor, knobs, prefetch eighths, team */
+    state->args.prefetch_steps = tuning->steps_in_flight * (request->split / 1000 % 10) / 8;
+    state->args.knobs = request->split / 10000 % 100;
+    if (request->split >= 1000) {
+        schedule->split = request->split;
+    }
+    schedule->microseconds = best.microseconds;
+    return true;
+}
+
+static kiln_status launch_on_chip(const kiln_schedule *schedule, const kiln_call *call) {
+    const kiln_batchnorm_args args = kiln_batchnorm_bind(schedule, call);
+    const kiln_grid grid = {
+        .x = KILN_STATE(const kiln_batchnorm_state, schedule)->blocks,
+        .cooperative = args.geometry.team_size > 1,
+    };
+    return kiln_platform_launch(&schedule->instance->kernels[0], grid, &args, call->stream);
+}
+
+const kiln_algorithm kiln_batchnorm_bwd_on_chip = {
+    .schedule = schedule_on_chip,
+    .launch = launch_on_chip,
+};

@@ -1,0 +1,79 @@
+#include "batchnorm/problem.h"
+
+/* A parameter has only the kept axes, so its axis number is the count of kept axes before. */
+static int64_t stride_along(const kiln_problem *problem, int operand, int axis,
+                            uint32_t reduce_axes) {
+    const kiln_tensor *tensor = &problem->operands[operand].tensor;
+    if (operand < KILN_BN_DATA_OPERANDS) {
+        return tensor->strides[axis];
+    }
+    if ((reduce_axes >> axis & 1) != 0) {
+        return 0;
+    }
+    return tensor->strides[__builtin_popcount(~reduce_axes & ((1U << axis) - 1))];
+}
+
+static bool continues(const kiln_batchnorm_axes *axes, int axis, int operands) {
+    for (int operand = 0; operand < operands; operand++) {
+        const int64_t *strides = axes->strides[operand];
+        if (strides[axis] != strides[axis - 1] * axes->lengths[axis - 1]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void append_axis(kiln_batchnorm_axes *axes, const kiln_problem *problem, int axis,
+                        uint32_t reduce_axes) {
+    const int place = axes->count;
+    axes->lengths[place] = problem->operands[KILN_BN_X].tensor.lengths[axis];
+    for (int operand = 0; operand < KILN_BN_OPERANDS; operand++) {
+        axes->strides[operand][place] = stride_along(problem, operand, axis, reduce_axes);
+    }
+    if (place > 0 && continues(axes, place, KILN_BN_OPERANDS)) {
+        axes->lengths[place - 1] *= axes->lengths[place];
+    } else {
+        axes->count++;
+    }
+}
+
+static void find_regular_form(kiln_batchnorm_problem *problem) {
+    const kiln_batchnorm_axes *reduced = &problem->reduced;
+    bool has_inner = reduced->count > 0;
+    for (int operand = 0; operand < KILN_BN_DATA_OPERANDS; operand++) {
+        has_inner = has_inner && reduced->strides[operand][0] == 1;
+    }
+    const int outer_axis = has_inner ? 1 : 0;
+    const bool has_outer = reduced->count > outer_axis;
+
+    problem->is_regular = problem->values > 0 && reduced->count <= outer_axis + 1;
+    for (int axis = 1; axis < problem->kept.count; axis++) {
+        problem->is_regular &= continues(&problem->kept, axis, KILN_BN_DATA_OPERANDS);
+    }
+    problem->inner = has_inner ? reduced->lengths[0] : 1;
+    problem->outer = has_outer ? reduced->lengths[outer_axis] : 1;
+    for (int operand = 0; operand < KILN_BN_DATA_OPERANDS; operand++) {
+        problem->channel_strides[operand] =
+            problem->kept.count > 0 ? problem->kept.strides[operand][0] : problem->inner;
+        problem->outer_strides[operand] =
+            has_outer ? reduced->strides[operand][outer_axis] : problem->channels * problem->inner;
+    }
+}
+
+void kiln_batchnorm_sort_axes(kiln_batchnorm_problem *problem, uint32_t reduce_axes) {
+    const kiln_tensor *x = &problem->common.operands[KILN_BN_X].tensor;
+    problem->channels = 1;
+    problem->values = 1;
+    for (int axis = 0; axis < x->rank; axis++) {
+        *((reduce_axes >> axis & 1) != 0 ? &problem->values : &problem->channels) *=
+            x->lengths[axis];
+    }
+    int order[KILN_MAX_RANK];
+    const int count = kiln_axes_by_stride(x, order);
+    for (int place = 0; place < count; place++) {
+        const bool is_reduced = (reduce_axes >> order[place] & 1) != 0;
+        append_axis(is_reduced ? &problem->reduced : &problem->kept, &problem->common, order[place],
+                    reduce_axes);
+    }
+    find_regular_form(problem);
+}

@@ -1,0 +1,26 @@
+/* A batchnorm problem with its axes sorted into those that are kept and those that are reduced. */
+#ifndef KILN_BATCHNORM_PROBLEM_H
+#define KILN_BATCHNORM_PROBLEM_H
+
+#include "batchnorm/args.h"
+#include "core/problem.h"
+
+typedef struct kiln_batchnorm_problem {
+    kiln_problem common;
+    kiln_batchnorm_stats stats;
+    double epsilon;
+    kiln_batchnorm_axes kept, reduced;
+    int64_t channels;
+    int64_t values; /* in each channel */
+
+    /* Whether x, dy and dx are all [outer][channel][inner] with inner contiguous. */
+    bool is_regular;
+    int64_t outer, inner;
+    int64_t outer_strides[KILN_BN_DATA_OPERANDS];
+    int64_t channel_strides[KILN_BN_DATA_OPERANDS];
+} kiln_batchnorm_problem;
+
+/* Fills in everything from `kept` on, from the operands. */
+void kiln_batchnorm_sort_axes(kiln_batchnorm_problem *problem, uint32_t reduce_axes);
+
+#endif

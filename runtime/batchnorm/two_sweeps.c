@@ -1,0 +1,136 @@
+/* Host logic of the algorithms that sweep x and dy twice through registers: one block for each
+ * slab, several kernels with many blocks for each slab, and the general instance, which has both.
+ */
+#include "batchnorm/walk.h"
+#include "core/arithmetic.h"
+#include "platform/platform.h"
+
+/* A team of blocks pays only if each has this much to do. */
+enum { LEAST_TEAM_STEPS = 4 };
+
+/* The cost of the barriers and parameter loads around one slab's sweeps. */
+static const double SLAB_MICROSECONDS = 2;
+
+static void estimate(const kiln_request *request, kiln_schedule *schedule,
+                     const kiln_batchnorm_cut *cut, const kiln_kernel *kernel, int launches) {
+    kiln_batchnorm_state *state = KILN_STATE(kiln_batchnorm_state, schedule);
+    const kiln_batchnorm_geometry *geometry = &state->args.geometry;
+    const int64_t shares = geometry->slabs * geometry->team_size;
+    const int64_t resident = kiln_min(shares, kiln_resident_blocks(request->device, kernel));
+    const int64_t rounds = kiln_ceil_div(shares, resident);
+    const int64_t steps_between_reads = geometry->steps * (launches > 1 ? rounds : 1);
+    state->blocks = kiln_min(shares, KILN_MAX_GRID_X);
+    schedule->microseconds = kiln_batchnorm_sweep_microseconds(request, schedule, cut, resident,
+                                                               steps_between_reads, 0) +
+                             launches * KILN_LAUNCH_MICROSECONDS +
+                             (double)rounds * SLAB_MICROSECONDS;
+}
+
+static bool schedule_one_kernel(const kiln_request *request, kiln_schedule *schedule,
+                                const kiln_kernel *kernel) {
+    kiln_batchnorm_cut cut;
+    if (!kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, &cut) ||
+        !kiln_batchnorm_set_team(request, schedule, &cut, 1)) {
+        return false;
+    }
+    schedule->workspace_bytes = 0;
+    estimate(request, schedule, &cut, kernel, 1);
+    return true;
+}
+
+static kiln_status launch_one_kernel(const kiln_schedule *schedule, const kiln_call *call,
+                                     const kiln_kernel *kernel) {
+    const kiln_batchnorm_args args = kiln_batchnorm_bind(schedule, call);
+    const kiln_grid grid = {.x = KILN_STATE(const kiln_batchnorm_state, schedule)->blocks};
+    return kiln_platform_launch(kernel, grid, &args, call->stream);
+}
+
+static bool schedule_per_block(const kiln_request *request, kiln_schedule *schedule) {
+    return schedule_one_kernel(request, schedule, &schedule->instance->kernels[0]);
+}
+
+static kiln_status launch_per_block(const kiln_schedule *schedule, const kiln_call *call) {
+    return launch_one_kernel(schedule, call, &schedule->instance->kernels[0]);
+}
+
+static bool schedule_multi_pass(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_kernel *kernels = schedule->instance->kernels;
+    const kiln_kernel *sum = &kernels[KILN_BN_KERNEL_SUM];
+    kiln_batchnorm_cut cut;
+    if (!kiln_batchnorm_cut_slabs(request, schedule, sum->threads, &cut)) {
+        return false;
+    }
+    kiln_batchnorm_state *state = KILN_STATE(kiln_batchnorm_state, schedule);
+    const kiln_batchnorm_geometry *geometry = &state->args.geometry;
+    const int64_t terms = geometry->slabs * geometry->slab_channels * KILN_BN_TERMS;
+    const size_t member_bytes =
+        (size_t)(geometry->slabs * geometry->partial_pitch * cut.real_bytes);
+    state->partials_offset = (size_t)(terms * cut.real_bytes);
+
+    /* As many blocks as are resident at once: the last kernel then starts where the L2 is warm. */
+    int64_t team_size = kiln_resident_blocks(request->device, sum) / geometry->slabs;
+    team_size = kiln_min(team_size, cut.tiles / LEAST_TEAM_STEPS);
+    if (request->workspace_limit > state->partials_offset) {
+        const size_t affordable =
+            (request->workspace_limit - state->partials_offset) / member_bytes;
+        team_size = (size_t)team_size < affordable ? team_size : (int64_t)affordable;
+    }
+    team_size = request->split != 0 ? request->split : kiln_max(team_size, 1);
+    if (!kiln_batchnorm_set_team(request, schedule, &cut, team_size)) {
+        return false;
+    }
+    schedule->workspace_bytes = state->partials_offset + (size_t)team_size * member_bytes;
+    estimate(request, schedule, &cut, sum, kernels[KILN_BN_KERNEL_SAMPLE].entry != NULL ? 5 : 3);
+    return true;
+}
+
+static kiln_status launch_multi_pass(const kiln_schedule *schedule, const kiln_call *call) {
+    const kiln_batchnorm_args args = kiln_batchnorm_bind(schedule, call);
+    const kiln_grid teams = {.x = KILN_STATE(const kiln_batchnorm_state, schedule)->blocks};
+    const kiln_grid slabs = {.x = kiln_min(args.geometry.slabs, KILN_MAX_GRID_X)};
+    for (int index = KILN_BN_KERNEL_SAMPLE; index <= KILN_BN_KERNEL_APPLY; index++) {
+        const kiln_kernel *kernel = &schedule->instance->kernels[index];
+        const bool merges =
+            index == KILN_BN_KERNEL_MERGE_SAMPLES || index == KILN_BN_KERNEL_MERGE_SUMS;
+        if (kernel->entry != NULL) {
+            KILN_TRY(kiln_platform_launch(kernel, merges ? slabs : teams, &args, call->stream));
+        }
+    }
+    return KILN_OK;
+}
+
+static bool schedule_general(const kiln_request *request, kiln_schedule *schedule) {
+    if (!schedule_multi_pass(request, schedule)) {
+        return false;
+    }
+    const bool keeps_team =
+        schedule->split > 1 &&
+        (request->split != 0 || schedule->workspace_bytes <= request->workspace_limit);
+    return keeps_team ||
+           schedule_one_kernel(request, schedule,
+                               &schedule->instance->kernels[KILN_BN_KERNEL_PER_BLOCK]);
+}
+
+static kiln_status launch_general(const kiln_schedule *schedule, const kiln_call *call) {
+    if (schedule->split > 1) {
+        return launch_multi_pass(schedule, call);
+    }
+    return launch_one_kernel(schedule, call,
+                             &schedule->instance->kernels[KILN_BN_KERNEL_PER_BLOCK]);
+}
+
+const kiln_algorithm kiln_batchnorm_bwd_per_block = {
+    .schedule = schedule_per_block,
+    .launch = launch_per_block,
+};
+
+const kiln_algorithm kiln_batchnorm_bwd_multi_pass = {
+    .schedule = schedule_multi_pass,
+    .launch = launch_multi_pass,
+};
+
+const kiln_algorithm kiln_batchnorm_bwd_general = {
+    .schedule = schedule_general,
+    .launch = launch_general,
+    .takes_negative_strides = true,
+};

@@ -1,0 +1,226 @@
+#include "batchnorm/walk.h"
+
+#include "batchnorm/problem.h"
+#include "core/arithmetic.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum { SECTOR_BYTES = 32, WIDEST_ACCESS = 16 };
+
+/* A thread adds up its steps in plain order, so rounding error grows with their number. The strided
+ * walk sums in double and has no such limit. */
+enum { MOST_PLAIN_STEPS = 1 << 14 };
+
+static int64_t element_bytes(const kiln_batchnorm_problem *problem, int operand) {
+    return (int64_t)kiln_dtype_size(problem->common.operands[operand].tensor.dtype);
+}
+
+static bool all_divide(const int64_t strides[KILN_BN_DATA_OPERANDS], int64_t vector) {
+    return (strides[KILN_BN_X] | strides[KILN_BN_DY] | strides[KILN_BN_DX]) % vector == 0;
+}
+
+static bool all_equal(const int64_t strides[KILN_BN_DATA_OPERANDS], int64_t value) {
+    return strides[KILN_BN_X] == value && strides[KILN_BN_DY] == value &&
+           strides[KILN_BN_DX] == value;
+}
+
+/* Cuts the channels into equal slabs of at least the tuning's width, in whole vectors. */
+static int64_t channels_per_slab(const kiln_batchnorm_problem *problem,
+                                 const kiln_batchnorm_tuning *tuning) {
+    const int64_t channel_bytes = problem->inner * element_bytes(problem, KILN_BN_X);
+    int64_t multiple = tuning->vector / kiln_gcd(problem->inner, tuning->vector);
+    if (problem->inner == 1) {
+        multiple = kiln_max(multiple, SECTOR_BYTES / channel_bytes);
+    }
+    const int64_t least = kiln_round_up(kiln_ceil_div(tuning->slab_bytes, channel_bytes), multiple);
+    const int64_t slabs = kiln_max(problem->channels / least, 1);
+    return kiln_min(kiln_round_up(kiln_ceil_div(problem->channels, slabs), multiple),
+                    problem->channels);
+}
+
+static bool cut_rows(const kiln_request *request, const kiln_batchnorm_tuning *tuning, int threads,
+                     kiln_batchnorm_geometry *geometry) {
+    const kiln_batchnorm_problem *problem = (const kiln_batchnorm_problem *)request->problem;
+    const int64_t vector = tuning->vector;
+    const int64_t row = problem->channels * problem->inner;
+    if (!all_equal(problem->channel_strides, problem->inner)) {
+        return kiln_refuse(request, "neighbouring channels are not next to each other in memory");
+    }
+    /* Vectors may straddle rows only if a slab is the whole row and rows follow without a gap. */
+    const bool straddles = row % vector != 0 || !all_divide(problem->outer_strides, vector);
+    if (straddles &&
+        (!all_equal(problem->outer_strides, row) || problem->outer * row % vector != 0)) {
+        return kiln_refuse(
+            request, "rows of %" PRId64 " elements are not whole vectors of %" PRId64, row, vector);
+    }
+    const int64_t slab_channels =
+        straddles ? problem->channels : channels_per_slab(problem, tuning);
+    const int64_t columns = slab_channels * problem->inner;
+    const int64_t row_multiple = vector / kiln_gcd(columns, vector);
+    const int64_t tile_rows = threads * vector / columns / row_multiple * row_multiple;
+    if (tile_rows == 0 || slab_channels > tuning->max_slab_channels) {
+        return kiln_refuse(request,
+                           "a slab of %" PRId64 " channels of %" PRId64 " is too wide for a block",
+                           slab_channels, problem->inner);
+    }
+    geometry->slab_channels = (int32_t)slab_channels;
+    geometry->tile_rows = (int32_t)tile_rows;
+    geometry->inner = kiln_make_divisor(problem->inner);
+    geometry->columns = kiln_make_divisor(columns);
+    return true;
+}
+
+static bool cut_runs(const kiln_request *request, const kiln_batchnorm_tuning *tuning,
+                     kiln_batchnorm_geometry *geometry) {
+    const kiln_batchnorm_problem *problem = (const kiln_batchnorm_problem *)request->problem;
+    if (problem->inner * element_bytes(problem, KILN_BN_X) < SECTOR_BYTES) {
+        return kiln_refuse(request, "a channel's runs of %" PRId64 " elements are too short",
+                           problem->inner);
+    }
+    if (problem->inner % tuning->vector != 0 ||
+        !all_divide(problem->outer_strides, tuning->vector) ||
+        !all_divide(problem->channel_strides, tuning->vector)) {
+        return kiln_refuse(request, "runs of %" PRId64 " elements are not aligned vectors of %d",
+                           problem->inner, tuning->vector);
+    }
+    if (problem->values / tuning->vector > INT32_MAX / 2) {
+        return kiln_refuse(request, "a channel has over 2^30 vectors");
+    }
+    geometry->inner = kiln_make_divisor(problem->inner / tuning->vector);
+    return true;
+}
+
+/* Short pieces waste the DRAM's bursts and open pages, and narrow accesses cost instructions. */
+static double memory_factor(const kiln_batchnorm_problem *problem,
+                            const kiln_batchnorm_tuning *tuning,
+                            const kiln_batchnorm_geometry *geometry) {
+    const double bytes = (double)element_bytes(problem, KILN_BN_X);
+    const double by_access = 1 + 0.2 * (WIDEST_ACCESS / (bytes * tuning->vector) - 1);
+    if (tuning->walk == KILN_BN_WALK_STRIDED) {
+        return 4 * by_access;
+    }
+    const double piece = bytes * (double)problem->inner * geometry->slab_channels;
+    return by_access * (geometry->slabs == 1 ? 1 : 1 + 8 / piece + 1200 / (piece * piece));
+}
+
+static bool cut_regular(const kiln_request *request, kiln_schedule *schedule, int threads,
+                        kiln_batchnorm_geometry *geometry) {
+    const kiln_batchnorm_problem *problem = (const kiln_batchnorm_problem *)request->problem;
+    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
+    if (problem->values == 0 || problem->channels == 0) {
+        return kiln_refuse(request, "x is empty");
+    }
+    if (!problem->is_regular) {
+        return kiln_refuse(request, "x, dy and dx are not all [outer][channel][inner] in memory");
+    }
+    geometry->outer = problem->outer;
+    for (int operand = 0; operand < KILN_BN_DATA_OPERANDS; operand++) {
+        geometry->outer_strides[operand] = problem->outer_strides[operand];
+        geometry->channel_strides[operand] = problem->channel_strides[operand];
+        schedule->alignments[operand] =
+            (int32_t)kiln_min(tuning->vector * element_bytes(problem, operand), WIDEST_ACCESS);
+    }
+    return tuning->walk == KILN_BN_WALK_ROWS ? cut_rows(request, tuning, threads, geometry)
+                                             : cut_runs(request, tuning, geometry);
+}
+
+bool kiln_batchnorm_cut_slabs(const kiln_request *request, kiln_schedule *schedule, int threads,
+                              kiln_batchnorm_cut *cut) {
+    const kiln_batchnorm_problem *problem = (const kiln_batchnorm_problem *)request->problem;
+    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
+    if (tuning->stats != problem->stats) {
+        return kiln_refuse(request, "it is for %s statistics",
+                           tuning->stats == KILN_STATS_SAVED ? "saved" : "recomputed");
+    }
+    kiln_batchnorm_geometry geometry = {
+        .channels = problem->channels, .values = problem->values, .slab_channels = 1};
+    if (tuning->walk != KILN_BN_WALK_STRIDED &&
+        !cut_regular(request, schedule, threads, &geometry)) {
+        return false;
+    }
+    const double elements = (double)problem->channels * (double)problem->values;
+    geometry.slabs = kiln_max(kiln_ceil_div(problem->channels, geometry.slab_channels), 1);
+    cut->tiles = tuning->walk == KILN_BN_WALK_ROWS
+                     ? kiln_ceil_div(problem->outer, geometry.tile_rows)
+                     : kiln_max(kiln_ceil_div(problem->values / tuning->vector, threads), 1);
+    cut->real_bytes = kiln_max(element_bytes(problem, KILN_BN_X), sizeof(float));
+    cut->write_bytes = elements * (double)element_bytes(problem, KILN_BN_DX);
+    cut->read_bytes = elements * (double)element_bytes(problem, KILN_BN_X) + cut->write_bytes;
+    cut->tile_bytes = fmax(cut->read_bytes / (double)geometry.slabs / (double)cut->tiles, 1);
+    cut->memory_factor = memory_factor(problem, tuning, &geometry);
+    geometry.partial_pitch =
+        (int32_t)kiln_round_up((int64_t)KILN_BN_SUMS(problem->stats) * geometry.slab_channels,
+                               WIDEST_ACCESS / cut->real_bytes);
+
+    kiln_batchnorm_state *state = KILN_STATE(kiln_batchnorm_state, schedule);
+    *state = (kiln_batchnorm_state){
+        .args = {.geometry = geometry,
+                 .epsilon = problem->epsilon,
+                 .kept = problem->kept,
+                 .reduced = problem->reduced},
+    };
+    for (int operand = 0; operand < KILN_BN_OPERANDS; operand++) {
+        state->args.dtypes[operand] = problem->common.operands[operand].tensor.dtype;
+    }
+    return true;
+}
+
+bool kiln_batchnorm_set_team(const kiln_request *request, kiln_schedule *schedule,
+                             const kiln_batchnorm_cut *cut, int64_t team_size) {
+    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
+    const int64_t steps = kiln_ceil_div(cut->tiles, team_size);
+    if (team_size > cut->tiles) {
+        return kiln_refuse(request, "a slab has only %" PRId64 " tiles to split", cut->tiles);
+    }
+    if (steps > (tuning->walk == KILN_BN_WALK_STRIDED ? INT32_MAX / 2 : MOST_PLAIN_STEPS)) {
+        return kiln_refuse(request, "each thread would add up %" PRId64 " values in a row", steps);
+    }
+    kiln_batchnorm_geometry *geometry = &KILN_STATE(kiln_batchnorm_state, schedule)->args.geometry;
+    geometry->team_size = (int32_t)team_size;
+    geometry->steps = (int32_t)steps;
+    schedule->split = (int32_t)team_size;
+    return true;
+}
+
+double kiln_batchnorm_sweep_microseconds(const kiln_request *request, const kiln_schedule *schedule,
+                                         const kiln_batchnorm_cut *cut, int64_t blocks,
+                                         int64_t steps, int64_t held_steps) {
+    /* Half of the L2 keeps data for a second sweep. One unit can move a few times its share of the
+     * bandwidth, if it has that many bytes in flight over the memory's latency. */
+    const double retained_share = 0.5;
+    const double unit_shares = 2;
+    const double latency_microseconds = 0.9;
+
+    const kiln_device_info *device = request->device;
+    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
+    const double cached_steps =
+        retained_share * (double)device->l2_bytes / ((double)blocks * cut->tile_bytes);
+    const double far_share = fmax((double)(steps - held_steps) - cached_steps, 0) / (double)steps;
+    const double again_share = fmax((double)(steps - held_steps), 0) / (double)steps;
+    const double far_bytes = cut->read_bytes * (1 + far_share) + cut->write_bytes;
+    const double all_bytes = cut->read_bytes * (1 + again_share) + cut->write_bytes;
+
+    const double units = (double)kiln_min(blocks, device->compute_units);
+    const double in_flight =
+        (double)(blocks * kiln_min(tuning->steps_in_flight, steps)) * cut->tile_bytes;
+    const double by_memory = kiln_memory_microseconds(device, far_bytes) * cut->memory_factor;
+    const double by_units =
+        kiln_memory_microseconds(device, all_bytes) * device->compute_units / (units * unit_shares);
+    const double by_latency =
+        cut->read_bytes * (1 + again_share) / in_flight * latency_microseconds;
+    return fmax(by_memory, fmax(by_units, by_latency));
+}
+
+kiln_batchnorm_args kiln_batchnorm_bind(const kiln_schedule *schedule, const kiln_call *call) {
+    const kiln_batchnorm_state *state = KILN_STATE(const kiln_batchnorm_state, schedule);
+    kiln_batchnorm_args args = state->args;
+    memcpy((void *)args.buffers, (const void *)call->buffers, sizeof args.buffers);
+    if (schedule->workspace_bytes > 0) {
+        args.terms = call->workspace;
+        args.counters = call->workspace;
+        args.partials = (char *)call->workspace + state->partials_offset;
+    }
+    return args;
+}

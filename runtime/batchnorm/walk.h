@@ -1,0 +1,42 @@
+/* What all batchnorm algorithms do on the host: cut the problem into slabs and tiles. */
+#ifndef KILN_BATCHNORM_WALK_H
+#define KILN_BATCHNORM_WALK_H
+
+#include "batchnorm/args.h"
+#include "core/algorithm.h"
+
+/* A schedule's state. */
+typedef struct kiln_batchnorm_state {
+    kiln_batchnorm_args args;
+    int64_t blocks;
+    size_t partials_offset; /* in the workspace, after the terms or the counters */
+} kiln_batchnorm_state;
+
+/* What the cost models need to know of a cut. */
+typedef struct kiln_batchnorm_cut {
+    int64_t tiles;        /* in a slab */
+    int64_t real_bytes;   /* of a partial sum */
+    double read_bytes;    /* of x and dy */
+    double write_bytes;   /* of dx */
+    double tile_bytes;    /* that a tile reads, on average */
+    double memory_factor; /* how much slower than a plain stream this pattern of access is */
+} kiln_batchnorm_cut;
+
+/* Fills in the state's arguments but for the team, or refuses the problem. */
+bool kiln_batchnorm_cut_slabs(const kiln_request *request, kiln_schedule *schedule, int threads,
+                              kiln_batchnorm_cut *cut);
+
+/* Gives each slab `team_size` blocks, or refuses if each would have too long a way. */
+bool kiln_batchnorm_set_team(const kiln_request *request, kiln_schedule *schedule,
+                             const kiln_batchnorm_cut *cut, int64_t team_size);
+
+/* The time for two sweeps by `blocks` blocks at once, when each of a block's `steps` tiles but the
+ * last `held_steps` must be read again, from the L2 if it is still there. */
+double kiln_batchnorm_sweep_microseconds(const kiln_request *request, const kiln_schedule *schedule,
+                                         const kiln_batchnorm_cut *cut, int64_t blocks,
+                                         int64_t steps, int64_t held_steps);
+
+/* The state's arguments with a call's pointers. */
+kiln_batchnorm_args kiln_batchnorm_bind(const kiln_schedule *schedule, const kiln_call *call);
+
+#endif

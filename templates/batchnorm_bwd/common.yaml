@@ -1,0 +1,61 @@
+# What the per-block, multi-pass and on-chip templates have in common.
+parameters:
+  walk:
+    about: rows for channels-last and short channels-first runs; runs for long ones
+    choices: [rows, runs]
+  stats:
+    about: whether mean and inv_std are inputs or come from x
+    choices: [saved, recompute]
+    default: saved
+  block_size: {about: threads in a block, tag: b, range: [64, 1024], step: 64}
+  vector_bytes: {about: of x in one access, tag: v, choices: [2, 4, 8, 16], default: 16}
+  slab_bytes:
+    about: the least width of a slab of x in the rows walk
+    tag: w
+    range: [32, 4096]
+    step: 32
+    default: 128
+derived:
+  vector: "[vector_bytes // types.x.bytes, 1] | max"
+  real_bytes: "[types.x.bytes, 4] | max"
+  # Slabs are evened out to less than twice the least width. A thread speaks for each channel, and a
+  # row of the team's sums is at most one 16-byte vector for each thread.
+  max_slab_channels: >-
+    [2 * slab_bytes // types.x.bytes, block_size * 4 // real_bytes] | min if walk == "rows" else 1
+  scratch_bytes: >-
+    block_size * ([vector * real_bytes, 16] | max) if walk == "rows" else 512
+  slab_memory_bytes: scratch_bytes + (8 * max_slab_channels * real_bytes + 15) // 16 * 16
+rules:
+  - require: vector_bytes >= types.x.bytes
+    blame: vector_bytes
+    message: >-
+      a vector of {{ vector_bytes }} bytes does not divide into {{ types.x }} elements;
+      use {{ types.x.bytes }} or more
+  - require: walk == "rows" or slab_bytes == 128
+    blame: slab_bytes
+    message: slab_bytes has no effect on the runs walk; remove it, or give rows its own entry
+  - require: walk == "runs" or slab_bytes <= max_slab_channels * types.x.bytes or slab_bytes >= 512
+    blame: slab_bytes
+    message: >-
+      a slab of {{ slab_bytes }} bytes has more {{ types.x }} channels than a block of
+      {{ block_size }} can speak for; use a larger block or a narrower slab
+tests: |
+  {% set line = "batchnorm-bwd --dtype %s --type dy=%s --stats %s" % (types.x, types.dy, stats) %}
+  {% set split = "" if instance.entry.template.name == "per_block" else "--split-k 3" %}
+  {% if walk == "rows" %}
+    {% set inner = 1 if slab_bytes < 512 else 7 %}
+    {% set width = (slab_bytes // types.x.bytes + inner * vector - 1) // (inner * vector) * vector %}
+    {% set rows = block_size * vector // (width * inner) %}
+    {% for count in (rows - 1, rows, rows + 1) if count > 0 %}
+      {{ line }} --shape {{ count }},{{ width }},{{ inner }}
+    {% endfor %}
+    {{ line }} --shape {{ rows * (3 * depth + 4) - 1 }},{{ width }},{{ inner }} {{ split }} --in-place
+    {{ line }} --shape {{ rows * 3 }},{{ 5 * width + vector }},{{ inner }} {{ split }}
+    {{ line }} --shape {{ 5 * vector }},3,7
+  {% else %}
+    {% for count in (block_size - 1, block_size, block_size + 1) %}
+      {{ line }} --shape 1,2,{{ count * vector }}
+    {% endfor %}
+    {{ line }} --shape {{ 3 * depth + 4 }},2,{{ (block_size - 1) * vector }} {{ split }} --in-place
+    {{ line }} --shape 5,11,{{ (block_size - 3) * vector }} {{ split }}
+  {% endif %}
