@@ -18,6 +18,10 @@ include("${CMAKE_CURRENT_LIST_DIR}/generate.cmake")
 
 file(GLOB sources CONFIGURE_DEPENDS "${runtime}/*/*.c")
 list(REMOVE_ITEM sources "${runtime}/platform/gpu.c")
-target_sources(kiln PRIVATE ${sources} "${runtime}/measure/probes.hip")
-kiln_compile_kernels("${runtime}/measure/probes.hip" TRUE ${KILN_TARGET_NAMES})
+# Kernels that have no tuning, and so no template.
+file(GLOB fixed_kernels CONFIGURE_DEPENDS "${runtime}/*/*.hip")
+target_sources(kiln PRIVATE ${sources} ${fixed_kernels})
+foreach(source IN LISTS fixed_kernels)
+  kiln_compile_kernels("${source}" TRUE ${KILN_TARGET_NAMES})
+endforeach()
 kiln_set_up_platform()
