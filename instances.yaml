@@ -27,3 +27,8 @@ batchnorm_bwd:
     stats: [saved, recompute]
     block_size: 256
     shared_kb: 64
+
+conv_bwd_weight:
+  - kernel: general # any strides, any alignment
+    types: [f16, bf16, f32]
+    block_size: 256

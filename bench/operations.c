@@ -2,8 +2,10 @@
 #include "bench/problem.h"
 
 extern const bench_operation bench_batchnorm_bwd;
+extern const bench_operation bench_conv_bwd_weight;
 
 const bench_operation *const bench_operations[] = {
     &bench_batchnorm_bwd,
+    &bench_conv_bwd_weight,
     NULL,
 };

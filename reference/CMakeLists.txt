@@ -7,3 +7,4 @@ target_include_directories(kiln_reference PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include>")
 target_link_libraries(kiln_reference PUBLIC m PRIVATE Threads::Threads)
 target_compile_options(kiln_reference PRIVATE $<$<CONFIG:Release>:-O3>)
+set_source_files_properties(panels.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)

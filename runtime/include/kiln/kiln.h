@@ -3,6 +3,7 @@
 #define KILN_KILN_H
 
 #include <kiln/batchnorm.h>
+#include <kiln/conv.h>
 #include <kiln/device.h>
 #include <kiln/plan.h>
 #include <kiln/status.h>

@@ -1,0 +1,317 @@
+/* The weight gradient as a matrix product for each group: dy's filters are the rows, and the pairs
+ * of a tap and a channel are the columns. A task takes one tile of that product, for a few groups,
+ * over one slice of the positions. */
+#include "panels.h"
+
+#include <kiln/reference/conv.h>
+#include <stdlib.h>
+
+enum {
+    TILE_ROWS = 128,
+    TILE_COLUMNS = 288,
+    TILE_CHANNELS = 32, /* narrow groups are taken together, to use whole cache lines */
+    DEPTH = 96,         /* positions in a panel */
+    ROW_PITCH = TILE_ROWS + 8,
+    COLUMN_PITCH = TILE_COLUMNS + 8,
+    WANTED_TASKS = 128,
+    LEAST_SLICE_PRODUCTS = 1 << 20
+};
+
+static const int64_t OUTSIDE = INT64_MIN;
+
+typedef struct job {
+    kiln_conv_bwd_weight_desc desc; /* with its defaults filled in */
+    const kiln_conv_bwd_weight_buffers *buffers;
+    int axes;
+    int64_t rows, columns, positions;
+    int64_t tile_groups, row_tiles, column_tiles, tiles, slices;
+    int height, width; /* of a tile, rounded up for the panels */
+    /* For each tile, slice and group of the tile: the sums, then the squares of each row's values
+     * and of each column's. */
+    double *records;
+    int64_t record_length;
+    float *halves; /* the value of every 16-bit pattern, for all but small problems */
+    _Atomic bool has_fractions, lacks_memory;
+} job;
+
+typedef struct tile {
+    int64_t first_group, first_row, first_column;
+    int groups, rows, columns;
+} tile;
+
+typedef struct scratch {
+    double dy[DEPTH][ROW_PITCH];
+    double x[DEPTH][COLUMN_PITCH];
+    int64_t dy_offsets[DEPTH];
+    int64_t x_offsets[DEPTH][TILE_COLUMNS];            /* for each of the tile's taps */
+    int64_t reaches[TILE_COLUMNS][KILN_CONV_MAX_AXES]; /* each tap's, from the window's start */
+} scratch;
+
+static int64_t least(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static int64_t count_pieces(int64_t length, int64_t piece) {
+    return (length + piece - 1) / piece;
+}
+
+static tile find_tile(const job *work, int64_t index) {
+    tile found = {
+        .first_column = index % work->column_tiles * TILE_COLUMNS,
+        .first_row = index / work->column_tiles % work->row_tiles * TILE_ROWS,
+        .first_group = index / work->column_tiles / work->row_tiles * work->tile_groups,
+    };
+    found.groups = (int)least(work->tile_groups, work->desc.groups - found.first_group);
+    found.rows = (int)least(TILE_ROWS, work->rows - found.first_row);
+    found.columns = (int)least(TILE_COLUMNS, work->columns - found.first_column);
+    return found;
+}
+
+static double *find_record(const job *work, int64_t tile_index, int64_t slice, int group) {
+    const int64_t record = (tile_index * work->slices + slice) * work->tile_groups + group;
+    return work->records + record * work->record_length;
+}
+
+/* Splits a row-major index over the tensor's spatial axes, and returns what is left of it. */
+static int64_t split_index(const kiln_tensor *tensor, int64_t index, int64_t *places) {
+    for (int axis = tensor->rank - 3; axis >= 0; axis--) {
+        places[axis] = index % tensor->lengths[2 + axis];
+        index /= tensor->lengths[2 + axis];
+    }
+    return index;
+}
+
+/* Where a position lies in dy, and where each tap then lies in x. */
+static void locate(const job *work, int64_t position, int taps, scratch *memory, int row) {
+    const kiln_conv_bwd_weight_desc *desc = &work->desc;
+    int64_t outputs[KILN_CONV_MAX_AXES] = {0};
+    const int64_t sample = split_index(&desc->dy, position, outputs);
+    memory->dy_offsets[row] = sample * desc->dy.strides[0];
+    for (int axis = 0; axis < work->axes; axis++) {
+        memory->dy_offsets[row] += outputs[axis] * desc->dy.strides[2 + axis];
+    }
+    for (int tap = 0; tap < taps; tap++) {
+        int64_t offset = sample * desc->x.strides[0];
+        for (int axis = 0; axis < work->axes && offset != OUTSIDE; axis++) {
+            const int64_t input =
+                outputs[axis] * desc->strides[axis] - desc->pads[axis] + memory->reaches[tap][axis];
+            const bool is_inside = input >= 0 && input < desc->x.lengths[2 + axis];
+            offset = is_inside ? offset + input * desc->x.strides[2 + axis] : OUTSIDE;
+        }
+        memory->x_offsets[row][tap] = offset;
+    }
+}
+
+/* Reads `count` channels of one pixel, from channel `first` on. */
+static inline void read_channels(const job *work, const kiln_tensor *tensor, const void *data,
+                                 int64_t pixel, int64_t first, int count, double *values) {
+    const int64_t step = tensor->strides[1];
+    for (int index = 0; index < count && pixel == OUTSIDE; index++) {
+        values[index] = 0;
+    }
+    for (int index = 0; index < count && pixel != OUTSIDE; index++) {
+        const int64_t offset = pixel + (first + index) * step;
+        values[index] = work->halves != NULL ? work->halves[((const uint16_t *)data)[offset]]
+                                             : kiln_reference_load(data, tensor->dtype, offset);
+    }
+}
+
+static void fill_panels(const job *work, const tile *own, int64_t group, int depth,
+                        scratch *memory) {
+    const int64_t channels = work->desc.dw.lengths[1];
+    const int64_t first_channel = own->first_column % channels;
+    for (int row = 0; row < depth; row++) {
+        read_channels(work, &work->desc.dy, work->buffers->dy, memory->dy_offsets[row],
+                      group * work->rows + own->first_row, own->rows, memory->dy[row]);
+        for (int tap = 0, column = 0; column < own->columns; tap++) {
+            const int64_t channel = tap == 0 ? first_channel : 0;
+            const int count = (int)least(channels - channel, own->columns - column);
+            read_channels(work, &work->desc.x, work->buffers->x, memory->x_offsets[row][tap],
+                          group * channels + channel, count, &memory->x[row][column]);
+            column += count;
+        }
+    }
+}
+
+static bool holds_fractions(panel source) {
+    bool found = false;
+    for (int row = 0; row < source.depth; row++) {
+        for (int column = 0; column < source.width; column++) {
+            const double value = fabs(source.values[row * source.pitch + column]);
+            found |= value + 0x1p52 - 0x1p52 != value;
+        }
+    }
+    return found;
+}
+
+static void add_panels(job *work, scratch *memory, int depth, double *record) {
+    const panel dy = {&memory->dy[0][0], depth, work->height, ROW_PITCH};
+    const panel x = {&memory->x[0][0], depth, work->width, COLUMN_PITCH};
+    double *squares = record + (int64_t)work->height * work->width;
+    kiln_reference_multiply_panels(dy, x, record);
+    kiln_reference_add_squares(dy, squares);
+    kiln_reference_add_squares(x, squares + work->height);
+    if (!work->has_fractions && (holds_fractions(dy) || holds_fractions(x))) {
+        work->has_fractions = true;
+    }
+}
+
+static void sum_slice(void *context, int64_t task) {
+    job *work = context;
+    scratch *memory = calloc(1, sizeof *memory);
+    if (memory == NULL) {
+        work->lacks_memory = true;
+        return;
+    }
+    const int64_t slice = task / work->tiles;
+    const tile own = find_tile(work, task % work->tiles);
+    const int64_t channels = work->desc.dw.lengths[1];
+    const int64_t first_tap = own.first_column / channels;
+    const int taps = (int)((own.first_column + own.columns - 1) / channels - first_tap + 1);
+    for (int tap = 0; tap < taps; tap++) {
+        split_index(&work->desc.dw, first_tap + tap, memory->reaches[tap]);
+        for (int axis = 0; axis < work->axes; axis++) {
+            memory->reaches[tap][axis] *= work->desc.dilations[axis];
+        }
+    }
+    const int64_t length = count_pieces(work->positions, work->slices);
+    const int64_t end = least(work->positions, (slice + 1) * length);
+    for (int64_t first = slice * length; first < end; first += DEPTH) {
+        const int depth = (int)least(DEPTH, end - first);
+        for (int row = 0; row < depth; row++) {
+            locate(work, first + row, taps, memory, row);
+        }
+        for (int group = 0; group < own.groups; group++) {
+            fill_panels(work, &own, own.first_group + group, depth, memory);
+            add_panels(work, memory, depth, find_record(work, task % work->tiles, slice, group));
+        }
+    }
+    free(memory);
+}
+
+/* Matrix cores truncate where they add, so their errors do not cancel: each step of 8 or 16
+ * products loses about one rounding of the running sum, toward zero. That sum wanders by about
+ * magnitude / sqrt(count) on its way to `sum`. Each product is truncated too, which tells only as
+ * far as the products agree in sign. */
+static double truncation_bound(double count, double sum, double magnitude) {
+    const double wandering = magnitude / sqrt(count);
+    const double agreement = fabs(sum) / magnitude;
+    return kiln_reference_roundoff(KILN_F32) * count *
+           (wandering / 4 + fabs(sum) * (0.0625 + agreement / 2));
+}
+
+/* `magnitude` is at least the sum of the products' absolute values. */
+static kiln_reference_value judge(const job *work, double start, double sum, double magnitude) {
+    const double count = (double)work->positions;
+    kiln_reference_value result = {.value = start + sum};
+    const bool is_whole = !work->has_fractions && start == rint(start);
+    if (magnitude == 0 ||
+        (is_whole && kiln_reference_sum_is_exact(KILN_F32, magnitude + fabs(start)))) {
+        return result;
+    }
+    result.bound = kiln_reference_sum_bound(KILN_F32, count, sum, magnitude + fabs(start));
+    if (work->desc.x.dtype != KILN_F32) {
+        result.bound += truncation_bound(count, sum, magnitude);
+    }
+    return result;
+}
+
+static kiln_reference_value *find_column(const job *work, int64_t column) {
+    const kiln_tensor *dw = &work->desc.dw;
+    int64_t taps[KILN_CONV_MAX_AXES] = {0};
+    split_index(dw, column / dw->lengths[1], taps);
+    int64_t offset = column % dw->lengths[1] * dw->strides[1];
+    for (int axis = 0; axis < work->axes; axis++) {
+        offset += taps[axis] * dw->strides[2 + axis];
+    }
+    return (kiln_reference_value *)work->buffers->dw + offset;
+}
+
+/* The product of a row's norm and a column's bounds their magnitude (Cauchy and Schwarz). */
+static void finish_group(const job *work, const tile *own, int64_t group, const double *record) {
+    const double *row_squares = record + (int64_t)work->height * work->width;
+    const double *column_squares = row_squares + work->height;
+    for (int column = 0; column < own->columns; column++) {
+        kiln_reference_value *outputs = find_column(work, own->first_column + column);
+        for (int row = 0; row < own->rows; row++) {
+            const int64_t filter = group * work->rows + own->first_row + row;
+            kiln_reference_value *output = outputs + filter * work->desc.dw.strides[0];
+            *output = judge(work, work->desc.accumulate != 0 ? output->value : 0,
+                            record[row * work->width + column],
+                            sqrt(row_squares[row] * column_squares[column]));
+        }
+    }
+}
+
+static void finish_tile(void *context, int64_t index) {
+    const job *work = context;
+    const tile own = find_tile(work, index);
+    for (int group = 0; group < own.groups; group++) {
+        double *total = find_record(work, index, 0, group);
+        for (int64_t slice = 1; slice < work->slices; slice++) {
+            const double *record = find_record(work, index, slice, group);
+            for (int64_t place = 0; place < work->record_length; place++) {
+                total[place] += record[place];
+            }
+        }
+        finish_group(work, &own, own.first_group + group, total);
+    }
+}
+
+static void measure(job *work) {
+    kiln_conv_bwd_weight_desc *desc = &work->desc;
+    desc->groups += desc->groups == 0;
+    work->axes = desc->x.rank - 2;
+    work->rows = desc->dw.lengths[0] / desc->groups;
+    work->columns = desc->dw.lengths[1];
+    work->positions = desc->dy.lengths[0];
+    for (int axis = 0; axis < work->axes; axis++) {
+        desc->dilations[axis] += desc->dilations[axis] == 0;
+        work->columns *= desc->dw.lengths[2 + axis];
+        work->positions *= desc->dy.lengths[2 + axis];
+    }
+}
+
+/* The cut depends on the problem alone, so the result is the same on any number of cores. */
+static void cut_into_tasks(job *work) {
+    const int64_t groups = work->desc.groups;
+    work->tile_groups = least(groups, count_pieces(TILE_CHANNELS, work->desc.dw.lengths[1]));
+    work->row_tiles = count_pieces(work->rows, TILE_ROWS);
+    work->column_tiles = count_pieces(work->columns, TILE_COLUMNS);
+    work->tiles = count_pieces(groups, work->tile_groups) * work->row_tiles * work->column_tiles;
+    work->height =
+        (int)count_pieces(least(work->rows, TILE_ROWS), PANEL_LEFT_STEP) * PANEL_LEFT_STEP;
+    work->width =
+        (int)count_pieces(least(work->columns, TILE_COLUMNS), PANEL_RIGHT_STEP) * PANEL_RIGHT_STEP;
+    work->record_length = (int64_t)work->height * work->width + work->height + work->width;
+    const int64_t least_positions =
+        DEPTH + LEAST_SLICE_PRODUCTS / (work->record_length * work->tile_groups);
+    work->slices =
+        least(count_pieces(WANTED_TASKS, work->tiles), work->positions / least_positions + 1);
+}
+
+kiln_status kiln_reference_conv_bwd_weight(const kiln_conv_bwd_weight_desc *desc,
+                                           const kiln_conv_bwd_weight_buffers *buffers) {
+    job work = {.desc = *desc, .buffers = buffers};
+    measure(&work);
+    if (work.rows == 0 || work.columns == 0) {
+        return KILN_OK;
+    }
+    cut_into_tasks(&work);
+    const int64_t tasks = work.tiles * work.slices;
+    work.records = calloc((size_t)(tasks * work.tile_groups * work.record_length), sizeof(double));
+    if (desc->x.dtype != KILN_F32 && work.positions > UINT16_MAX / work.columns) {
+        work.halves = malloc((UINT16_MAX + 1) * sizeof(float));
+    }
+    for (int bits = 0; work.halves != NULL && bits <= UINT16_MAX; bits++) {
+        work.halves[bits] =
+            (float)(desc->x.dtype == KILN_F16 ? kiln_reference_from_f16((uint16_t)bits)
+                                              : kiln_reference_from_bf16((uint16_t)bits));
+    }
+    work.lacks_memory = work.records == NULL;
+    kiln_reference_parallel(work.lacks_memory ? 0 : tasks, sum_slice, &work);
+    kiln_reference_parallel(work.lacks_memory ? 0 : work.tiles, finish_tile, &work);
+    free(work.records);
+    free(work.halves);
+    return work.lacks_memory ? KILN_OUT_OF_MEMORY : KILN_OK;
+}

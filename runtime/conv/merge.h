@@ -1,0 +1,40 @@
+/* The kernel that adds a split's partial sums into dw. All instances share it. */
+#ifndef KILN_CONV_MERGE_H
+#define KILN_CONV_MERGE_H
+
+#include "core/divisor.h"
+#include "core/instance.h"
+
+#include <stdbool.h>
+
+enum {
+    KILN_CONV_MERGE_THREADS = 256,
+    KILN_CONV_MERGE_VECTOR = 4, /* sums in a column, which a thread loads at once */
+    KILN_CONV_MERGE_DEPTH = 8,  /* loads that a thread has in flight */
+    KILN_CONV_MERGE_AXES = 5
+};
+
+typedef struct kiln_conv_merge_axis {
+    kiln_divisor length; /* in a partial */
+    uint32_t kept;       /* dw's length, which is less where the channels were padded */
+    int64_t stride;      /* in dw */
+} kiln_conv_merge_axis;
+
+typedef struct kiln_conv_merge_args {
+    const float *partials;
+    void *dw;
+    kiln_dtype dtype;
+    bool accumulates;
+    bool stores_vectors; /* dw is laid out as a partial, in whole and aligned columns */
+    int32_t parts;
+    int32_t sums, part_stride;
+    int32_t column_shift; /* a block takes 2 to this power of columns */
+    int32_t axis_count;
+    kiln_conv_merge_axis axes[KILN_CONV_MERGE_AXES]; /* fastest first */
+} kiln_conv_merge_args;
+
+#ifndef __cplusplus
+extern const kiln_kernel kiln_conv_merge_kernel;
+#endif
+
+#endif

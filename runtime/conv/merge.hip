@@ -1,0 +1,129 @@
+/* Adds the parts in an order that depends on the plan alone, and rounds once. The partials are in
+ * the L2, so the time is that of a few round trips to it. A block therefore takes few columns when
+ * the parts are many, and its threads share those parts out. */
+#include "conv/merge.h"
+#include "platform/kernel.h"
+
+enum {
+    THREADS = KILN_CONV_MERGE_THREADS,
+    VECTOR = KILN_CONV_MERGE_VECTOR,
+    DEPTH = KILN_CONV_MERGE_DEPTH
+};
+
+typedef struct KILN_ALIGNED(16) column {
+    float sums[VECTOR];
+} column;
+
+/* Parts `first`, `first + step` and so on. */
+KILN_DEVICE column add_parts(const kiln_conv_merge_args *args, int element, int first, int step) {
+    column total = {{0, 0, 0, 0}};
+    for (int part = first; part < args->parts; part += DEPTH * step) {
+        uint32_t words[DEPTH][VECTOR] = {{0}};
+        KILN_UNROLL
+        for (int turn = 0; turn < DEPTH; turn++) {
+            const int64_t own = part + turn * step;
+            if (own < args->parts) {
+                kiln_load(words[turn], args->partials + own * args->part_stride + element,
+                          sizeof(column), KILN_KEEP);
+            }
+        }
+        KILN_UNROLL
+        for (int index = 0; index < DEPTH * VECTOR; index++) {
+            total.sums[index % VECTOR] += kiln_get_f32(words[index / VECTOR], index % VECTOR);
+        }
+    }
+    return total;
+}
+
+/* Gives each of the first `columns` threads the total of all threads that have its column. */
+KILN_DEVICE column add_threads(column total, int columns) {
+    int distance = columns;
+    for (; distance < KILN_WAVE_SIZE; distance *= 2) {
+        KILN_UNROLL
+        for (int index = 0; index < VECTOR; index++) {
+            total.sums[index] += kiln_shuffle_f32(total.sums[index], kiln_lane() ^ distance);
+        }
+    }
+    column *totals = (column *)kiln_shared_memory();
+    totals[threadIdx.x] = total;
+    kiln_block_barrier();
+    if ((int)threadIdx.x < columns) {
+        for (int other = (int)threadIdx.x + distance; other < THREADS; other += distance) {
+            KILN_UNROLL
+            for (int index = 0; index < VECTOR; index++) {
+                total.sums[index] += totals[other].sums[index];
+            }
+        }
+    }
+    return total;
+}
+
+KILN_DEVICE void store_column(const kiln_conv_merge_args *args, int element, column total) {
+    if (args->accumulates) {
+        KILN_UNROLL
+        for (int index = 0; index < VECTOR; index++) {
+            const uint32_t bits = kiln_read_bits(args->dw, args->dtype, element + index);
+            total.sums[index] += kiln_bits_value(bits, args->dtype);
+        }
+    }
+    uint32_t words[VECTOR];
+    if (args->dtype == KILN_F32) {
+        kiln_pack_f32(words, total.sums, VECTOR);
+        kiln_store((float *)args->dw + element, words, 4 * VECTOR, KILN_KEEP);
+        return;
+    }
+    if (args->dtype == KILN_F16) {
+        kiln_pack_f16(words, total.sums, VECTOR);
+    } else {
+        kiln_pack_bf16(words, total.sums, VECTOR);
+    }
+    kiln_store((uint16_t *)args->dw + element, words, 2 * VECTOR, KILN_KEEP);
+}
+
+KILN_DEVICE void store_sum(const kiln_conv_merge_args *args, uint32_t element, float sum) {
+    bool is_kept = element < (uint32_t)args->sums;
+    int64_t offset = 0;
+    KILN_UNROLL
+    for (int index = 0; index < KILN_CONV_MERGE_AXES; index++) {
+        if (index < args->axis_count) {
+            const kiln_conv_merge_axis axis = args->axes[index];
+            const uint32_t rest = kiln_divide(element, axis.length);
+            const uint32_t place = element - rest * axis.length.value;
+            is_kept &= place < axis.kept;
+            offset += place * axis.stride;
+            element = rest;
+        }
+    }
+    if (is_kept) {
+        if (args->accumulates) {
+            sum += kiln_bits_value(kiln_read_bits(args->dw, args->dtype, offset), args->dtype);
+        }
+        kiln_write_f32(args->dw, args->dtype, offset, sum);
+    }
+}
+
+KILN_KERNEL(merge, kiln_conv_merge_args, THREADS, 4) {
+    const int columns = 1 << args.column_shift;
+    const int first_part = (int)threadIdx.x >> args.column_shift;
+    const int element = ((int)blockIdx.x * columns + ((int)threadIdx.x & (columns - 1))) * VECTOR;
+    const bool is_inside = element < args.sums;
+    column total = add_parts(&args, element, is_inside ? first_part : args.parts,
+                             THREADS >> args.column_shift);
+    if (columns < THREADS) {
+        total = add_threads(total, columns);
+    }
+    if (first_part != 0 || !is_inside) {
+        return;
+    }
+    if (args.stores_vectors) {
+        store_column(&args, element, total);
+        return;
+    }
+    KILN_UNROLL
+    for (int index = 0; index < VECTOR; index++) {
+        store_sum(&args, (uint32_t)(element + index), total.sums[index]);
+    }
+}
+
+KILN_RECORD kiln_kernel kiln_conv_merge_kernel = {KILN_ENTRY(merge), THREADS, 4,
+                                                  THREADS * sizeof(column)};

@@ -1,0 +1,202 @@
+#include "conv/split.h"
+
+#include "core/arithmetic.h"
+#include "platform/platform.h"
+
+#include <inttypes.h>
+
+/* The library's own splits stay within this, whatever the caller allows. */
+static const size_t MOST_PARTIAL_BYTES = (size_t)96 << 20;
+
+/* The merge counts a partial's sums in 32 bits. */
+static const int64_t MOST_SUMS = INT64_C(1) << 30;
+
+enum { FILTER, TAP, CHANNEL, ROLES };
+
+static const int fastest_first[][ROLES] = {
+    [KILN_CONV_FILTER_TAP_CHANNEL] = {CHANNEL, TAP, FILTER},
+    [KILN_CONV_TAP_FILTER_CHANNEL] = {CHANNEL, FILTER, TAP},
+    [KILN_CONV_TAP_CHANNEL_FILTER] = {FILTER, CHANNEL, TAP},
+};
+
+static int64_t part_stride(const kiln_conv_problem *problem) {
+    return kiln_round_up(problem->sums, KILN_CONV_MERGE_VECTOR);
+}
+
+int64_t kiln_conv_choose_split(const kiln_request *request, int64_t wanted) {
+    if (request->split != 0) {
+        return request->split;
+    }
+    const size_t limit = request->workspace_limit;
+    const int64_t bytes = (int64_t)(limit < MOST_PARTIAL_BYTES ? limit : MOST_PARTIAL_BYTES);
+    const int64_t part_bytes = part_stride(kiln_conv_problem_of(request)) * (int64_t)sizeof(float);
+    return kiln_clamp(kiln_min(wanted, bytes / kiln_max(part_bytes, 1)), 1, KILN_MAX_GRID_YZ);
+}
+
+double kiln_conv_merge_microseconds(const kiln_request *request, int64_t split) {
+    const double bytes =
+        (double)kiln_conv_problem_of(request)->sums * (double)split * sizeof(float);
+    /* Written once and read once, at about twice the memory's rate while the L2 holds them. */
+    const double passes = bytes < 0.5 * (double)request->device->l2_bytes ? 1 : 2;
+    return KILN_LAUNCH_MICROSECONDS + kiln_memory_microseconds(request->device, passes * bytes);
+}
+
+/* An axis that continues the one before it, in dw as in a partial, becomes part of it. */
+static void append_axis(kiln_conv_merge_args *merge, int64_t length, int64_t kept, int64_t stride) {
+    if (length == 1) {
+        return;
+    }
+    kiln_conv_merge_axis *last = &merge->axes[kiln_max(merge->axis_count - 1, 0)];
+    if (merge->axis_count > 0 && last->kept == last->length.value &&
+        stride == last->stride * last->kept) {
+        last->length.value *= (uint32_t)length;
+        last->kept *= (uint32_t)kept;
+        return;
+    }
+    merge->axes[merge->axis_count++] = (kiln_conv_merge_axis){
+        .length.value = (uint32_t)length, .kept = (uint32_t)kept, .stride = stride};
+}
+
+/* Lays a partial out, and maps it to dw. */
+static void lay_out(const kiln_conv_problem *problem, kiln_conv_order order,
+                    kiln_conv_state *state) {
+    const kiln_conv_shape *shape = &problem->shape;
+    const int64_t *kept = problem->common.operands[KILN_CONV_DW].tensor.lengths;
+    const int64_t lengths[ROLES] = {shape->groups * shape->filters, shape->taps, shape->channels};
+    int64_t strides[ROLES] = {0};
+    int64_t stride = 1;
+    for (int place = 0; place < ROLES; place++) {
+        const int role = fastest_first[order][place];
+        strides[role] = stride;
+        stride *= lengths[role];
+        if (role == FILTER) {
+            append_axis(&state->merge, lengths[role], kept[0], shape->dw.outer);
+        } else if (role == CHANNEL) {
+            append_axis(&state->merge, lengths[role], kept[1], shape->dw.channel);
+        }
+        for (int axis = KILN_CONV_WIDTH; axis >= 0 && role == TAP; axis--) {
+            const int64_t window = shape->axes[axis].window;
+            append_axis(&state->merge, window, window, shape->dw.space[axis]);
+        }
+    }
+    state->output = (kiln_conv_output){
+        .dtype = KILN_F32,
+        .part_stride = part_stride(problem),
+        .filter_stride = strides[FILTER],
+        .tap_stride = strides[TAP],
+        .channel_stride = strides[CHANNEL],
+    };
+}
+
+static bool is_laid_out_as_partial(const kiln_conv_merge_args *merge) {
+    const kiln_conv_merge_axis *axis = &merge->axes[0];
+    return merge->axis_count == 1 && axis->stride == 1 && axis->kept == axis->length.value;
+}
+
+/* Whether dw's taps are evenly spaced in row-major order. */
+static bool find_tap_stride(const kiln_conv_shape *shape, int64_t *tap_stride) {
+    int64_t taps = 1;
+    *tap_stride = shape->channels;
+    for (int axis = KILN_CONV_WIDTH; axis >= 0; axis--) {
+        if (shape->axes[axis].window == 1) {
+            continue;
+        }
+        if (taps > 1 && shape->dw.space[axis] != *tap_stride * taps) {
+            return false;
+        }
+        *tap_stride = taps > 1 ? *tap_stride : shape->dw.space[axis];
+        taps *= shape->axes[axis].window;
+    }
+    return true;
+}
+
+static bool aim_at_dw(const kiln_request *request, kiln_schedule *schedule, kiln_conv_reach reach) {
+    const kiln_conv_problem *problem = kiln_conv_problem_of(request);
+    kiln_conv_state *state = KILN_STATE(kiln_conv_state, schedule);
+    const bool is_padded =
+        problem->sums != kiln_element_count(&problem->common.operands[KILN_CONV_DW].tensor);
+    int64_t tap_stride = 0;
+    if (reach == KILN_CONV_STRIDED_DW && !is_padded &&
+        find_tap_stride(&problem->shape, &tap_stride)) {
+        state->output.filter_stride = problem->shape.dw.outer;
+        state->output.tap_stride = tap_stride;
+        state->output.channel_stride = problem->shape.dw.channel;
+    } else if (reach == KILN_CONV_PACKED_DW && is_laid_out_as_partial(&state->merge) &&
+               !problem->accumulates && request->alignment >= 16) {
+        schedule->alignments[KILN_CONV_DW] = 16;
+    } else {
+        return false;
+    }
+    state->output.dtype = problem->dw_dtype;
+    state->output.accumulates = problem->accumulates;
+    return true;
+}
+
+/* Halves a block's columns until a thread's parts are all in flight at once, or the blocks fill the
+ * device. Two columns are one sector of memory. */
+static int32_t choose_column_shift(const kiln_device_info *device, int64_t sums, int64_t split) {
+    const int64_t resident = kiln_resident_blocks(device, &kiln_conv_merge_kernel);
+    int32_t shift = __builtin_ctz(KILN_CONV_MERGE_THREADS);
+    while (shift > 1 && split > (KILN_CONV_MERGE_THREADS >> shift) * KILN_CONV_MERGE_DEPTH &&
+           (sums / KILN_CONV_MERGE_VECTOR >> shift) * 2 <= resident) {
+        shift--;
+    }
+    return shift;
+}
+
+bool kiln_conv_set_split(const kiln_request *request, kiln_schedule *schedule, int64_t split,
+                         kiln_conv_order order, kiln_conv_reach reach) {
+    const kiln_conv_problem *problem = kiln_conv_problem_of(request);
+    if (split > KILN_MAX_GRID_YZ) {
+        return kiln_refuse(request, "it splits a sum at most %d ways", KILN_MAX_GRID_YZ);
+    }
+    if (problem->sums == 0 || problem->sums > MOST_SUMS) {
+        return kiln_refuse(request, "dw has %" PRId64 " elements, not 1 to 2^30", problem->sums);
+    }
+    kiln_conv_state *state = KILN_STATE(kiln_conv_state, schedule);
+    kiln_conv_merge_args *merge = &state->merge;
+    *merge = (kiln_conv_merge_args){
+        .dtype = problem->dw_dtype,
+        .accumulates = problem->accumulates,
+        .parts = (int32_t)split,
+        .sums = (int32_t)problem->sums,
+        .part_stride = (int32_t)part_stride(problem),
+    };
+    lay_out(problem, order, state);
+    schedule->split = (int32_t)split;
+    schedule->workspace_bytes = 0;
+    schedule->alignments[KILN_CONV_DW] = 0;
+    state->merges = split > 1 || !aim_at_dw(request, schedule, reach);
+    if (state->merges) {
+        merge->column_shift = choose_column_shift(request->device, problem->sums, split);
+        schedule->workspace_bytes = (size_t)(split * merge->part_stride) * sizeof(float);
+        schedule->microseconds += kiln_conv_merge_microseconds(request, split);
+    }
+    return true;
+}
+
+kiln_conv_output kiln_conv_bind_output(const kiln_schedule *schedule, const kiln_call *call) {
+    const kiln_conv_state *state = KILN_STATE(const kiln_conv_state, schedule);
+    kiln_conv_output output = state->output;
+    output.data = state->merges ? call->workspace : call->buffers[KILN_CONV_DW];
+    return output;
+}
+
+kiln_status kiln_conv_merge(const kiln_schedule *schedule, const kiln_call *call) {
+    const kiln_conv_state *state = KILN_STATE(const kiln_conv_state, schedule);
+    if (!state->merges) {
+        return KILN_OK;
+    }
+    kiln_conv_merge_args args = state->merge;
+    args.partials = call->workspace;
+    args.dw = call->buffers[KILN_CONV_DW];
+    args.stores_vectors =
+        is_laid_out_as_partial(&args) && args.sums == args.part_stride &&
+        (uintptr_t)args.dw % (KILN_CONV_MERGE_VECTOR * kiln_dtype_size(args.dtype)) == 0;
+    for (int axis = 0; axis < args.axis_count; axis++) {
+        args.axes[axis].length = kiln_make_divisor(args.axes[axis].length.value);
+    }
+    const kiln_grid grid = {
+        .x = kiln_ceil_div(args.sums, KILN_CONV_MERGE_VECTOR << args.column_shift)};
+    return kiln_platform_launch(&kiln_conv_merge_kernel, grid, &args, call->stream);
+}
