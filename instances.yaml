@@ -9,24 +9,84 @@ batchnorm_bwd:
     stats: [saved, recompute]
     block_size: 256
 
-  - kernel: per_block # many small channels
-    types: [f16, f32]
-    walk: [rows, runs]
+  # On an H100, one block on each SM with all its shared memory wins nearly everywhere.
+  - kernel: on_chip # channels-last
+    targets: sm_90
+    types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
+    walk: rows
     stats: [saved, recompute]
     block_size: 256
-
-  - kernel: multi_pass # few large channels
-    types: [f16, f32, f64, f16_f32]
-    walk: [rows, runs]
-    stats: [saved, recompute]
+    shared_kb: 227
+  - kernel: on_chip # channels-last with many channels, or with slabs too tall to hold anyway
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: rows
     block_size: 256
-
-  - kernel: on_chip
-    types: [f16, f32, f64]
+    slab_bytes: 256
+    shared_kb: 227
+  - kernel: on_chip # channels-first 7x7 and 14x14, a few neighbouring channels together
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: rows
+    block_size: 512
+    slab_bytes: 64
+    shared_kb: 227
+  - kernel: on_chip # channels-first
+    targets: sm_90
+    types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
+    walk: runs
+    stats: [saved, recompute]
+    block_size: 512
+    shared_kb: 227
+  - kernel: on_chip # channels-first with smaller channels: two blocks overlap each other's pauses
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: runs
+    block_size: 256
+    shared_kb: 113
+  - kernel: on_chip # channels-first with odd images, such as 35x35
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: ragged
+    block_size: 512
+    shared_kb: 227
+  - kernel: on_chip # chips with less shared memory
+    targets: [amd, sm_80, sm_86, sm_89]
+    types: [f16, bf16, f32]
     walk: [rows, runs]
     stats: [saved, recompute]
     block_size: 256
     shared_kb: 64
+
+  - kernel: multi_pass # few large channels, without a cooperative launch
+    types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
+    walk: [rows, runs]
+    stats: [saved, recompute]
+    block_size: 256
+  - kernel: per_block # many small channels, or no workspace
+    types: [f16, bf16, f32]
+    walk: [rows, runs, ragged]
+    block_size: 256
+  - kernel: multi_pass # few large odd images
+    types: [f16, bf16, f32]
+    walk: ragged
+    block_size: 256
+
+  # Unaligned buffers and odd rows, one element at a time.
+  - kernel: multi_pass
+    types: [f16, bf16, f32]
+    walk: [rows, runs]
+    block_size: 256
+    vector_bytes: 2
+    depth: 8
+    threads_per_unit: 1024
+  - kernel: per_block
+    types: [f16, bf16, f32]
+    walk: [rows, runs]
+    block_size: 512
+    vector_bytes: 2
+    depth: 8
+    threads_per_unit: 1024
 
 conv_bwd_weight:
   - kernel: general # any strides, any alignment

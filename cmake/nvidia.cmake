@@ -3,7 +3,7 @@
 set(KILN_DEFAULT_TARGETS sm_90)
 set(CMAKE_CUDA_ARCHITECTURES 80) # only for CMake's check of the compiler
 enable_language(CUDA)
-find_package(CUDAToolkit 12.0 REQUIRED)
+find_package(CUDAToolkit 12.4 REQUIRED)
 set(CMAKE_CUDA_FLAGS_RELEASE "-O1") # host stubs only: device code is always optimised
 
 macro(kiln_set_up_platform)

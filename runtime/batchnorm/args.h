@@ -29,6 +29,8 @@ typedef enum kiln_batchnorm_walk {
     KILN_BN_WALK_ROWS,
     /* A slab is one channel, made of equally spaced runs of whole vectors: channels-first. */
     KILN_BN_WALK_RUNS,
+    /* The same for runs of any length, such as 35 x 35, which share their end vectors. */
+    KILN_BN_WALK_RAGGED,
     /* A slab is one channel, with any strides, and a vector is one element. */
     KILN_BN_WALK_STRIDED
 } kiln_batchnorm_walk;
@@ -75,6 +77,7 @@ typedef struct kiln_batchnorm_geometry {
     kiln_divisor inner;   /* rows: in elements; runs: in vectors */
     kiln_divisor columns; /* rows: elements across a slab */
     int32_t tile_rows;
+    int32_t run_length; /* ragged: in elements */
 } kiln_batchnorm_geometry;
 
 typedef struct kiln_batchnorm_args {
@@ -84,7 +87,6 @@ typedef struct kiln_batchnorm_args {
     uint32_t *counters; /* on-chip: each team's arrivals */
     kiln_batchnorm_geometry geometry;
     int32_t prefetch_steps;
-    int32_t knobs;
     double epsilon;
     kiln_dtype dtypes[KILN_BN_OPERANDS];
     kiln_batchnorm_axes kept, reduced;

@@ -82,7 +82,6 @@ static bool schedule_on_chip(const kiln_request *request, kiln_schedule *schedul
     }
     /* EXPERIMENT: digits are factor, knobs, prefetch eighths, team */
     state->args.prefetch_steps = tuning->steps_in_flight * (request->split / 1000 % 10) / 8;
-    state->args.knobs = request->split / 10000 % 100;
     if (request->split >= 1000) {
         schedule->split = request->split;
     }

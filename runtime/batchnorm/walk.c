@@ -72,24 +72,53 @@ static bool cut_rows(const kiln_request *request, const kiln_batchnorm_tuning *t
     return true;
 }
 
+/* Whether covering each run with aligned vectors stays inside x, dy and dx, and in step in all. */
+static bool can_be_ragged(const kiln_batchnorm_problem *problem, int64_t vector) {
+    const int64_t end = problem->common.operands[KILN_BN_X].span.end;
+    return all_equal(problem->outer_strides, problem->outer_strides[KILN_BN_X]) &&
+           all_equal(problem->channel_strides, problem->channel_strides[KILN_BN_X]) &&
+           end % (vector * element_bytes(problem, KILN_BN_X)) == 0;
+}
+
 static bool cut_runs(const kiln_request *request, const kiln_batchnorm_tuning *tuning,
                      kiln_batchnorm_geometry *geometry) {
     const kiln_batchnorm_problem *problem = (const kiln_batchnorm_problem *)request->problem;
+    const int64_t vector = tuning->vector;
+    const bool is_ragged = problem->inner % vector != 0 ||
+                           !all_divide(problem->outer_strides, vector) ||
+                           !all_divide(problem->channel_strides, vector);
     if (problem->inner * element_bytes(problem, KILN_BN_X) < SECTOR_BYTES) {
         return kiln_refuse(request, "a channel's runs of %" PRId64 " elements are too short",
                            problem->inner);
     }
-    if (problem->inner % tuning->vector != 0 ||
-        !all_divide(problem->outer_strides, tuning->vector) ||
-        !all_divide(problem->channel_strides, tuning->vector)) {
-        return kiln_refuse(request, "runs of %" PRId64 " elements are not aligned vectors of %d",
-                           problem->inner, tuning->vector);
+    if (is_ragged != (tuning->walk == KILN_BN_WALK_RAGGED)) {
+        return kiln_refuse(request,
+                           "runs of %" PRId64 " elements are %saligned vectors of %" PRId64,
+                           problem->inner, is_ragged ? "not " : "", vector);
     }
-    if (problem->values / tuning->vector > INT32_MAX / 2) {
+    if (is_ragged && !can_be_ragged(problem, vector)) {
+        return kiln_refuse(request, "x, dy and dx differ in strides, or end inside a vector");
+    }
+    const int64_t run_vectors =
+        kiln_ceil_div(problem->inner + (is_ragged ? vector - 1 : 0), vector);
+    if (kiln_max(problem->outer * run_vectors, is_ragged ? problem->inner : 0) > INT32_MAX / 2) {
         return kiln_refuse(request, "a channel has over 2^30 vectors");
     }
-    geometry->inner = kiln_make_divisor(problem->inner / tuning->vector);
+    geometry->inner = kiln_make_divisor(run_vectors);
+    geometry->run_length = is_ragged ? (int32_t)problem->inner : 0;
     return true;
+}
+
+static int64_t count_tiles(const kiln_batchnorm_geometry *geometry, kiln_batchnorm_walk walk,
+                           int threads) {
+    switch (walk) {
+    case KILN_BN_WALK_ROWS:
+        return kiln_ceil_div(geometry->outer, geometry->tile_rows);
+    case KILN_BN_WALK_STRIDED:
+        return kiln_max(kiln_ceil_div(geometry->values, threads), 1);
+    default:
+        return kiln_ceil_div(geometry->outer * geometry->inner.value, threads);
+    }
 }
 
 /* Short pieces waste the DRAM's bursts and open pages, and narrow accesses cost instructions. */
@@ -142,9 +171,7 @@ bool kiln_batchnorm_cut_slabs(const kiln_request *request, kiln_schedule *schedu
     }
     const double elements = (double)problem->channels * (double)problem->values;
     geometry.slabs = kiln_max(kiln_ceil_div(problem->channels, geometry.slab_channels), 1);
-    cut->tiles = tuning->walk == KILN_BN_WALK_ROWS
-                     ? kiln_ceil_div(problem->outer, geometry.tile_rows)
-                     : kiln_max(kiln_ceil_div(problem->values / tuning->vector, threads), 1);
+    cut->tiles = count_tiles(&geometry, tuning->walk, threads);
     cut->real_bytes = kiln_max(element_bytes(problem, KILN_BN_X), sizeof(float));
     cut->write_bytes = elements * (double)element_bytes(problem, KILN_BN_DX);
     cut->read_bytes = elements * (double)element_bytes(problem, KILN_BN_X) + cut->write_bytes;

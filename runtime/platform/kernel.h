@@ -31,6 +31,8 @@
  *
  * kiln_counter_add(counter), kiln_counter_await(counter, value)
  *     Add one with release order; wait for `value` or more with acquire order. Device scope.
+ * kiln_grid_arrive(), kiln_grid_await(ticket)
+ *     The halves of kiln_grid_barrier(), for work that can go on between them.
  * kiln_grid_barrier()        in grid_barrier.h; it and waiting on a counter need a cooperative
  * launch
  *

@@ -1,14 +1,20 @@
 # What the per-block, multi-pass and on-chip templates have in common.
 parameters:
   walk:
-    about: rows for channels-last and short channels-first runs; runs for long ones
-    choices: [rows, runs]
+    about: >-
+      rows for channels-last and short channels-first runs; runs for long ones; ragged for long ones
+      that are not whole vectors
+    choices: [rows, runs, ragged]
   stats:
     about: whether mean and inv_std are inputs or come from x
     choices: [saved, recompute]
     default: saved
   block_size: {about: threads in a block, tag: b, range: [64, 1024], step: 64}
-  vector_bytes: {about: of x in one access, tag: v, choices: [2, 4, 8, 16], default: 16}
+  vector_bytes:
+    about: of x in one access, or one element if that is more
+    tag: v
+    choices: [2, 4, 8, 16]
+    default: 16
   slab_bytes:
     about: the least width of a slab of x in the rows walk
     tag: w
@@ -26,15 +32,10 @@ derived:
     block_size * ([vector * real_bytes, 16] | max) if walk == "rows" else 512
   slab_memory_bytes: scratch_bytes + (8 * max_slab_channels * real_bytes + 15) // 16 * 16
 rules:
-  - require: vector_bytes >= types.x.bytes
-    blame: vector_bytes
-    message: >-
-      a vector of {{ vector_bytes }} bytes does not divide into {{ types.x }} elements;
-      use {{ types.x.bytes }} or more
   - require: walk == "rows" or slab_bytes == 128
     blame: slab_bytes
-    message: slab_bytes has no effect on the runs walk; remove it, or give rows its own entry
-  - require: walk == "runs" or slab_bytes <= max_slab_channels * types.x.bytes or slab_bytes >= 512
+    message: slab_bytes is only for the rows walk; remove it, or give rows its own entry
+  - require: walk != "rows" or slab_bytes <= max_slab_channels * types.x.bytes or slab_bytes >= 512
     blame: slab_bytes
     message: >-
       a slab of {{ slab_bytes }} bytes has more {{ types.x }} channels than a block of
@@ -52,6 +53,12 @@ tests: |
     {{ line }} --shape {{ rows * (3 * depth + 4) - 1 }},{{ width }},{{ inner }} {{ split }} --in-place
     {{ line }} --shape {{ rows * 3 }},{{ 5 * width + vector }},{{ inner }} {{ split }}
     {{ line }} --shape {{ 5 * vector }},3,7
+  {% elif walk == "ragged" %}
+    {% for count in (block_size - 2, block_size - 1, block_size) %}
+      {{ line }} --shape 1,{{ vector }},{{ count * vector + 1 }}
+    {% endfor %}
+    {{ line }} --shape {{ (2 * depth + 1) * vector }},2,{{ block_size * 2 - 1 }} {{ split }} --in-place
+    {{ line }} --shape 3,{{ vector }},{{ block_size * vector - 3 }} {{ split }} --in-place
   {% else %}
     {% for count in (block_size - 1, block_size, block_size + 1) %}
       {{ line }} --shape 1,2,{{ count * vector }}

@@ -6,8 +6,17 @@
 
 extern "C" __device__ __attribute__((convergent)) void __ockl_grid_sync(void);
 
-KILN_DEVICE void kiln_grid_barrier(void) {
+KILN_DEVICE uint32_t kiln_grid_arrive(void) {
+    return 0;
+}
+
+KILN_DEVICE void kiln_grid_await(uint32_t ticket) {
+    (void)ticket;
     __ockl_grid_sync();
+}
+
+KILN_DEVICE void kiln_grid_barrier(void) {
+    kiln_grid_await(kiln_grid_arrive());
 }
 
 #endif

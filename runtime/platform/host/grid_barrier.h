@@ -4,8 +4,17 @@
 
 #include "platform/kernel.h"
 
-KILN_DEVICE void kiln_grid_barrier(void) {
+KILN_DEVICE uint32_t kiln_grid_arrive(void) {
+    return 0;
+}
+
+KILN_DEVICE void kiln_grid_await(uint32_t ticket) {
+    (void)ticket;
     kiln_host_grid_barrier();
+}
+
+KILN_DEVICE void kiln_grid_barrier(void) {
+    kiln_grid_await(kiln_grid_arrive());
 }
 
 #endif

@@ -7,8 +7,16 @@
 #define _CG_LIMIT_INCLUDED_DEPENDENCIES /* leaves out <cuda/atomic>, which takes seconds */
 #include <cooperative_groups.h>
 
+KILN_DEVICE uint32_t kiln_grid_arrive(void) {
+    return cooperative_groups::this_grid().barrier_arrive();
+}
+
+KILN_DEVICE void kiln_grid_await(uint32_t ticket) {
+    cooperative_groups::this_grid().barrier_wait((uint32_t &&)ticket);
+}
+
 KILN_DEVICE void kiln_grid_barrier(void) {
-    cooperative_groups::this_grid().sync();
+    kiln_grid_await(kiln_grid_arrive());
 }
 
 #endif
