@@ -4,6 +4,7 @@
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(kiln_test_support STATIC ${support_sources})
 target_link_libraries(kiln_test_support PUBLIC kiln_harness Threads::Threads)
+target_include_directories(kiln_test_support PUBLIC "${PROJECT_SOURCE_DIR}/runtime")
 
 function(kiln_add_test name)
   add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
