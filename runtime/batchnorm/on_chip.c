@@ -22,8 +22,8 @@ static arrangement arrange(const kiln_request *request, const kiln_schedule *sch
     const int64_t slabs = KILN_STATE(const kiln_batchnorm_state, schedule)->args.geometry.slabs;
     const int64_t rounds = kiln_ceil_div(slabs, kiln_clamp(most_teams, 1, resident));
     arrangement made = {.teams = kiln_ceil_div(slabs, rounds)};
-    made.team_size = request->split % 1000 != 0 ? request->split % 1000
-                                                : kiln_min(resident / made.teams, cut->tiles);
+    made.team_size =
+        request->split != 0 ? request->split : kiln_min(resident / made.teams, cut->tiles);
     const int64_t steps = kiln_ceil_div(cut->tiles, made.team_size);
     const double exchanges = tuning->stats == KILN_STATS_SAVED ? 1 : 2;
     const double pause = ROUND_MICROSECONDS + (made.team_size > 1 ? EXCHANGE_MICROSECONDS : 0);
@@ -38,8 +38,8 @@ static arrangement arrange(const kiln_request *request, const kiln_schedule *sch
  * part of the slab again. */
 static arrangement arrange_best(const kiln_request *request, const kiln_schedule *schedule,
                                 const kiln_batchnorm_cut *cut, int64_t resident) {
-    if (request->split % 1000 != 0) {
-        return arrange(request, schedule, cut, resident, resident / (request->split % 1000));
+    if (request->split != 0) {
+        return arrange(request, schedule, cut, resident, resident / request->split);
     }
     const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
     const int64_t holding_teams =
@@ -48,10 +48,6 @@ static arrangement arrange_best(const kiln_request *request, const kiln_schedule
     for (int64_t factor = 2; factor <= 4; factor *= 2) {
         const arrangement other = arrange(request, schedule, cut, resident, holding_teams * factor);
         best = other.microseconds < best.microseconds ? other : best;
-    }
-    if (request->split / 1000000 != 0) { /* EXPERIMENT */
-        return arrange(request, schedule, cut, resident,
-                       holding_teams * (request->split / 1000000));
     }
     return best;
 }
@@ -64,7 +60,7 @@ static bool schedule_on_chip(const kiln_request *request, kiln_schedule *schedul
     if (!kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, &cut)) {
         return false;
     }
-    if (request->split % 1000 > resident) {
+    if (request->split > resident) {
         return kiln_refuse(request, "the device holds only %" PRId64 " blocks at once", resident);
     }
     const arrangement best = arrange_best(request, schedule, &cut, resident);
@@ -80,10 +76,8 @@ static bool schedule_on_chip(const kiln_request *request, kiln_schedule *schedul
             state->partials_offset +
             (size_t)(2 * state->blocks * geometry->partial_pitch * cut.real_bytes);
     }
-    /* EXPERIMENT: digits are factor, knobs, prefetch eighths, team */
-    state->args.prefetch_steps = tuning->steps_in_flight * (request->split / 1000 % 10) / 8;
-    if (request->split >= 1000) {
-        schedule->split = request->split;
+    if (best.team_size > 1 && geometry->steps <= tuning->steps_in_flight) {
+        state->args.prefetch_steps = tuning->steps_in_flight / 2;
     }
     schedule->microseconds = best.microseconds;
     return true;
