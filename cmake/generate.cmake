@@ -34,6 +34,7 @@ function(kiln_add_instance path template)
 endfunction()
 
 include("${KILN_GENERATED_DIR}/manifest.cmake")
+target_sources(kiln PRIVATE "${KILN_GENERATED_DIR}/functions.c")
 foreach(operation IN LISTS KILN_ALL_OPERATIONS)
   target_sources(kiln PRIVATE "${KILN_GENERATED_DIR}/${operation}/${operation}_table.c")
 endforeach()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from codegen.catalog import read_catalog
 from codegen.document import CatalogError
-from codegen.emit import emit
+from codegen.emit import emit, generate
 from codegen.expand import expand
 from codegen.library import read_library
 from codegen.selection import Selection, SelectionError, select
@@ -41,7 +41,8 @@ def main() -> int:
     arguments = parse_arguments()
     try:
         library = read_library(arguments.templates)
-        instances = expand(read_catalog(arguments.catalog, library))
+        catalog = read_catalog(arguments.catalog, library)
+        instances = expand(catalog.entries)
         if arguments.check:
             print(f"{arguments.catalog}: {len(instances)} instances")
             return 0
@@ -53,7 +54,8 @@ def main() -> int:
             patterns=arguments.instances,
             sample=arguments.sample,
         )
-        emit(library, select(instances, selection, library), selection, arguments.output)
+        selected = select(instances, selection, library)
+        emit(generate(library, catalog.functions, selected, selection), arguments.output)
     except (CatalogError, SelectionError) as error:
         print(error, file=sys.stderr)
         return 1

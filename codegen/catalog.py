@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from codegen.document import Value, read_document
-from codegen.library import Library, Operation, Setting, Template, read_targets
+from codegen.functions import Function, read_functions
+from codegen.library import Expression, Library, Operation, Setting, Template, read_targets
 
 VERSION = 1
 
@@ -29,6 +30,12 @@ class Entry:
 
     def place_of(self, key: str) -> Value:
         return self.fields.get(key, self.source)
+
+
+@dataclass(frozen=True)
+class Catalog:
+    functions: tuple[Function, ...]
+    entries: list[Entry]
 
 
 def _read_distinct(value: Value, read: Callable[[Value], Setting]) -> tuple[Setting, ...]:
@@ -61,17 +68,35 @@ def _read_entry_targets(value: Value | None, template: Template) -> tuple[str, .
     return targets
 
 
-def _read_entry(source: Value, operation: Operation) -> Entry:
+def _read_function_choices(
+    value: Value | None, suits: Expression, functions: Mapping[str, Function]
+) -> tuple[Setting, ...]:
+    """An entry that names no function stands for all that suit its template."""
+
+    def read(item: Value) -> Function:
+        function = functions[item.word(functions)]
+        if not suits(function=function):
+            raise item.error(f"{function} does not suit this template; leave it to another")
+        return function
+
+    if value is None:
+        return tuple(function for function in functions.values() if suits(function=function))
+    return _read_distinct(value, read)
+
+
+def _read_entry(source: Value, operation: Operation, functions: Mapping[str, Function]) -> Entry:
     kernel = source.mapping(required=["kernel"])["kernel"]
     template = operation.templates[kernel.word(operation.templates)]
     parameters = template.parameters
     fields = source.mapping(
         allowed=["kernel", "types", "ranks", "targets", *parameters],
-        required=["types", *(name for name in parameters if parameters[name].default is None)],
+        required=["types", *(name for name in parameters if parameters[name].is_required)],
     )
     choices: dict[str, tuple[Setting, ...]] = {}
     for name, parameter in parameters.items():
-        if name in fields:
+        if parameter.suits is not None:
+            choices[name] = _read_function_choices(fields.get(name), parameter.suits, functions)
+        elif name in fields:
             choices[name] = _read_distinct(fields[name], parameter.read)
         elif parameter.default is not None:
             choices[name] = (parameter.default,)
@@ -87,17 +112,19 @@ def _read_entry(source: Value, operation: Operation) -> Entry:
     )
 
 
-def read_catalog(path: Path, library: Library) -> list[Entry]:
+def read_catalog(path: Path, library: Library) -> Catalog:
     document = read_document(path, "the catalog")
     version = document.mapping(required=["version"])["version"]
     if version.integer() != VERSION:
         raise version.error(
             f"version {version.integer()} is not one that this release reads; use {VERSION}"
         )
-    sections = document.mapping(["version", *library.operations])
-    return [
-        _read_entry(source, operation)
+    sections = document.mapping(["version", "functions", *library.operations])
+    functions = read_functions(sections.get("functions"))
+    entries = [
+        _read_entry(source, operation, functions)
         for name, operation in library.operations.items()
         if name in sections
         for source in sections[name].sequence("the entry")
     ]
+    return Catalog(tuple(functions.values()), entries)

@@ -2,13 +2,14 @@
 
 import traceback
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import jinja2
 
 from codegen.document import CatalogError
 from codegen.expand import Instance
+from codegen.functions import Function
 from codegen.library import Library, Operation
 from codegen.selection import Selection
 from codegen.targets import TARGETS
@@ -47,7 +48,9 @@ def _tile_tests(instances: list[Instance]) -> str:
     )
 
 
-def generate(library: Library, instances: list[Instance], selection: Selection) -> dict[str, str]:
+def generate(
+    library: Library, functions: Sequence[Function], instances: list[Instance], selection: Selection
+) -> dict[str, str]:
     """The text of each generated file, under its relative path."""
     files = {
         _source_path(instance): _render(library, "common/instance.j2", instance.variables())
@@ -57,6 +60,7 @@ def generate(library: Library, instances: list[Instance], selection: Selection) 
         own = [instance for instance in instances if instance.entry.operation is operation]
         files[f"{name}/{name}_table.c"] = _table(library, operation, own)
         files[f"{name}/tile_tests.txt"] = _tile_tests(own)
+    files["functions.c"] = _render(library, "common/functions.c.j2", {"functions": functions})
     files["manifest.cmake"] = _render(
         library,
         "common/manifest.cmake.j2",
@@ -69,9 +73,8 @@ def generate(library: Library, instances: list[Instance], selection: Selection) 
     return files
 
 
-def emit(library: Library, instances: list[Instance], selection: Selection, folder: Path) -> None:
+def emit(files: dict[str, str], folder: Path) -> None:
     """Leaves unchanged files untouched, so that the build recompiles only what changed."""
-    files = generate(library, instances, selection)
     receipt = folder / RECEIPT
     if receipt.exists():
         for stale in set(receipt.read_text(encoding="utf-8").splitlines()) - set(files):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from codegen.catalog import Entry
+from codegen.functions import Function
 from codegen.library import Setting
 from codegen.targets import TARGETS, DType
 
@@ -20,6 +21,11 @@ class Instance:
     settings: Mapping[str, Setting]
     derived: Mapping[str, object]
     targets: tuple[str, ...]
+
+    @property
+    def function(self) -> Function | None:
+        functions = (value for value in self.settings.values() if isinstance(value, Function))
+        return next(functions, None)
 
     def variables(self) -> dict[str, object]:
         """What a template and the expressions beside it can use."""

@@ -7,9 +7,10 @@ from pathlib import Path
 import jinja2
 
 from codegen.document import CatalogError, Value, read_document
+from codegen.functions import Function
 from codegen.targets import DTYPES, PLATFORMS, TARGET_GROUPS, TARGETS, DType
 
-Setting = int | str
+Setting = int | str | Function
 Expression = Callable[..., object]
 TEMPLATE_SUFFIX = ".hip.j2"
 DESCRIPTION_KEYS = (
@@ -27,6 +28,11 @@ class Parameter:
     most: int
     step: int
     default: Setting | None  # left out of names, so that a new parameter renames no instance
+    suits: Expression | None  # if set, the values are the catalog's functions for which it holds
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is None and self.suits is None
 
     def read(self, value: Value) -> Setting:
         words = [choice for choice in self.choices if isinstance(choice, str)]
@@ -91,12 +97,15 @@ def _read_setting(value: Value) -> Setting:
     return value.integer() if value.text().isdigit() else value.text()
 
 
-def _read_parameter(name: str, value: Value) -> Parameter:
-    fields = value.mapping(("about", "tag", "choices", "range", "step", "default"), ["about"])
-    if ("choices" in fields) == ("range" in fields):
-        raise value.error(f"{name} needs either 'choices' or 'range'")
+def _read_parameter(environment: jinja2.Environment, name: str, value: Value) -> Parameter:
+    kinds = ("choices", "range", "functions")
+    fields = value.mapping(("about", "tag", *kinds, "step", "default"), ["about"])
+    if sum(kind in fields for kind in kinds) != 1:
+        raise value.error(f"{name} needs exactly one of 'choices', 'range' and 'functions'")
     choices = fields["choices"].alternatives() if "choices" in fields else []
-    bounds = [item.integer() for item in fields["range"].alternatives()] if not choices else [0]
+    bounds = (
+        [item.integer() for item in fields["range"].alternatives()] if "range" in fields else [0]
+    )
     return Parameter(
         name=name,
         tag=fields["tag"].text() if "tag" in fields else "",
@@ -105,6 +114,7 @@ def _read_parameter(name: str, value: Value) -> Parameter:
         most=bounds[-1],
         step=fields["step"].integer() if "step" in fields else 1,
         default=_read_setting(fields["default"]) if "default" in fields else None,
+        suits=_compile(environment, fields["functions"]) if "functions" in fields else None,
     )
 
 
@@ -154,7 +164,9 @@ def _read_template(
         mappings = [layer[key].mapping() for layer in layers if key in layer]
         return {name: value for mapping in mappings for name, value in mapping.items()}
 
-    parameters = {key: _read_parameter(key, value) for key, value in merged("parameters").items()}
+    parameters = {
+        key: _read_parameter(environment, key, value) for key, value in merged("parameters").items()
+    }
     rules = [
         rule for layer in layers if "rules" in layer for rule in layer["rules"].sequence("the rule")
     ]

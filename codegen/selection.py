@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from codegen.document import quote, suggest
 from codegen.expand import Instance
 from codegen.library import Library
-from codegen.targets import DTYPES, TARGETS
+from codegen.targets import ANY_DTYPE, DTYPES, TARGETS
 
 
 class SelectionError(Exception):
@@ -46,7 +46,7 @@ def _sample(instances: list[Instance]) -> list[Instance]:
     covered: set[tuple[str, str, str]] = set()
     kept = []
     for instance in instances:
-        words = [value for value in instance.settings.values() if isinstance(value, str)]
+        words = [str(value) for value in instance.settings.values() if not isinstance(value, int)]
         traits = {
             (instance.entry.template.path, target, word)
             for target in instance.targets
@@ -72,7 +72,7 @@ def select(instances: list[Instance], selection: Selection, library: Library) ->
             targets
             and selection.platform in instance.entry.template.platforms
             and (not operations or instance.entry.operation.name in operations)
-            and (not selection.dtypes or first_type.name in selection.dtypes)
+            and (not selection.dtypes or first_type.name in (*selection.dtypes, ANY_DTYPE))
             and any(fnmatchcase(instance.name, glob) for glob in selection.patterns or ["*"])
         ):
             kept.append(replace(instance, targets=targets))

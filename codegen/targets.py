@@ -46,6 +46,9 @@ class DType:
         return self.name
 
 
+# In place of a type: the instance learns the type at run time, and the table lists it for all.
+ANY_DTYPE = "any"
+
 DTYPES = {
     dtype.name: dtype
     for dtype in (
@@ -53,5 +56,6 @@ DTYPES = {
         DType("bf16", 2, "f32"),
         DType("f32", 4, "f32"),
         DType("f64", 8, "f64"),
+        DType(ANY_DTYPE, 4, "f32"),
     )
 }

@@ -19,9 +19,11 @@ static types_text spell_types(const kiln_dtype types[KILN_KEY_TYPES]) {
 
 static bool row_serves(const kiln_request *request, const kiln_table_row *row) {
     const kiln_problem *problem = request->problem;
-    if (memcmp(row->types, problem->types, sizeof row->types) != 0) {
-        return kiln_refuse(request, "it is for %s, not %s", spell_types(row->types).text,
-                           spell_types(problem->types).text);
+    for (int role = 0; role < KILN_KEY_TYPES; role++) {
+        if (row->types[role] != problem->types[role] && row->types[role] != KILN_ANY_DTYPE) {
+            return kiln_refuse(request, "it is for %s, not %s", spell_types(row->types).text,
+                               spell_types(problem->types).text);
+        }
     }
     if ((row->ranks >> problem->rank & 1) == 0) {
         return kiln_refuse(request, "it is not for rank %d", problem->rank);
@@ -56,6 +58,9 @@ static bool meets_options(const kiln_request *request, const kiln_schedule *sche
 
 static bool try_instance(const kiln_request *request, const kiln_instance *instance,
                          kiln_schedule *schedule) {
+    if (instance->function != request->problem->function) {
+        return kiln_refuse(request, "it is for another function");
+    }
     if (!is_built_for(instance, request->device->target)) {
         return kiln_refuse(request, "it is built for%sand this device is %s", instance->targets,
                            request->device->target);

@@ -2,11 +2,15 @@
 #ifndef KILN_CORE_INSTANCE_H
 #define KILN_CORE_INSTANCE_H
 
+#include <kiln/function.h>
 #include <kiln/plan.h>
 #include <kiln/tensor.h>
 
 #define KILN_MAX_KERNELS 6
 #define KILN_KEY_TYPES 4
+
+/* In a table's row: its instances learn this type at run time. */
+#define KILN_ANY_DTYPE KILN_NO_DTYPE
 
 typedef struct kiln_algorithm kiln_algorithm;
 
@@ -23,6 +27,7 @@ typedef struct kiln_instance {
     const kiln_algorithm *algorithm;
     const void *tuning; /* the algorithm's own struct of parameters */
     kiln_kernel kernels[KILN_MAX_KERNELS];
+    const kiln_function *function; /* of the catalog's, if its template takes one */
 } kiln_instance;
 
 /* Instances that share their types and ranks. */

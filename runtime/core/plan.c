@@ -137,8 +137,8 @@ static kiln_status schedule_for(const kiln_plan *plan, const kiln_call *call,
     return KILN_OK;
 }
 
-kiln_status kiln_plan_run(const kiln_plan *plan, const kiln_operation *operation,
-                          const kiln_call *call) {
+kiln_status kiln_plan_problem(const kiln_plan *plan, const kiln_operation *operation,
+                              const kiln_problem **problem) {
     if (plan == NULL) {
         return kiln_invalid("plan is NULL");
     }
@@ -146,6 +146,14 @@ kiln_status kiln_plan_run(const kiln_plan *plan, const kiln_operation *operation
         return kiln_invalid("plan is for %s, not %s", plan->problem.operation->name,
                             operation->name);
     }
+    *problem = &plan->problem;
+    return KILN_OK;
+}
+
+kiln_status kiln_plan_run(const kiln_plan *plan, const kiln_operation *operation,
+                          const kiln_call *call) {
+    const kiln_problem *problem = NULL;
+    KILN_TRY(kiln_plan_problem(plan, operation, &problem));
     int device = 0;
     const kiln_device_info *info = NULL;
     KILN_TRY(kiln_platform_device(&device, &info));
@@ -154,9 +162,9 @@ kiln_status kiln_plan_run(const kiln_plan *plan, const kiln_operation *operation
                             device);
     }
     const kiln_schedule *schedule = NULL;
-    KILN_TRY(kiln_check_call(&plan->problem, call, plan->tuned.workspace_bytes));
+    KILN_TRY(kiln_check_call(problem, call, plan->tuned.workspace_bytes));
     KILN_TRY(schedule_for(plan, call, &schedule));
-    if (!writes_anything(&plan->problem)) {
+    if (!writes_anything(problem)) {
         return KILN_OK;
     }
     return schedule->instance->algorithm->launch(schedule, call);

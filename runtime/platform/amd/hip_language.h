@@ -45,6 +45,26 @@ extern "C" __device__ __attribute__((const)) size_t __ockl_get_num_groups(uint32
 
 KILN_MATH_1(sqrt)
 KILN_MATH_1(fabs)
+KILN_MATH_1(floor)
+KILN_MATH_1(ceil)
+KILN_MATH_1(trunc)
+KILN_MATH_1(rint)
+KILN_MATH_1(exp)
+KILN_MATH_1(exp2)
+KILN_MATH_1(expm1)
+KILN_MATH_1(log)
+KILN_MATH_1(log2)
+KILN_MATH_1(log1p)
+KILN_MATH_1(sin)
+KILN_MATH_1(cos)
+KILN_MATH_1(atan)
+KILN_MATH_1(tanh)
+KILN_MATH_1(erf)
+
+extern "C" __device__ __attribute__((const)) float __ocml_pow_f32(float, float);
+extern "C" __device__ __attribute__((const)) double __ocml_pow_f64(double, double);
+#define powf __ocml_pow_f32
+#define pow __ocml_pow_f64
 
 #define fmaf __builtin_fmaf
 #define fma __builtin_fma
