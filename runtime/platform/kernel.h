@@ -15,6 +15,7 @@
  * kiln_shared_memory()       the block's dynamic shared memory, aligned to 16 bytes
  * kiln_block_barrier()       waits for the block, and orders its memory accesses
  * kiln_wave_barrier()        the same for the wave
+ * kiln_hold(word)            `word`, kept in a register instead of recomputed inside a later loop
  * kiln_shuffle(word, lane)   `word` of that lane; the whole wave must call it
  *
  * kiln_load(words, address, bytes, reuse), kiln_store(address, words, bytes, reuse)

@@ -49,6 +49,11 @@ KILN_DEVICE void kiln_wave_barrier(void) {
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 
+KILN_DEVICE uint32_t kiln_hold(uint32_t word) {
+    asm volatile("" : "+v"(word));
+    return word;
+}
+
 KILN_DEVICE uint32_t kiln_shuffle(uint32_t word, int lane) {
     return (uint32_t)__builtin_amdgcn_ds_bpermute(lane * 4, (int)word);
 }

@@ -37,6 +37,10 @@ KILN_DEVICE void kiln_wave_barrier(void) {
     (void)kiln_host_wave_gather(NULL, 0);
 }
 
+KILN_DEVICE uint32_t kiln_hold(uint32_t word) {
+    return word;
+}
+
 KILN_DEVICE uint32_t kiln_shuffle(uint32_t word, int lane) {
     return kiln_host_wave_gather(&word, 1)[lane % KILN_WAVE_SIZE].words[0];
 }

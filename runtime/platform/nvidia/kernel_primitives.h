@@ -30,6 +30,11 @@ KILN_DEVICE void kiln_wave_barrier(void) {
     __syncwarp();
 }
 
+KILN_DEVICE uint32_t kiln_hold(uint32_t word) {
+    asm volatile("" : "+r"(word));
+    return word;
+}
+
 KILN_DEVICE uint32_t kiln_shuffle(uint32_t word, int lane) {
     return __shfl_sync(0xffffffffU, word, lane);
 }
@@ -86,23 +91,23 @@ KILN_DEVICE void kiln_prefetch(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
-/* cp.async moves 4, 8 or 16 bytes, and can bypass the L1 only with 16. */
+/* cp.async moves 4, 8 or 16 bytes, and can bypass the L1 only with 16. Its form with a predicate is
+ * one instruction, where the form with a source size is five. */
+#define KILN_COPY_OR_ZERO(cache, size)                                                             \
+    asm volatile("{ .reg .pred outside; setp.eq.u32 outside, %2, 0; "                              \
+                 "cp.async." cache ".shared.global [%0], [%1], " #size                             \
+                 ", outside; }" ::"r"(kiln_shared_address(shared)),                                \
+                 "l"(global), "r"((uint32_t)is_inside)                                             \
+                 : "memory")
+
 KILN_DEVICE void kiln_copy_async_or_zero(void *shared, const void *global, int bytes,
                                          bool is_inside) {
-    const uint32_t destination = kiln_shared_address(shared);
-    const int source_bytes = is_inside ? bytes : 0;
     if (bytes == 16) {
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(destination),
-                     "l"(global), "r"(source_bytes)
-                     : "memory");
+        KILN_COPY_OR_ZERO("cg", 16);
     } else if (bytes == 8) {
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(destination), "l"(global),
-                     "r"(source_bytes)
-                     : "memory");
+        KILN_COPY_OR_ZERO("ca", 8);
     } else if (bytes == 4) {
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(destination), "l"(global),
-                     "r"(source_bytes)
-                     : "memory");
+        KILN_COPY_OR_ZERO("ca", 4);
     } else {
         uint32_t word = 0;
         if (is_inside) {
@@ -111,6 +116,8 @@ KILN_DEVICE void kiln_copy_async_or_zero(void *shared, const void *global, int b
         kiln_store_shared(shared, &word, bytes);
     }
 }
+
+#undef KILN_COPY_OR_ZERO
 
 KILN_DEVICE void kiln_copy_async(void *shared, const void *global, int bytes, kiln_reuse reuse) {
     if (bytes == 16 && reuse == KILN_STREAM) {
