@@ -5,7 +5,7 @@
 #include <kiln/tensor.h>
 #include <stdbool.h>
 
-enum { KILN_CONV_X, KILN_CONV_DY, KILN_CONV_DW };
+enum { KILN_CONV_X, KILN_CONV_DY, KILN_CONV_DW, KILN_CONV_INPUTS = KILN_CONV_DW };
 
 /* Every problem has three spatial axes. Those that it lacks come first and have length 1. */
 enum { KILN_CONV_DEPTH, KILN_CONV_HEIGHT, KILN_CONV_WIDTH, KILN_CONV_AXES };

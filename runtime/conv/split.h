@@ -10,12 +10,21 @@
 
 #include "conv/merge.h"
 #include "conv/problem.h"
+#include "conv/repack.h"
+
+/* An input's channels-last copy in the workspace. */
+typedef struct kiln_conv_copy {
+    size_t offset, bytes; /* no bytes: the input is read where it is */
+    int32_t element_bytes;
+    kiln_conv_repack_args args;
+} kiln_conv_copy;
 
 /* What every algorithm's state begins with. */
 typedef struct kiln_conv_state {
     kiln_conv_output output; /* less its pointer */
     bool merges;
     kiln_conv_merge_args merge;
+    kiln_conv_copy copies[KILN_CONV_INPUTS]; /* set by the frame in channels_last.h */
 } kiln_conv_state;
 
 /* The order of the sums in a partial, slowest first. A partial is packed and aligned to 16 bytes.
