@@ -92,3 +92,109 @@ conv_bwd_weight:
   - kernel: general # any strides, any alignment
     types: [f16, bf16, f32]
     block_size: 256
+
+  - kernel: gemm_matrix # wide layers
+    types: [f16, bf16]
+    targets: nvidia
+    tile_filters: 128
+    tile_columns: 128
+    tile_depth: 32
+    block_size: 128
+    blocks_per_unit: 2
+    stages: 4
+
+  - kernel: gemm_matrix # narrow or small layers
+    types: [f16, bf16]
+    targets: nvidia
+    tile_filters: 64
+    tile_columns: 64
+    tile_depth: 64
+    block_size: 128
+    blocks_per_unit: 4
+    stages: 3
+
+  - kernel: gemm_matrix # wide layers on AMD
+    types: [f16, bf16]
+    targets: [gfx90a, gfx942, gfx1100, gfx1201]
+    tile_filters: 128
+    tile_columns: 128
+    tile_depth: 32
+    block_size: 256
+    blocks_per_unit: 2
+    copies: registers
+
+  - kernel: gemm_matrix # narrow or small layers on AMD
+    types: [f16, bf16]
+    targets: [gfx90a, gfx942, gfx1100, gfx1201]
+    tile_filters: 64
+    tile_columns: 64
+    tile_depth: 64
+    block_size: 256
+    blocks_per_unit: 3
+    copies: registers
+
+  - kernel: gemm_matrix # any layout and alignment, with no workspace
+    types: [f16, bf16]
+    tile_filters: 64
+    tile_columns: 64
+    tile_depth: 32
+    block_size: 256
+    blocks_per_unit: 2
+    copies: registers
+    x_vector_bytes: 2
+    dy_vector_bytes: 2
+
+  - kernel: gemm_fma # wide layers in true f32
+    types: f32
+    targets: nvidia
+    tile_filters: 128
+    tile_columns: 128
+    tile_depth: 16
+    block_size: 256
+    blocks_per_unit: 2
+    stages: 3
+
+  - kernel: gemm_fma # wide layers in true f32 on AMD
+    types: f32
+    targets: amd
+    tile_filters: 128
+    tile_columns: 128
+    tile_depth: 16
+    block_size: 256
+    blocks_per_unit: 2
+    copies: registers
+
+  - kernel: gemm_fma # 16-bit types without matrix cores
+    types: [f16, bf16]
+    targets: gfx1030
+    tile_filters: 128
+    tile_columns: 128
+    tile_depth: 16
+    block_size: 256
+    blocks_per_unit: 2
+    copies: registers
+
+  - kernel: gemm_fma # any layout and alignment, with no workspace
+    types: f32
+    tile_filters: 64
+    tile_columns: 64
+    tile_depth: 16
+    block_size: 256
+    blocks_per_unit: 2
+    copies: registers
+    x_vector_bytes: 4
+    dy_vector_bytes: 4
+    thread_filters: 4
+
+  - kernel: gemm_fma # the same without matrix cores
+    types: [f16, bf16]
+    targets: gfx1030
+    tile_filters: 64
+    tile_columns: 64
+    tile_depth: 16
+    block_size: 256
+    blocks_per_unit: 2
+    copies: registers
+    x_vector_bytes: 2
+    dy_vector_bytes: 2
+    thread_filters: 4

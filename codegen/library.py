@@ -216,6 +216,7 @@ def read_library(folder: Path) -> Library:
         keep_trailing_newline=True,
         auto_reload=False,
     )
+    environment.tests["dividing"] = lambda factor, whole: whole % factor == 0
     paths = sorted(folder.glob("*/operation.yaml"))
     operations = [_read_operation(environment, path) for path in paths]
     return Library(environment, {operation.name: operation for operation in operations})

@@ -1,0 +1,229 @@
+/* Host logic of the portable implicit GEMM, on matrix fragments or on FMAs. */
+#include "conv/channels_last.h"
+#include "conv/gemm_args.h"
+#include "core/arithmetic.h"
+#include "platform/platform.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* Positions and coordinates are 32-bit, with room to run past the end. */
+static const int64_t MOST_COUNT = INT64_C(1) << 30;
+
+/* Splits are tried that fill the device this many times at most. */
+enum { MOST_ROUNDS = 4 };
+
+/* The cost model, in cycles of one compute unit. It is fitted to an H100. */
+static const double MATRIX_PRODUCTS_PER_CYCLE = 1100;
+static const double FMA_PRODUCTS_PER_CYCLE = 116;
+static const double OPERAND_SHARE = 1.2; /* times 1 / sqrt(a thread's sums): reading operands */
+static const double COPY_CYCLES = 0.07;  /* for each thread's copy */
+static const double SCATTERED_COPY_CYCLES = 0.6; /* where each has a cache line to itself */
+static const double LEAST_STEP_CYCLES = 400;     /* however little a block does in a step */
+static const double BLOCK_CYCLES = 4000;         /* to fill the pipeline and to store the sums */
+
+typedef struct gemm_state {
+    kiln_conv_state common;
+    kiln_conv_gemm_args args;
+    int64_t tiles;
+} gemm_state;
+
+static int64_t reach_of(const kiln_conv_axis *axis) {
+    return (axis->window - 1) * axis->dilation + 1;
+}
+
+static bool fits_vectors(const kiln_request *request, const char *name, kiln_conv_layout layout,
+                         int64_t channels, int32_t vector) {
+    const int32_t bytes = vector * kiln_conv_problem_of(request)->element_bytes;
+    if (vector > 1 &&
+        (!layout.is_channels_last || layout.vector_bytes < bytes || channels % vector != 0)) {
+        return kiln_refuse(request, "a group's channels of %s are not whole, aligned vectors of %d",
+                           name, vector);
+    }
+    return true;
+}
+
+/* Within one position, a thread addresses its columns and filters in 32 bits. */
+static bool fits_32_bits(const kiln_request *request) {
+    const kiln_conv_problem *problem = kiln_conv_problem_of(request);
+    const kiln_conv_shape *shape = &problem->shape;
+    double window_span = (double)shape->channels * (double)shape->x.channel;
+    int64_t longest = shape->positions;
+    for (int index = 0; index < KILN_CONV_AXES; index++) {
+        const kiln_conv_axis *axis = &shape->axes[index];
+        window_span += (double)(reach_of(axis) - 1) * (double)shape->x.space[index];
+        longest = kiln_max(longest, axis->input + axis->pad);
+        longest = kiln_max(longest, (axis->output - 1) * axis->stride + reach_of(axis));
+    }
+    const double span = fmax(window_span, (double)shape->filters * (double)shape->dy.channel);
+    if (longest > MOST_COUNT) {
+        return kiln_refuse(request, "it counts to 2^30, and an axis or a sum has %" PRId64,
+                           longest);
+    }
+    if (span * problem->element_bytes > INT32_MAX) {
+        return kiln_refuse(request, "a window or a pixel spans %.0f elements, past 2^31 bytes",
+                           span);
+    }
+    return true;
+}
+
+/* The divisors hold only their values until the launch, since most schedules are never launched. */
+static bool describe(const kiln_request *request, const kiln_conv_gemm_tuning *tuning,
+                     kiln_conv_gemm_args *args) {
+    const kiln_conv_shape *shape = &kiln_conv_problem_of(request)->shape;
+    const int64_t bytes = kiln_conv_problem_of(request)->element_bytes;
+    const int64_t columns = shape->taps * shape->channels;
+    *args = (kiln_conv_gemm_args){
+        .x_sample_stride = shape->x.outer * bytes,
+        .dy_sample_stride = shape->dy.outer * bytes,
+        .x_channel_stride = (int32_t)(shape->x.channel * bytes),
+        .dy_channel_stride = (int32_t)(shape->dy.channel * bytes),
+        .channels.value = (uint32_t)shape->channels,
+        .column_tiles.value = (uint32_t)kiln_ceil_div(columns, tuning->tile_columns),
+        .filter_tiles.value = (uint32_t)kiln_ceil_div(shape->filters, tuning->tile_filters),
+        .filters = (int32_t)shape->filters,
+        .columns = (int32_t)columns,
+        .positions = (int32_t)shape->positions,
+    };
+    int32_t field = 0;
+    for (int index = 0; index < KILN_CONV_AXES; index++) {
+        const kiln_conv_axis *axis = &shape->axes[index];
+        args->axes[index] = (kiln_conv_gemm_axis){
+            .output.value = (uint32_t)axis->output,
+            .window.value = (uint32_t)axis->window,
+            .input = (int32_t)axis->input,
+            .stride = (int32_t)axis->stride,
+            .dilation = (int32_t)axis->dilation,
+            .pad = (int32_t)axis->pad,
+            .reach = (int32_t)reach_of(axis),
+            .field = field,
+            .x_stride = shape->x.space[index] * bytes,
+            .dy_stride = shape->dy.space[index] * bytes,
+        };
+        field += 32 - __builtin_clz((uint32_t)reach_of(axis));
+        if (field >= 32) {
+            return kiln_refuse(request, "the window's reaches need more than 32 bits in all");
+        }
+        args->guards |= UINT32_C(1) << field++;
+    }
+    return true;
+}
+
+static double copy_cycles(kiln_conv_layout layout, int32_t width, int32_t vector) {
+    return (layout.is_channels_last ? COPY_CYCLES : SCATTERED_COPY_CYCLES) * width / vector;
+}
+
+/* What one step of one block takes from its compute unit. */
+static double step_cycles(const kiln_conv_problem *problem, const kiln_conv_gemm_tuning *tuning) {
+    const double rate =
+        tuning->uses_matrix_cores ? MATRIX_PRODUCTS_PER_CYCLE : FMA_PRODUCTS_PER_CYCLE;
+    const double products = (double)tuning->tile_filters * tuning->tile_columns;
+    return tuning->tile_depth * (products / rate * (1 + OPERAND_SHARE / sqrt(tuning->lane_sums)) +
+                                 copy_cycles(problem->x, tuning->tile_columns, tuning->x_vector) +
+                                 copy_cycles(problem->dy, tuning->tile_filters, tuning->dy_vector));
+}
+
+typedef struct workload {
+    int64_t tiles, steps;
+    int64_t resident; /* blocks */
+    double step_cycles;
+} workload;
+
+static double estimate(const kiln_request *request, const workload *work, int64_t split) {
+    const kiln_device_info *device = request->device;
+    const double blocks = (double)(work->tiles * split);
+    const double steps = ceil((double)work->steps / (double)split);
+    const double rounds = ceil(blocks / (double)work->resident);
+    const double busy = ceil(blocks / device->compute_units) * work->step_cycles;
+    const double cycles = steps * hypot(busy, rounds * LEAST_STEP_CYCLES) + rounds * BLOCK_CYCLES;
+    const double memory =
+        kiln_memory_microseconds(device, kiln_conv_problem_of(request)->input_bytes);
+    return KILN_LAUNCH_MICROSECONDS + fmax(cycles / device->clock_megahertz, memory);
+}
+
+/* Of the splits that give every unit the same number of blocks, or nearly so, the cheapest. */
+static int64_t choose_split(const kiln_request *request, const workload *work) {
+    int64_t best = kiln_conv_choose_split(request, 1);
+    double least = estimate(request, work, best);
+    int64_t tried = best;
+    for (int64_t blocks = request->device->compute_units; blocks <= MOST_ROUNDS * work->resident;
+         blocks = blocks < work->resident ? kiln_min(2 * blocks, work->resident)
+                                          : blocks + work->resident) {
+        const int64_t split =
+            kiln_conv_choose_split(request, kiln_min(blocks / work->tiles, work->steps));
+        if (split == tried) {
+            continue;
+        }
+        const double time =
+            estimate(request, work, split) + kiln_conv_merge_microseconds(request, split);
+        best = time < least ? split : best;
+        least = fmin(time, least);
+        tried = split;
+    }
+    return best;
+}
+
+static bool schedule_gemm(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_conv_problem *problem = kiln_conv_problem_of(request);
+    const kiln_conv_shape *shape = &problem->shape;
+    const kiln_conv_gemm_tuning *tuning = schedule->instance->tuning;
+    gemm_state *state = KILN_STATE(gemm_state, schedule);
+    kiln_conv_gemm_args *args = &state->args;
+    if (problem->is_empty) {
+        return kiln_refuse(request, "a tensor is empty");
+    }
+    if (!fits_vectors(request, "x", problem->x, shape->channels, tuning->x_vector) ||
+        !fits_vectors(request, "dy", problem->dy, shape->filters, tuning->dy_vector) ||
+        !fits_32_bits(request) || !describe(request, tuning, args)) {
+        return false;
+    }
+    state->tiles = shape->groups * args->filter_tiles.value * args->column_tiles.value;
+    if (state->tiles > KILN_MAX_GRID_X || problem->sums > MOST_COUNT) {
+        return kiln_refuse(request, "dw's %" PRId64 " elements are too many", problem->sums);
+    }
+    const workload work = {
+        .tiles = state->tiles,
+        .steps = kiln_ceil_div(shape->positions, tuning->tile_depth),
+        .resident = kiln_resident_blocks(request->device, &schedule->instance->kernels[0]),
+        .step_cycles = step_cycles(problem, tuning),
+    };
+    const int64_t split = choose_split(request, &work);
+    args->part_steps = (int32_t)(work.steps / split);
+    args->longer_parts = (int32_t)(work.steps % split);
+    schedule->microseconds = estimate(request, &work, split);
+    schedule->alignments[KILN_CONV_X] = tuning->x_vector * problem->element_bytes;
+    schedule->alignments[KILN_CONV_DY] = tuning->dy_vector * problem->element_bytes;
+    return kiln_conv_set_split(request, schedule, split, KILN_CONV_FILTER_TAP_CHANNEL,
+                               KILN_CONV_STRIDED_DW);
+}
+
+static void finish_divisor(kiln_divisor *divisor) {
+    *divisor = kiln_make_divisor(divisor->value);
+}
+
+static kiln_status launch_gemm(const kiln_schedule *schedule, const kiln_call *call) {
+    const gemm_state *state = KILN_STATE(const gemm_state, schedule);
+    kiln_conv_gemm_args args = state->args;
+    args.x = call->buffers[KILN_CONV_X];
+    args.dy = call->buffers[KILN_CONV_DY];
+    args.output = kiln_conv_bind_output(schedule, call);
+    args.stores_vectors = state->common.merges && args.columns % 4 == 0;
+    finish_divisor(&args.channels);
+    finish_divisor(&args.column_tiles);
+    finish_divisor(&args.filter_tiles);
+    for (int axis = 0; axis < KILN_CONV_AXES; axis++) {
+        finish_divisor(&args.axes[axis].output);
+        finish_divisor(&args.axes[axis].window);
+    }
+    const kiln_grid grid = {.x = state->tiles, .y = schedule->split};
+    KILN_TRY(kiln_platform_launch(&schedule->instance->kernels[0], grid, &args, call->stream));
+    return kiln_conv_merge(schedule, call);
+}
+
+KILN_CONV_CHANNELS_LAST_ALGORITHM(kiln_conv_bwd_weight_gemm, schedule_gemm, launch_gemm);
+
+/* An instance that copies single elements reads any layout where it is, and needs no workspace. */
+const kiln_algorithm kiln_conv_bwd_weight_gemm_any_layout = {
+    .schedule = schedule_gemm,
+    .launch = launch_gemm,
+};

@@ -1,0 +1,29 @@
+summary: >
+  An implicit GEMM on the chip's matrix fragments. A block takes one tile of dw and one part of the
+  positions; it gathers the tile's rows of x as it copies them, with zeros for the padding.
+extends: gemm.yaml
+types: [f16, bf16]
+targets: [gfx90a, gfx942, gfx1100, gfx1201, nvidia]
+parameters:
+  wave_rows: {about: waves along the tile's filters, tag: w, choices: [1, 2, 4], default: 2}
+derived:
+  uses_matrix_cores: true
+  # An odd number of 16-byte chunks in a row puts a fragment's rows in different banks.
+  x_pitch: tile_columns + 8
+  dy_pitch: tile_filters + 8
+  slab_filters: 16 * wave_rows
+  slab_pitch: tile_columns + 4
+  shared_bytes: >-
+    table_bytes +
+    ([stages * tile_depth * (x_pitch + dy_pitch) * 2, slab_filters * slab_pitch * 4] | max)
+rules:
+  - require: tile_depth >= 16
+    blame: tile_depth
+    message: a fragment is 16 positions deep; use 16 or more
+  - require: >-
+      block_size >= wave_rows * target.wave_size and tile_filters % (16 * wave_rows) == 0 and
+      tile_columns % (16 * block_size // (wave_rows * target.wave_size)) == 0
+    blame: wave_rows
+    message: >-
+      on {{ target.name }}, {{ block_size // target.wave_size }} waves in {{ wave_rows }} rows do
+      not divide a {{ tile_filters }}x{{ tile_columns }} tile into 16x16 blocks; change one of them
