@@ -1,0 +1,110 @@
+/* Seeded random problems on every applicable instance. An argument sets how many. */
+#include "tests/support/check.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { MOST_AXES = 3, MOST_RANK = 2 + MOST_AXES };
+
+typedef struct tensors {
+    int rank;
+    int64_t x[MOST_RANK], dy[MOST_RANK], dw[MOST_RANK];
+} tensors;
+
+static bool one_in(test_random *random, int64_t count) {
+    return random_between(random, 1, count) == 1;
+}
+
+/* Whole vectors as often as not, since the fastest instances want those. */
+static int64_t draw_channels(test_random *random) {
+    return one_in(random, 2) ? 8 * random_between(random, 1, 4) : random_between(random, 1, 12);
+}
+
+static void append_channels(char *line, test_random *random, tensors *lengths) {
+    int64_t groups = 1;
+    int64_t channels = draw_channels(random);
+    int64_t filters = draw_channels(random);
+    if (one_in(random, 3)) {
+        groups = draw_channels(random);
+        channels = INT64_C(1) << random_between(random, 0, groups > 8 ? 1 : 3);
+        filters = one_in(random, 3) ? random_between(random, 1, 3) : channels;
+    }
+    lengths->x[0] = lengths->dy[0] = random_between(random, 1, 3);
+    lengths->x[1] = groups * channels;
+    lengths->dy[1] = lengths->dw[0] = groups * filters;
+    lengths->dw[1] = channels;
+    append(line, " --filters %" PRId64 " --groups %" PRId64, groups * filters, groups);
+}
+
+static void append_window(char *line, test_random *random, tensors *lengths) {
+    const int axes = lengths->rank - 2;
+    const bool is_usual = one_in(random, 3); /* 3 taps and a pad of 1 along each axis */
+    int64_t strides[MOST_AXES];
+    int64_t dilations[MOST_AXES];
+    int64_t pads[MOST_AXES];
+    int64_t pads_end[MOST_AXES];
+    for (int axis = 0; axis < axes; axis++) {
+        const int64_t window = is_usual ? 3 : random_between(random, 1, 6 - axes);
+        strides[axis] = one_in(random, 3) ? random_between(random, 2, 3) : 1;
+        dilations[axis] = !is_usual && one_in(random, 3) ? random_between(random, 2, 3) : 1;
+        pads[axis] = is_usual ? 1 : random_between(random, 0, 3);
+        pads_end[axis] = !is_usual && one_in(random, 2) ? random_between(random, 0, 3) : pads[axis];
+        const int64_t missing = (window - 1) * dilations[axis] + 1 - pads[axis] - pads_end[axis];
+        const int64_t input =
+            (missing > 1 ? missing : 1) + random_between(random, 0, 40 / (axes * axes));
+        lengths->x[2 + axis] = input;
+        lengths->dy[2 + axis] = (input - missing) / strides[axis] + 1;
+        lengths->dw[2 + axis] = window;
+    }
+    append_list(line, "--window ", lengths->dw + 2, axes);
+    append_list(line, "--stride ", strides, axes);
+    append_list(line, "--dilation ", dilations, axes);
+    append_list(line, "--pad ", pads, axes);
+    append_list(line, "--pad-end ", pads_end, axes);
+}
+
+static void append_layouts(char *line, test_random *random, const tensors *lengths) {
+    static const char *const layouts[][MOST_AXES] = {{"nwc", "nhwc", "ndhwc"},
+                                                     {"ncw", "nchw", "ncdhw"}};
+    static const char *const names[] = {"x", "dy", "dw"};
+    const int64_t *const operands[] = {lengths->x, lengths->dy, lengths->dw};
+    append_list(line, "--shape ", lengths->x, lengths->rank);
+    append(line, " --layout %s", layouts[one_in(random, 4)][lengths->rank - 3]);
+    for (int index = 0; index < 3; index++) {
+        if (one_in(random, 6)) {
+            append_random_strides(line, random, names[index], operands[index], lengths->rank);
+        }
+    }
+}
+
+static void append_options(char *line, test_random *random) {
+    static const char *const dtypes[] = {"f16", "bf16", "f32"};
+    append(line, " --dtype %s", dtypes[random_between(random, 0, 2)]);
+    append(line, " --init %s", one_in(random, 4) ? "normal" : "integers");
+    append(line, "%s", one_in(random, 4) ? " --type dw=f32" : "");
+    append(line, "%s", one_in(random, 4) ? " --accumulate" : "");
+    if (one_in(random, 8)) {
+        append(line, " --offset %" PRId64, random_between(random, 1, 7));
+    }
+    if (one_in(random, 4)) {
+        append(line, " --split-k %" PRId64, random_between(random, 1, 5));
+    } else if (one_in(random, 6)) {
+        append(line, " --workspace-limit %" PRId64, random_between(random, 0, 20000));
+    }
+}
+
+int main(int count, char **arguments) {
+    const long usual = is_host_platform() ? 30 : 300;
+    const long problems = count > 1 ? strtol(arguments[1], NULL, 10) : usual;
+    for (long index = 0; index < problems; index++) {
+        test_random random = {.seed = (uint64_t)index};
+        char line[BENCH_LINE_BYTES] = "conv-bwd-weight";
+        tensors lengths = {.rank = (int)random_between(&random, 3, MOST_RANK)};
+        append_channels(line, &random, &lengths);
+        append_window(line, &random, &lengths);
+        append_layouts(line, &random, &lengths);
+        append_options(line, &random);
+        check_line(NULL, "%s", line);
+    }
+    return test_status();
+}
