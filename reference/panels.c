@@ -1,6 +1,7 @@
 #include "panels.h"
 
 #include <stddef.h>
+#include <stdlib.h> /* defines __GLIBC__, whose loader picks the clone */
 
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
 #define ALSO_WITH_FMA __attribute__((target_clones("fma", "default")))
