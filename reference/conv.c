@@ -10,9 +10,7 @@ enum {
     TILE_ROWS = 128,
     TILE_COLUMNS = 288,
     TILE_CHANNELS = 32, /* narrow groups are taken together, to use whole cache lines */
-    DEPTH = 96,         /* positions in a panel */
-    ROW_PITCH = TILE_ROWS + 8,
-    COLUMN_PITCH = TILE_COLUMNS + 8,
+    DEPTH = 64,         /* positions in a panel */
     WANTED_TASKS = 128,
     LEAST_SLICE_PRODUCTS = 1 << 20
 };
@@ -36,15 +34,18 @@ typedef struct job {
 
 typedef struct tile {
     int64_t first_group, first_row, first_column;
-    int groups, rows, columns;
+    int groups, rows, columns, taps;
 } tile;
 
+/* A task's own memory. Its tables and panels have a packed row for each position. */
 typedef struct scratch {
-    double dy[DEPTH][ROW_PITCH];
-    double x[DEPTH][COLUMN_PITCH];
+    double dy[DEPTH * TILE_ROWS];
+    double x[DEPTH * TILE_COLUMNS];
     int64_t dy_offsets[DEPTH];
-    int64_t x_offsets[DEPTH][TILE_COLUMNS];            /* for each of the tile's taps */
-    int64_t reaches[TILE_COLUMNS][KILN_CONV_MAX_AXES]; /* each tap's, from the window's start */
+    int64_t x_offsets[DEPTH * TILE_COLUMNS]; /* for each of the tile's taps */
+    int column_taps[TILE_COLUMNS];
+    int64_t column_offsets[TILE_COLUMNS];
+    int64_t reaches[TILE_COLUMNS][KILN_CONV_MAX_AXES];
 } scratch;
 
 static int64_t least(int64_t a, int64_t b) {
@@ -64,6 +65,8 @@ static tile find_tile(const job *work, int64_t index) {
     found.groups = (int)least(work->tile_groups, work->desc.groups - found.first_group);
     found.rows = (int)least(TILE_ROWS, work->rows - found.first_row);
     found.columns = (int)least(TILE_COLUMNS, work->columns - found.first_column);
+    const int64_t channels = work->desc.dw.lengths[1];
+    found.taps = (int)count_pieces(found.first_column % channels + found.columns, channels);
     return found;
 }
 
@@ -98,37 +101,54 @@ static void locate(const job *work, int64_t position, int taps, scratch *memory,
             const bool is_inside = input >= 0 && input < desc->x.lengths[2 + axis];
             offset = is_inside ? offset + input * desc->x.strides[2 + axis] : OUTSIDE;
         }
-        memory->x_offsets[row][tap] = offset;
+        memory->x_offsets[row * taps + tap] = offset;
     }
 }
 
-/* Reads `count` channels of one pixel, from channel `first` on. */
-static inline void read_channels(const job *work, const kiln_tensor *tensor, const void *data,
-                                 int64_t pixel, int64_t first, int count, double *values) {
-    const int64_t step = tensor->strides[1];
-    for (int index = 0; index < count && pixel == OUTSIDE; index++) {
-        values[index] = 0;
-    }
-    for (int index = 0; index < count && pixel != OUTSIDE; index++) {
-        const int64_t offset = pixel + (first + index) * step;
-        values[index] = work->halves != NULL ? work->halves[((const uint16_t *)data)[offset]]
-                                             : kiln_reference_load(data, tensor->dtype, offset);
-    }
+static inline double read_value(const float *halves, const void *data, kiln_dtype dtype,
+                                int64_t offset) {
+    return halves != NULL ? halves[((const uint16_t *)data)[offset]]
+                          : kiln_reference_load(data, dtype, offset);
 }
 
 static void fill_panels(const job *work, const tile *own, int64_t group, int depth,
                         scratch *memory) {
-    const int64_t channels = work->desc.dw.lengths[1];
-    const int64_t first_channel = own->first_column % channels;
+    const kiln_tensor *x = &work->desc.x;
+    const int64_t filter_stride = work->desc.dy.strides[1];
+    const int64_t first_filter = (group * work->rows + own->first_row) * filter_stride;
+    const int64_t first_channel = group * work->desc.dw.lengths[1] * x->strides[1];
     for (int row = 0; row < depth; row++) {
-        read_channels(work, &work->desc.dy, work->buffers->dy, memory->dy_offsets[row],
-                      group * work->rows + own->first_row, own->rows, memory->dy[row]);
-        for (int tap = 0, column = 0; column < own->columns; tap++) {
-            const int64_t channel = tap == 0 ? first_channel : 0;
-            const int count = (int)least(channels - channel, own->columns - column);
-            read_channels(work, &work->desc.x, work->buffers->x, memory->x_offsets[row][tap],
-                          group * channels + channel, count, &memory->x[row][column]);
-            column += count;
+        double *values = &memory->dy[row * work->height];
+        for (int filter = 0; filter < own->rows; filter++) {
+            const int64_t offset = memory->dy_offsets[row] + first_filter + filter * filter_stride;
+            values[filter] = read_value(work->halves, work->buffers->dy, x->dtype, offset);
+        }
+        values = &memory->x[row * work->width];
+        const int64_t *pixels = &memory->x_offsets[row * own->taps];
+        for (int column = 0; column < own->columns; column++) {
+            const int64_t pixel = pixels[memory->column_taps[column]];
+            const int64_t channel = first_channel + memory->column_offsets[column];
+            values[column] = pixel == OUTSIDE ? 0
+                                              : read_value(work->halves, work->buffers->x, x->dtype,
+                                                           pixel + channel);
+        }
+    }
+}
+
+/* Gives each of the tile's columns its tap and channel, and each tap its place in the window. */
+static void list_columns(const job *work, const tile *own, scratch *memory) {
+    const kiln_conv_bwd_weight_desc *desc = &work->desc;
+    const int64_t channels = desc->dw.lengths[1];
+    const int64_t first_tap = own->first_column / channels;
+    for (int column = 0; column < own->columns; column++) {
+        const int64_t index = own->first_column + column;
+        memory->column_taps[column] = (int)(index / channels - first_tap);
+        memory->column_offsets[column] = index % channels * desc->x.strides[1];
+    }
+    for (int tap = 0; tap < own->taps; tap++) {
+        split_index(&desc->dw, first_tap + tap, memory->reaches[tap]);
+        for (int axis = 0; axis < work->axes; axis++) {
+            memory->reaches[tap][axis] *= desc->dilations[axis];
         }
     }
 }
@@ -137,7 +157,7 @@ static bool holds_fractions(panel source) {
     bool found = false;
     for (int row = 0; row < source.depth; row++) {
         for (int column = 0; column < source.width; column++) {
-            const double value = fabs(source.values[row * source.pitch + column]);
+            const double value = fabs(source.values[row * source.width + column]);
             found |= value + 0x1p52 - 0x1p52 != value;
         }
     }
@@ -145,8 +165,8 @@ static bool holds_fractions(panel source) {
 }
 
 static void add_panels(job *work, scratch *memory, int depth, double *record) {
-    const panel dy = {&memory->dy[0][0], depth, work->height, ROW_PITCH};
-    const panel x = {&memory->x[0][0], depth, work->width, COLUMN_PITCH};
+    const panel dy = {memory->dy, depth, work->height};
+    const panel x = {memory->x, depth, work->width};
     double *squares = record + (int64_t)work->height * work->width;
     kiln_reference_multiply_panels(dy, x, record);
     kiln_reference_add_squares(dy, squares);
@@ -165,21 +185,13 @@ static void sum_slice(void *context, int64_t task) {
     }
     const int64_t slice = task / work->tiles;
     const tile own = find_tile(work, task % work->tiles);
-    const int64_t channels = work->desc.dw.lengths[1];
-    const int64_t first_tap = own.first_column / channels;
-    const int taps = (int)((own.first_column + own.columns - 1) / channels - first_tap + 1);
-    for (int tap = 0; tap < taps; tap++) {
-        split_index(&work->desc.dw, first_tap + tap, memory->reaches[tap]);
-        for (int axis = 0; axis < work->axes; axis++) {
-            memory->reaches[tap][axis] *= work->desc.dilations[axis];
-        }
-    }
+    list_columns(work, &own, memory);
     const int64_t length = count_pieces(work->positions, work->slices);
     const int64_t end = least(work->positions, (slice + 1) * length);
     for (int64_t first = slice * length; first < end; first += DEPTH) {
         const int depth = (int)least(DEPTH, end - first);
         for (int row = 0; row < depth; row++) {
-            locate(work, first + row, taps, memory, row);
+            locate(work, first + row, own.taps, memory, row);
         }
         for (int group = 0; group < own.groups; group++) {
             fill_panels(work, &own, own.first_group + group, depth, memory);

@@ -24,8 +24,8 @@ ALSO_WITH_FMA static void multiply_strips(const panel *left, const panel *right,
         for (int index = 0; index < PANEL_LEFT_STEP * VECTORS; index++) {
             block[index] += factors[index / VECTORS] * ((const lanes *)values)[index % VECTORS];
         }
-        factors += left->pitch;
-        values += right->pitch;
+        factors += left->width;
+        values += right->width;
     }
 #pragma GCC unroll 12
     for (int index = 0; index < PANEL_LEFT_STEP * VECTORS; index++) {
@@ -42,11 +42,15 @@ void kiln_reference_multiply_panels(panel left, panel right, double *sums) {
     }
 }
 
-void kiln_reference_add_squares(panel source, double *restrict squares) {
+ALSO_WITH_FMA static void add_squares(panel source, double *restrict squares) {
     for (int row = 0; row < source.depth; row++) {
-        const double *values = source.values + (ptrdiff_t)row * source.pitch;
+        const double *values = source.values + (ptrdiff_t)row * source.width;
         for (int column = 0; column < source.width; column++) {
             squares[column] += values[column] * values[column];
         }
     }
+}
+
+void kiln_reference_add_squares(panel source, double *squares) {
+    add_squares(source, squares);
 }

@@ -6,10 +6,10 @@
 /* A left panel's width is a multiple of the first, and a right panel's of the second. */
 enum { PANEL_LEFT_STEP = 4, PANEL_RIGHT_STEP = 12 };
 
-/* `depth` rows of `width` values, `pitch` apart. */
+/* `depth` rows of `width` values. */
 typedef struct panel {
     double *values;
-    int depth, width, pitch;
+    int depth, width;
 } panel;
 
 /* Adds left[p][i] * right[p][j], over all rows p, to sums[i * right.width + j]. */
