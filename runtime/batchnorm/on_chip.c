@@ -1,13 +1,13 @@
 /* Host logic of the algorithm that keeps x and dy in shared memory between its two sweeps. */
-#include "batchnorm/walk.h"
+#include "batchnorm/cost.h"
 #include "core/arithmetic.h"
 #include "platform/platform.h"
 
 #include <inttypes.h>
 
-/* The time that a round spends off the memory system: a block's own sums, and a team's exchange. */
-static const double ROUND_MICROSECONDS = 1;
-static const double EXCHANGE_MICROSECONDS = 2;
+/* The time that a round's loads and stores are not in flight, and what a team's exchange adds. */
+static const double ROUND_MICROSECONDS = 2;
+static const double EXCHANGE_MICROSECONDS = 1;
 
 typedef struct arrangement {
     int64_t teams;
@@ -24,13 +24,15 @@ static arrangement arrange(const kiln_request *request, const kiln_schedule *sch
     arrangement made = {.teams = kiln_ceil_div(slabs, rounds)};
     made.team_size =
         request->split != 0 ? request->split : kiln_min(resident / made.teams, cut->tiles);
-    const int64_t steps = kiln_ceil_div(cut->tiles, made.team_size);
-    const double exchanges = tuning->stats == KILN_STATS_SAVED ? 1 : 2;
-    const double pause = ROUND_MICROSECONDS + (made.team_size > 1 ? EXCHANGE_MICROSECONDS : 0);
-    made.microseconds =
-        kiln_batchnorm_sweep_microseconds(request, schedule, cut, made.teams * made.team_size,
-                                          steps, tuning->steps_in_flight) +
-        KILN_LAUNCH_MICROSECONDS + (double)rounds * exchanges * pause;
+    const kiln_batchnorm_pace pace = {
+        .blocks = made.teams * made.team_size,
+        .team_size = made.team_size,
+        .rounds = rounds,
+        .steps = kiln_ceil_div(cut->tiles, made.team_size),
+        .held_steps = tuning->steps_in_flight,
+        .round_microseconds = ROUND_MICROSECONDS + (made.team_size > 1 ? EXCHANGE_MICROSECONDS : 0),
+    };
+    made.microseconds = kiln_batchnorm_microseconds(request, schedule, cut, pace);
     return made;
 }
 
@@ -50,6 +52,20 @@ static arrangement arrange_best(const kiln_request *request, const kiln_schedule
         best = other.microseconds < best.microseconds ? other : best;
     }
     return best;
+}
+
+/* Half a ring fills the pause of an exchange. Less is better where the L2 still holds part of this
+ * slab, or where there is no exchange and the ring is nearly full. */
+static int64_t steps_to_prefetch(const kiln_batchnorm_tuning *tuning,
+                                 const kiln_batchnorm_geometry *geometry) {
+    const int64_t depth = tuning->steps_in_flight;
+    if (geometry->team_size == 1) {
+        return kiln_clamp(depth - geometry->steps, 0, depth / 2);
+    }
+    if (geometry->steps <= depth) {
+        return depth / 2;
+    }
+    return tuning->walk == KILN_BN_WALK_ROWS && geometry->steps <= 2 * depth ? depth * 3 / 8 : 0;
 }
 
 static bool schedule_on_chip(const kiln_request *request, kiln_schedule *schedule) {
@@ -76,9 +92,7 @@ static bool schedule_on_chip(const kiln_request *request, kiln_schedule *schedul
             state->partials_offset +
             (size_t)(2 * state->blocks * geometry->partial_pitch * cut.real_bytes);
     }
-    if (best.team_size > 1 && geometry->steps <= tuning->steps_in_flight) {
-        state->args.prefetch_steps = tuning->steps_in_flight / 2;
-    }
+    state->args.prefetch_steps = (int32_t)steps_to_prefetch(tuning, geometry);
     schedule->microseconds = best.microseconds;
     return true;
 }

@@ -1,29 +1,30 @@
 /* Host logic of the algorithms that sweep x and dy twice through registers: one block for each
  * slab, several kernels with many blocks for each slab, and the general instance, which has both.
  */
-#include "batchnorm/walk.h"
+#include "batchnorm/cost.h"
 #include "core/arithmetic.h"
 #include "platform/platform.h"
 
 /* A team of blocks pays only if each has this much to do. */
 enum { LEAST_TEAM_STEPS = 4 };
 
-/* The cost of the barriers and parameter loads around one slab's sweeps. */
-static const double SLAB_MICROSECONDS = 2;
-
 static void estimate(const kiln_request *request, kiln_schedule *schedule,
-                     const kiln_batchnorm_cut *cut, const kiln_kernel *kernel, int launches) {
+                     const kiln_batchnorm_cut *cut, const kiln_kernel *kernel, bool is_multi_pass) {
     kiln_batchnorm_state *state = KILN_STATE(kiln_batchnorm_state, schedule);
     const kiln_batchnorm_geometry *geometry = &state->args.geometry;
     const int64_t shares = geometry->slabs * geometry->team_size;
     const int64_t resident = kiln_min(shares, kiln_resident_blocks(request->device, kernel));
-    const int64_t rounds = kiln_ceil_div(shares, resident);
-    const int64_t steps_between_reads = geometry->steps * (launches > 1 ? rounds : 1);
+    const kiln_batchnorm_pace pace = {
+        .blocks = resident,
+        .team_size = geometry->team_size,
+        .rounds = kiln_ceil_div(shares, resident),
+        .steps = geometry->steps,
+        .is_multi_pass = is_multi_pass,
+        .round_microseconds = is_multi_pass ? KILN_LAUNCH_MICROSECONDS : 0,
+    };
     state->blocks = kiln_min(shares, KILN_MAX_GRID_X);
-    schedule->microseconds = kiln_batchnorm_sweep_microseconds(request, schedule, cut, resident,
-                                                               steps_between_reads, 0) +
-                             launches * KILN_LAUNCH_MICROSECONDS +
-                             (double)rounds * SLAB_MICROSECONDS;
+    schedule->microseconds = kiln_batchnorm_microseconds(request, schedule, cut, pace) +
+                             (is_multi_pass ? KILN_LAUNCH_MICROSECONDS : 0);
 }
 
 static bool schedule_one_kernel(const kiln_request *request, kiln_schedule *schedule,
@@ -34,7 +35,7 @@ static bool schedule_one_kernel(const kiln_request *request, kiln_schedule *sche
         return false;
     }
     schedule->workspace_bytes = 0;
-    estimate(request, schedule, &cut, kernel, 1);
+    estimate(request, schedule, &cut, kernel, false);
     return true;
 }
 
@@ -80,7 +81,7 @@ static bool schedule_multi_pass(const kiln_request *request, kiln_schedule *sche
         return false;
     }
     schedule->workspace_bytes = state->partials_offset + (size_t)team_size * member_bytes;
-    estimate(request, schedule, &cut, sum, kernels[KILN_BN_KERNEL_SAMPLE].entry != NULL ? 5 : 3);
+    estimate(request, schedule, &cut, sum, true);
     return true;
 }
 

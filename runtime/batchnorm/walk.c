@@ -121,19 +121,6 @@ static int64_t count_tiles(const kiln_batchnorm_geometry *geometry, kiln_batchno
     }
 }
 
-/* Short pieces waste the DRAM's bursts and open pages, and narrow accesses cost instructions. */
-static double memory_factor(const kiln_batchnorm_problem *problem,
-                            const kiln_batchnorm_tuning *tuning,
-                            const kiln_batchnorm_geometry *geometry) {
-    const double bytes = (double)element_bytes(problem, KILN_BN_X);
-    const double by_access = 1 + 0.2 * (WIDEST_ACCESS / (bytes * tuning->vector) - 1);
-    if (tuning->walk == KILN_BN_WALK_STRIDED) {
-        return 4 * by_access;
-    }
-    const double piece = bytes * (double)problem->inner * geometry->slab_channels;
-    return by_access * (geometry->slabs == 1 ? 1 : 1 + 8 / piece + 1200 / (piece * piece));
-}
-
 static bool cut_regular(const kiln_request *request, kiln_schedule *schedule, int threads,
                         kiln_batchnorm_geometry *geometry) {
     const kiln_batchnorm_problem *problem = (const kiln_batchnorm_problem *)request->problem;
@@ -175,8 +162,11 @@ bool kiln_batchnorm_cut_slabs(const kiln_request *request, kiln_schedule *schedu
     cut->real_bytes = kiln_max(element_bytes(problem, KILN_BN_X), sizeof(float));
     cut->write_bytes = elements * (double)element_bytes(problem, KILN_BN_DX);
     cut->read_bytes = elements * (double)element_bytes(problem, KILN_BN_X) + cut->write_bytes;
+    cut->tile_elements = elements / (double)geometry.slabs / (double)cut->tiles;
     cut->tile_bytes = fmax(cut->read_bytes / (double)geometry.slabs / (double)cut->tiles, 1);
-    cut->memory_factor = memory_factor(problem, tuning, &geometry);
+    const int64_t piece = kiln_max(problem->inner, 1) * geometry.slab_channels;
+    cut->piece_bytes =
+        geometry.slabs > 1 ? (double)(piece * element_bytes(problem, KILN_BN_X)) : INFINITY;
     geometry.partial_pitch =
         (int32_t)kiln_round_up((int64_t)KILN_BN_SUMS(problem->stats) * geometry.slab_channels,
                                WIDEST_ACCESS / cut->real_bytes);
@@ -209,35 +199,6 @@ bool kiln_batchnorm_set_team(const kiln_request *request, kiln_schedule *schedul
     geometry->steps = (int32_t)steps;
     schedule->split = (int32_t)team_size;
     return true;
-}
-
-double kiln_batchnorm_sweep_microseconds(const kiln_request *request, const kiln_schedule *schedule,
-                                         const kiln_batchnorm_cut *cut, int64_t blocks,
-                                         int64_t steps, int64_t held_steps) {
-    /* Half of the L2 keeps data for a second sweep. One unit can move a few times its share of the
-     * bandwidth, if it has that many bytes in flight over the memory's latency. */
-    const double retained_share = 0.5;
-    const double unit_shares = 2;
-    const double latency_microseconds = 0.9;
-
-    const kiln_device_info *device = request->device;
-    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
-    const double cached_steps =
-        retained_share * (double)device->l2_bytes / ((double)blocks * cut->tile_bytes);
-    const double far_share = fmax((double)(steps - held_steps) - cached_steps, 0) / (double)steps;
-    const double again_share = fmax((double)(steps - held_steps), 0) / (double)steps;
-    const double far_bytes = cut->read_bytes * (1 + far_share) + cut->write_bytes;
-    const double all_bytes = cut->read_bytes * (1 + again_share) + cut->write_bytes;
-
-    const double units = (double)kiln_min(blocks, device->compute_units);
-    const double in_flight =
-        (double)(blocks * kiln_min(tuning->steps_in_flight, steps)) * cut->tile_bytes;
-    const double by_memory = kiln_memory_microseconds(device, far_bytes) * cut->memory_factor;
-    const double by_units =
-        kiln_memory_microseconds(device, all_bytes) * device->compute_units / (units * unit_shares);
-    const double by_latency =
-        cut->read_bytes * (1 + again_share) / in_flight * latency_microseconds;
-    return fmax(by_memory, fmax(by_units, by_latency));
 }
 
 kiln_batchnorm_args kiln_batchnorm_bind(const kiln_schedule *schedule, const kiln_call *call) {

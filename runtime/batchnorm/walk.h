@@ -14,12 +14,13 @@ typedef struct kiln_batchnorm_state {
 
 /* What the cost models need to know of a cut. */
 typedef struct kiln_batchnorm_cut {
-    int64_t tiles;        /* in a slab */
-    int64_t real_bytes;   /* of a partial sum */
-    double read_bytes;    /* of x and dy */
-    double write_bytes;   /* of dx */
-    double tile_bytes;    /* that a tile reads, on average */
-    double memory_factor; /* how much slower than a plain stream this pattern of access is */
+    int64_t tiles;      /* in a slab */
+    int64_t real_bytes; /* of a partial sum */
+    double read_bytes;  /* of x and dy */
+    double write_bytes; /* of dx */
+    double tile_bytes;  /* that a tile reads, on average */
+    double tile_elements;
+    double piece_bytes; /* of x that a slab has in one place */
 } kiln_batchnorm_cut;
 
 /* Fills in the state's arguments but for the team, or refuses the problem. */
@@ -29,12 +30,6 @@ bool kiln_batchnorm_cut_slabs(const kiln_request *request, kiln_schedule *schedu
 /* Gives each slab `team_size` blocks, or refuses if each would have too long a way. */
 bool kiln_batchnorm_set_team(const kiln_request *request, kiln_schedule *schedule,
                              const kiln_batchnorm_cut *cut, int64_t team_size);
-
-/* The time for two sweeps by `blocks` blocks at once, when each of a block's `steps` tiles but the
- * last `held_steps` must be read again, from the L2 if it is still there. */
-double kiln_batchnorm_sweep_microseconds(const kiln_request *request, const kiln_schedule *schedule,
-                                         const kiln_batchnorm_cut *cut, int64_t blocks,
-                                         int64_t steps, int64_t held_steps);
 
 /* The state's arguments with a call's pointers. */
 kiln_batchnorm_args kiln_batchnorm_bind(const kiln_schedule *schedule, const kiln_call *call);

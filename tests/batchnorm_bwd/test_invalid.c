@@ -73,7 +73,7 @@ static void test_options(void) {
     CHECK_INVALID(options.instance = "nothing", "\"nothing\"");
     CHECK_INVALID(options.split = -2, "options.split is -2");
     CHECK_INVALID(options.alignment = 12, "options.alignment is 12");
-    CHECK_PLAN_FAILS(options.split = 999, KILN_UNSUPPORTED, "options.split is 999");
+    CHECK_PLAN_FAILS(options.split = 1 << 20, KILN_UNSUPPORTED, "options.split is 1048576");
     CHECK_PLAN_FAILS(options.instance = "batchnorm_bwd_general_f16_b256", KILN_UNSUPPORTED,
                      "it is for f16/f16, not f32/f32");
 }

@@ -1,0 +1,76 @@
+/* The constants are a least-squares fit to sweeps of all instances on an H100, over shapes from
+ * many networks. Other chips scale them by their own bandwidth, cache, clock and count of units. */
+#include "batchnorm/cost.h"
+
+#include "core/arithmetic.h"
+
+#include <math.h>
+
+/* The share of the L2 that keeps data for the second sweep, and the cost of a byte found there
+ * against one from memory. */
+static const double RETAINED_SHARE = 0.41;
+static const double CACHED_COST = 0.57;
+
+/* Narrow pieces waste the DRAM's bursts, and its open pages too unless other teams read their
+ * neighbours at the same time. The loss is (this many bytes / the width) squared. */
+static const double BURST_BYTES = 17;
+static const double PAGE_BYTES = 33;
+
+/* A unit's cycles for each element of both sweeps, and for each vector besides. */
+static const double ELEMENT_CYCLES = 0.13;
+static const double VECTOR_CYCLES = 1.09;
+static const double RAGGED_FACTOR = 1.6;
+static const double STRIDED_FACTOR = 6; /* a guess: it only has to lose to the other walks */
+
+static const double LATENCY_MICROSECONDS = 0.8;
+static const double START_MICROSECONDS = 2.9;
+static const double ROW_SUMS_MICROSECONDS = 1.7;
+static const double PARTIAL_MICROSECONDS = 1.1e-4; /* for each channel of each member */
+
+static double square(double value) {
+    return value * value;
+}
+
+/* The largest of the limits, and somewhat more where they are close. */
+static double soft_maximum(double a, double b, double c) {
+    return sqrt(sqrt(square(square(a)) + square(square(b)) + square(square(c))));
+}
+
+double kiln_batchnorm_microseconds(const kiln_request *request, const kiln_schedule *schedule,
+                                   const kiln_batchnorm_cut *cut, kiln_batchnorm_pace pace) {
+    const kiln_device_info *device = request->device;
+    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
+    const kiln_batchnorm_geometry *geometry =
+        &KILN_STATE(const kiln_batchnorm_state, schedule)->args.geometry;
+    const double rounds = (double)pace.rounds;
+    const double steps = (double)pace.steps;
+
+    const double between = steps * (pace.is_multi_pass ? rounds : 1);
+    const double cached =
+        RETAINED_SHARE * (double)device->l2_bytes / ((double)pace.blocks * cut->tile_bytes);
+    const double again = fmax(between - (double)pace.held_steps, 0) / between;
+    const double far = fmax(again - cached / between, 0);
+    const double bytes =
+        cut->read_bytes * (1 + far + CACHED_COST * (again - far)) + cut->write_bytes;
+    const double teams = (double)kiln_ceil_div(pace.blocks, pace.team_size);
+    const double waste =
+        square(BURST_BYTES / cut->piece_bytes) + square(PAGE_BYTES / (cut->piece_bytes * teams));
+    const double by_memory = kiln_memory_microseconds(device, bytes * (1 + waste));
+
+    const double unit_tiles =
+        rounds * steps * (double)kiln_ceil_div(pace.blocks, device->compute_units);
+    const double by_instructions =
+        unit_tiles * cut->tile_elements * (ELEMENT_CYCLES + VECTOR_CYCLES / tuning->vector) /
+        device->clock_megahertz * (tuning->walk == KILN_BN_WALK_RAGGED ? RAGGED_FACTOR : 1);
+    const double by_latency = rounds * (double)kiln_ceil_div(pace.steps, tuning->steps_in_flight) *
+                              (1 + again) * LATENCY_MICROSECONDS;
+
+    const double partials =
+        pace.team_size > 1 ? (double)pace.team_size * geometry->slab_channels : 0;
+    const double sums = tuning->walk == KILN_BN_WALK_ROWS ? ROW_SUMS_MICROSECONDS : 0;
+    const double pauses = rounds * (pace.round_microseconds + sums) +
+                          (pace.is_multi_pass ? 1 : rounds) * partials * PARTIAL_MICROSECONDS;
+    const double total = START_MICROSECONDS + soft_maximum(by_memory, by_instructions, by_latency) +
+                         pauses * (tuning->stats == KILN_STATS_SAVED ? 1 : 2);
+    return total * (tuning->walk == KILN_BN_WALK_STRIDED ? STRIDED_FACTOR : 1);
+}
