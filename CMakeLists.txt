@@ -9,6 +9,8 @@ set(KILN_GENERATED_DIR "${PROJECT_BINARY_DIR}/generated" CACHE PATH "Where gener
 set(KILN_OPERATIONS "" CACHE STRING "Build only these operations' instances")
 set(KILN_DTYPES "" CACHE STRING "Build only instances whose first type is one of these")
 set(KILN_INSTANCES "" CACHE STRING "Build only instances whose names match one of these globs")
+set(KILN_WINNERS "" CACHE STRING "Build only these tuning files' winners and the general instances")
+set(KILN_TUNING_FILES "" CACHE STRING "Tuning files to compile in, before those under tunings/")
 set(KILN_SANITIZERS "" CACHE STRING "A value for -fsanitize=, on the host platform")
 option(KILN_SAMPLE "Build only a few instances of each template for each target" OFF)
 option(KILN_STRICT "Fail on warnings, and on spills in any but the general instances" OFF)

@@ -1,5 +1,5 @@
 # Everything but main() is a library, which the tests use too.
-file(GLOB sources CONFIGURE_DEPENDS *.c operations/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
 list(FILTER sources EXCLUDE REGEX "/main[.]c$")
 add_library(kiln_harness STATIC ${sources})
 target_include_directories(kiln_harness PUBLIC "${PROJECT_SOURCE_DIR}")

@@ -1,7 +1,7 @@
 #include "bench/commands.h"
 
-#include "bench/lines.h"
 #include "bench/results.h"
+#include "bench/suite.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -17,10 +17,6 @@ typedef struct campaign {
 bench_exit bench_complain(bench_exit outcome) {
     fprintf(stderr, "kiln-bench: %s\n", bench_message());
     return outcome;
-}
-
-static bench_exit worse(bench_exit a, bench_exit b) {
-    return a > b ? a : b;
 }
 
 static bool take_run_flags(bench_flags *flags, campaign *run) {
@@ -89,49 +85,23 @@ bench_exit bench_command_problem(bench_flags *flags) {
     return finish(&run, outcome == BENCH_PASSED ? outcome : bench_complain(outcome));
 }
 
-/* A line may have run flags of its own, which go before the command's. */
-static bench_exit run_line(campaign *run, const char *line) {
-    char words[BENCH_LINE_BYTES];
-    bench_flags flags;
-    bench_problem problem;
-    bench_settings settings = run->settings;
-    snprintf(words, sizeof words, "%s", line);
-    if (!bench_flags_from_line(&flags, words) || !bench_parse_problem(&flags, &problem) ||
-        !bench_take_settings(&flags, &settings) || !bench_flags_finish(&flags)) {
-        return BENCH_WRONG_CALL;
-    }
-    return sweep_and_report(run, &problem, &settings, line);
-}
-
-static bench_exit blame_line(campaign *run, const bench_lines *lines, bench_exit outcome) {
-    if (outcome != BENCH_PASSED) {
-        fprintf(stderr, "%s:%ld: %s\n", lines->path, lines->number, bench_message());
-        run->bad_lines++;
-    }
-    return outcome;
-}
-
-static bench_exit run_file(campaign *run, const char *path) {
-    bench_lines lines;
-    if (!bench_open_lines(&lines, path, BENCH_MOST_SUITE_BYTES)) {
-        bench_set_message("%s: %s", path, bench_message());
-        return bench_complain(BENCH_WRONG_CALL);
-    }
-    bench_exit outcome = BENCH_PASSED;
-    while (bench_next_line(&lines)) {
-        const bool is_whole = !lines.is_cut || strchr(lines.text, '#') != NULL;
-        const char *line = bench_strip_comment(lines.text);
-        if (!is_whole) {
-            bench_set_message("the line is past the limit of %d bytes", BENCH_LINE_BYTES - 1);
-            outcome = blame_line(run, &lines, BENCH_WRONG_CALL);
-        } else if (*line != '\0') {
-            outcome = worse(outcome, blame_line(run, &lines, run_line(run, line)));
+static bench_exit run_suite(campaign *run, const char *const *paths) {
+    bench_suite suite = bench_read_suites(paths);
+    bench_exit outcome = suite.unreadable > 0 ? BENCH_WRONG_CALL : BENCH_PASSED;
+    run->bad_lines = suite.unreadable;
+    for (size_t index = 0; index < suite.count; index++) {
+        const bench_suite_line *line = &suite.lines[index];
+        bench_job job;
+        const bench_exit own = bench_parse_job(&job, line->text, &run->settings)
+                                   ? sweep_and_report(run, &job.problem, &job.settings, line->text)
+                                   : BENCH_WRONG_CALL;
+        if (own != BENCH_PASSED) {
+            bench_blame_line(line);
+            run->bad_lines++;
         }
+        outcome = bench_worse(outcome, own);
     }
-    if (lines.is_broken) {
-        outcome = blame_line(run, &lines, BENCH_WRONG_CALL);
-    }
-    bench_close_lines(&lines);
+    bench_free_suite(&suite);
     return outcome;
 }
 
@@ -142,28 +112,25 @@ static bool is_same_file(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
-static bool take_suites(bench_flags *flags, const char *csv_path, const char **paths) {
+bool bench_take_files(bench_flags *flags, const char *output, const char **paths) {
     int count = 0;
     while ((paths[count] = bench_take_positional(flags)) != NULL) {
-        if (csv_path != NULL && is_same_file(csv_path, paths[count])) {
-            return bench_fail("--csv would overwrite the suite %s", paths[count]);
+        if (output != NULL && is_same_file(output, paths[count])) {
+            return bench_fail("the output would overwrite %s", paths[count]);
         }
         count++;
     }
     BENCH_TRY(bench_flags_finish(flags));
-    return count > 0 || bench_fail("suite needs a file, or - for standard input");
+    return count > 0 || bench_fail("name at least one file to read");
 }
 
 bench_exit bench_command_suite(bench_flags *flags) {
     const char *paths[BENCH_MOST_WORDS + 1];
     campaign run;
-    if (!take_run_flags(flags, &run) || !take_suites(flags, run.csv_path, paths)) {
+    if (!take_run_flags(flags, &run) || !bench_take_files(flags, run.csv_path, paths)) {
         return bench_complain(BENCH_WRONG_CALL);
     }
-    bench_exit outcome = BENCH_PASSED;
-    for (const char **path = paths; *path != NULL; path++) {
-        outcome = worse(outcome, run_file(&run, *path));
-    }
+    bench_exit outcome = run_suite(&run, paths);
     printf("runs: %zu pass, %zu fail, %zu unchecked; lines in error: %zu\n", run.passed, run.failed,
            run.unchecked, run.bad_lines);
     if (outcome == BENCH_PASSED && run.passed + run.unchecked == 0) {

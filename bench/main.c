@@ -11,6 +11,11 @@ static const struct {
     const char *usage;
 } commands[] = {
     {"suite", bench_command_suite, "FILE... [RUN-FLAGS]   sweep each line; - is standard input"},
+    {"tune", bench_command_tune,
+     "SUITE... --output FILE [--shard I/N] [--retune] [--timeout SECONDS] [RUN-FLAGS]\n"
+     "                                        record the fastest passing instances"},
+    {"merge", bench_command_merge, "FILE... --output FILE merge tuning files"},
+    {"plan-time", bench_command_plan_time, "SUITE...          time the making of plans"},
     {"list", bench_command_list, "[OPERATION]            instance names, one a line"},
 };
 

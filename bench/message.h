@@ -11,6 +11,10 @@ enum { BENCH_MESSAGE_BYTES = 640 };
 /* The process's exit statuses. Of several, the highest counts. */
 typedef enum bench_exit { BENCH_PASSED = 0, BENCH_FAILED = 1, BENCH_WRONG_CALL = 2 } bench_exit;
 
+static inline bench_exit bench_worse(bench_exit a, bench_exit b) {
+    return a > b ? a : b;
+}
+
 void bench_set_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 const char *bench_message(void);
 

@@ -35,14 +35,18 @@ bench_settings bench_default_settings(void) {
     };
 }
 
+void bench_sweep_all_splits(bench_settings *settings) {
+    settings->split_count = 0;
+    for (int64_t split = 0; split <= MOST_SWEPT_SPLIT; split += split > 0 ? split : 1) {
+        settings->splits[settings->split_count++] = split;
+    }
+}
+
 static bool take_splits(bench_flags *flags, bench_settings *settings) {
     const char *text = NULL;
     BENCH_TRY(bench_take_text(flags, "--split-k", &text));
     if (text != NULL && strcasecmp(text, "all") == 0) {
-        settings->split_count = 0;
-        for (int64_t split = 0; split <= MOST_SWEPT_SPLIT; split += split > 0 ? split : 1) {
-            settings->splits[settings->split_count++] = split;
-        }
+        bench_sweep_all_splits(settings);
         return true;
     }
     BENCH_TRY(text == NULL || bench_parse_list("--split-k", text, BENCH_MOST_SPLITS,

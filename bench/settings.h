@@ -24,6 +24,9 @@ extern const char bench_settings_help[];
 
 bench_settings bench_default_settings(void);
 
+/* Each instance's own split, and the powers of two. */
+void bench_sweep_all_splits(bench_settings *settings);
+
 /* Changes the settings that `flags` mentions. */
 bool bench_take_settings(bench_flags *flags, bench_settings *settings);
 

@@ -41,7 +41,9 @@ static void add_results(bench_sweep *sweep, const char *name) {
     const kiln_plan_info choice = info_of(sweep->choice);
     const size_t first = sweep->count;
     for (int index = 0; index < sweep->settings->split_count; index++) {
-        bench_result result = {.instance = name, .status = BENCH_UNCHECKED};
+        bench_result result = {.instance = name,
+                               .asked_split = sweep->settings->splits[index],
+                               .status = BENCH_UNCHECKED};
         bool is_new =
             make_plan(sweep, name, sweep->settings->splits[index], &result.plan) == KILN_OK;
         result.info = info_of(result.plan);
@@ -89,24 +91,56 @@ static int compare_results(const void *first, const void *second) {
     return by_name != 0 ? by_name : a->info.split - b->info.split;
 }
 
+static bool may_run(const bench_sweep *sweep, const bench_result *result) {
+    return sweep->before_running == NULL || sweep->before_running(result, sweep->hooks.context);
+}
+
+static void fail(bench_result *result) {
+    result->status = BENCH_FAIL;
+    result->microseconds = 0;
+    snprintf(result->verdict.cause, sizeof result->verdict.cause, "%s", bench_message());
+}
+
+static void verify(const bench_sweep *sweep, bench_trial *trial, bench_result *result) {
+    result->verdict = bench_verify(trial, result->plan);
+    result->status = result->verdict.passed ? BENCH_PASS : BENCH_FAIL;
+    if (sweep->hooks.after_verifying != NULL) {
+        sweep->hooks.after_verifying(trial, result, sweep->hooks.context);
+    }
+}
+
 static void measure(const bench_sweep *sweep, bench_trial *trial, bench_result *result) {
     const bench_settings *settings = sweep->settings;
-    if (settings->verifies) {
-        result->verdict = bench_verify(trial, result->plan);
-        result->status = result->verdict.passed ? BENCH_PASS : BENCH_FAIL;
-        if (sweep->hooks.after_verifying != NULL) {
-            sweep->hooks.after_verifying(trial, result, sweep->hooks.context);
-        }
+    if (!may_run(sweep, result)) {
+        fail(result);
+        return;
+    }
+    if (settings->verifies && !sweep->seeks_winner) {
+        verify(sweep, trial, result);
     }
     if (result->status == BENCH_FAIL) {
         return;
     }
-    const bool ran = settings->times ? bench_time(trial, result->plan, &result->microseconds)
-                                     : settings->verifies || bench_run_once(trial, result->plan);
-    if (!ran) {
-        result->status = BENCH_FAIL;
-        result->microseconds = 0;
-        snprintf(result->verdict.cause, sizeof result->verdict.cause, "%s", bench_message());
+    if (settings->times ? !bench_time(trial, result->plan, &result->microseconds)
+                        : !settings->verifies && !bench_run_once(trial, result->plan)) {
+        fail(result);
+    }
+}
+
+/* The timed runs were not checked and may have written anywhere, so the inputs go up again. */
+static void verify_until_one_passes(bench_sweep *sweep, bench_trial *trial, size_t count) {
+    qsort(sweep->results, count, sizeof(bench_result), compare_results);
+    for (size_t index = 0; index < count && sweep->results[index].status == BENCH_UNCHECKED;
+         index++) {
+        bench_result *result = &sweep->results[index];
+        if (!may_run(sweep, result) || !bench_trial_upload(trial)) {
+            fail(result);
+            continue;
+        }
+        verify(sweep, trial, result);
+        if (result->status == BENCH_PASS) {
+            return;
+        }
     }
 }
 
@@ -131,13 +165,19 @@ static bench_exit measure_all(bench_sweep *sweep, bench_trial *trial, size_t cou
         return BENCH_FAILED;
     }
     const kiln_plan *shown = sweep->results[0].plan;
-    size_t failures = 0;
     for (size_t index = 0; index < count; index++) {
         bench_result *result = &sweep->results[index];
         show_progress(index, count, result->instance);
         measure(sweep, trial, result);
         shown = result->is_chosen ? result->plan : shown;
-        failures += result->status == BENCH_FAIL;
+    }
+    if (sweep->seeks_winner) {
+        verify_until_one_passes(sweep, trial, count);
+    }
+    (void)may_run(sweep, NULL);
+    size_t failures = 0;
+    for (size_t index = 0; index < count; index++) {
+        failures += sweep->results[index].status == BENCH_FAIL;
     }
     show_progress(count, count, "");
     if (!bench_show(trial, shown) && failures == 0) {

@@ -14,7 +14,8 @@ typedef enum bench_status {
 /* One instance with one split. */
 typedef struct bench_result {
     const char *instance;
-    kiln_plan *plan; /* NULL if unsupported */
+    int64_t asked_split; /* 0: the instance chose */
+    kiln_plan *plan;     /* NULL if unsupported */
     kiln_plan_info info;
     bool is_chosen; /* by the library, left to itself */
     bench_status status;
@@ -33,6 +34,11 @@ typedef struct bench_sweep {
     const bench_problem *problem;
     const bench_settings *settings;
     bench_hooks hooks;
+    /* Time every instance first, then verify from the fastest on until one passes. */
+    bool seeks_winner;
+    /* Called with the hooks' context before an instance runs, and with NULL after the last. False
+     * fails the instance unrun. May be NULL. */
+    bool (*before_running)(const bench_result *result, void *context);
 
     kiln_device_info device;
     kiln_plan *choice; /* the library's own, or NULL */
@@ -41,7 +47,7 @@ typedef struct bench_sweep {
     bench_result *results; /* best first: by status, then by time */
 } bench_sweep;
 
-/* Takes a sweep that is zero but for its first three fields. Leaves a message unless all that ran
+/* Takes a sweep that is zero from `device` on. Leaves a message unless all that ran
  * passed. Free the sweep whatever the outcome. */
 bench_exit bench_run_sweep(bench_sweep *sweep);
 

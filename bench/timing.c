@@ -1,7 +1,8 @@
 #include "bench/timing.h"
 
+#include "bench/suite.h"
+
 #include <kiln/measure.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* A graph lasts at least GRAPH, so that the gap between replays is lost in it, and all replays
@@ -50,28 +51,26 @@ bool bench_time(bench_trial *trial, const kiln_plan *plan, double *microseconds)
     const double rounds = ceil(GRAPH_MICROSECONDS / round);
     const int replays =
         (int)fmin(fmax(TOTAL_MICROSECONDS / (rounds * round), LEAST_REPLAYS), MOST_REPLAYS);
-    own.calls = (int64_t)rounds * trial->sets;
+    /* Only a call a hundred times slower than memory is cut short of a whole round. */
+    own.calls = (int64_t)fmin(rounds * (double)trial->sets, 2 * TOTAL_MICROSECONDS / *microseconds);
     return time_series(&own, replays | 1, microseconds);
 }
 
 static bool measure_flops_rate(const char *peak_problem, double *flops_per_second) {
-    char line[BENCH_LINE_BYTES];
-    bench_flags flags;
-    bench_problem problem;
     bench_settings settings = bench_default_settings();
     settings.verifies = false;
-    snprintf(line, sizeof line, "%s", peak_problem);
-    BENCH_TRY(bench_flags_from_line(&flags, line) && bench_parse_problem(&flags, &problem));
+    bench_job job;
+    BENCH_TRY(bench_parse_job(&job, peak_problem, &settings));
 
     kiln_plan *plan = NULL;
     bench_trial trial;
     double microseconds = 0;
-    BENCH_TRY(bench_ok(problem.operation->plan(&problem, NULL, &plan)));
-    const bool succeeded = bench_trial_open(&trial, &problem, &settings) &&
+    BENCH_TRY(bench_ok(job.problem.operation->plan(&job.problem, NULL, &plan)));
+    const bool succeeded = bench_trial_open(&trial, &job.problem, &settings) &&
                            bench_trial_prepare(&trial) && bench_time(&trial, plan, &microseconds);
     bench_trial_close(&trial);
     kiln_plan_destroy(plan);
-    *flops_per_second = succeeded ? problem.flops * 1e6 / microseconds : 0;
+    *flops_per_second = succeeded ? job.problem.flops * 1e6 / microseconds : 0;
     return succeeded;
 }
 

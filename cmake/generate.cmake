@@ -10,17 +10,25 @@ if(KILN_SAMPLE)
   set(sample_flag --sample)
 endif()
 
+# Relative paths start at the top of the source tree.
+foreach(setting IN ITEMS KILN_CATALOG KILN_WINNERS KILN_TUNING_FILES)
+  list(TRANSFORM ${setting} PREPEND "${CMAKE_SOURCE_DIR}/" REGEX "^[^/]")
+endforeach()
+file(GLOB shipped_tunings CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/tunings/*.txt")
+
 file(GLOB_RECURSE generator_inputs CONFIGURE_DEPENDS
   "${PROJECT_SOURCE_DIR}/codegen/*.py"
   "${PROJECT_SOURCE_DIR}/templates/*.j2"
   "${PROJECT_SOURCE_DIR}/templates/*.yaml")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${KILN_CATALOG}" ${generator_inputs})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+  "${KILN_CATALOG}" ${generator_inputs} ${KILN_WINNERS} ${KILN_TUNING_FILES} ${shipped_tunings})
 
 execute_process(
   COMMAND "${Python3_EXECUTABLE}" -B -m codegen
     --catalog "${KILN_CATALOG}" --output "${KILN_GENERATED_DIR}" --platform ${KILN_PLATFORM}
     "--targets=${KILN_TARGETS}" "--operations=${KILN_OPERATIONS}" "--dtypes=${KILN_DTYPES}"
     "--instances=${KILN_INSTANCES}" ${sample_flag}
+    --winners ${KILN_WINNERS} --tunings ${KILN_TUNING_FILES} ${shipped_tunings}
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   RESULT_VARIABLE generator_status)
 if(NOT generator_status EQUAL 0)

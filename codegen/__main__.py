@@ -11,6 +11,7 @@ from codegen.expand import expand
 from codegen.library import read_library
 from codegen.selection import Selection, SelectionError, select
 from codegen.targets import PLATFORMS
+from codegen.tunings import read_tunings
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -34,6 +35,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--dtypes", type=words, default=(), help="keep only instances whose first type is here")
     add("--instances", type=words, default=(), help="keep only names that match these globs")
     add("--sample", action="store_true", help="keep a few instances of each template and target")
+    add("--tunings", type=Path, nargs="*", default=[], help="tuning files to compile in")
+    add("--winners", type=Path, nargs="*", default=[], help="keep only these files' winners")
     return parser.parse_args()
 
 
@@ -46,6 +49,7 @@ def main() -> int:
         if arguments.check:
             print(f"{arguments.catalog}: {len(instances)} instances")
             return 0
+        winners = frozenset(tuning.instance for tuning in read_tunings(arguments.winners))
         selection = Selection(
             platform=arguments.platform,
             targets=arguments.targets,
@@ -53,6 +57,8 @@ def main() -> int:
             dtypes=arguments.dtypes,
             patterns=arguments.instances,
             sample=arguments.sample,
+            tunings=tuple(read_tunings([*arguments.winners, *arguments.tunings])),
+            winners=winners if arguments.winners else None,
         )
         selected = select(instances, selection, library)
         emit(generate(library, catalog.functions, selected, selection), arguments.output)

@@ -32,11 +32,15 @@ def _source_path(instance: Instance) -> str:
     return f"{instance.entry.operation.name}/{instance.name}.hip"
 
 
-def _table(library: Library, operation: Operation, instances: list[Instance]) -> str:
+def _table(
+    library: Library, operation: Operation, instances: list[Instance], selection: Selection
+) -> str:
     rows = defaultdict(list)
     for instance in instances:
         rows[tuple(instance.types.values()), instance.entry.ranks].append(instance)
-    return _render(library, "common/table.c.j2", {"operation": operation, "rows": rows})
+    tunings = [item for item in selection.tunings if item.instance.startswith(f"{operation.name}_")]
+    variables = {"operation": operation, "rows": rows, "tunings": tunings}
+    return _render(library, "common/table.c.j2", variables)
 
 
 def _tile_tests(instances: list[Instance]) -> str:
@@ -58,7 +62,7 @@ def generate(
     }
     for name, operation in library.operations.items():
         own = [instance for instance in instances if instance.entry.operation is operation]
-        files[f"{name}/{name}_table.c"] = _table(library, operation, own)
+        files[f"{name}/{name}_table.c"] = _table(library, operation, own, selection)
         files[f"{name}/tile_tests.txt"] = _tile_tests(own)
     files["functions.c"] = _render(library, "common/functions.c.j2", {"functions": functions})
     files["manifest.cmake"] = _render(

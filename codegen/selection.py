@@ -8,6 +8,7 @@ from codegen.document import quote, suggest
 from codegen.expand import Instance
 from codegen.library import Library
 from codegen.targets import ANY_DTYPE, DTYPES, TARGETS
+from codegen.tunings import Tuning
 
 
 class SelectionError(Exception):
@@ -24,6 +25,8 @@ class Selection:
     dtypes: tuple[str, ...] = ()
     patterns: tuple[str, ...] = ()
     sample: bool = False
+    tunings: tuple[Tuning, ...] = ()  # to compile in
+    winners: frozenset[str] | None = None  # with the general instances, the only ones to keep
 
 
 def _check_words(kind: str, words: Iterable[str], choices: Collection[str]) -> None:
@@ -39,6 +42,10 @@ def _check_targets(selection: Selection) -> None:
     if not selection.targets or (is_host and len(selection.targets) > 1):
         count = "exactly" if is_host else "at least"
         raise SelectionError(f"give {count} one target of: {', '.join(known)}")
+
+
+def _is_wanted(instance: Instance, winners: frozenset[str] | None) -> bool:
+    return winners is None or instance.name in winners or instance.entry.template.name == "general"
 
 
 def _sample(instances: list[Instance]) -> list[Instance]:
@@ -70,6 +77,7 @@ def select(instances: list[Instance], selection: Selection, library: Library) ->
         first_type = next(iter(instance.types.values()))
         if (
             targets
+            and _is_wanted(instance, selection.winners)
             and selection.platform in instance.entry.template.platforms
             and (not operations or instance.entry.operation.name in operations)
             and (not selection.dtypes or first_type.name in (*selection.dtypes, ANY_DTYPE))

@@ -87,6 +87,8 @@ static kiln_status describe(kiln_batchnorm_problem *problem, const kiln_batchnor
     problem->common.types[0] = desc->x.dtype;
     problem->common.types[1] = desc->dy.dtype;
     problem->common.rank = desc->x.rank;
+    kiln_add_setting(&problem->common, "reduce_axes", reduce_axes);
+    kiln_add_setting(&problem->common, "stats", desc->stats);
     problem->stats = desc->stats;
     problem->epsilon = desc->epsilon;
     kiln_batchnorm_sort_axes(problem, reduce_axes);

@@ -110,6 +110,15 @@ static void fill_defaults(kiln_conv_bwd_weight_desc *desc) {
     }
 }
 
+static void add_settings(kiln_problem *problem, const kiln_conv_bwd_weight_desc *desc) {
+    for (int axis = 0; axis < desc->x.rank - 2; axis++) {
+        kiln_add_setting(problem, "stride", desc->strides[axis]);
+        kiln_add_setting(problem, "dilation", desc->dilations[axis]);
+        kiln_add_setting(problem, "pad", desc->pads[axis]);
+    }
+    kiln_add_setting(problem, "accumulate", desc->accumulate);
+}
+
 kiln_status kiln_conv_bwd_weight_plan(const kiln_conv_bwd_weight_desc *desc,
                                       const kiln_plan_options *options, kiln_plan **plan) {
     kiln_conv_bwd_weight_desc known;
@@ -123,6 +132,7 @@ kiln_status kiln_conv_bwd_weight_plan(const kiln_conv_bwd_weight_desc *desc,
     KILN_TRY(check_desc(&known));
     problem.common.types[0] = known.x.dtype;
     problem.common.rank = known.x.rank;
+    add_settings(&problem.common, &known);
     kiln_conv_describe(&problem, &known);
     return kiln_plan_create(&problem.common, options, plan);
 }

@@ -74,26 +74,40 @@ static bool try_instance(const kiln_request *request, const kiln_instance *insta
     return instance->algorithm->schedule(request, schedule) && meets_options(request, schedule);
 }
 
+bool kiln_try_instance(const kiln_request *request, const kiln_table_row *row,
+                       const kiln_instance *instance, kiln_schedule *schedule) {
+    return row_serves(request, row) && try_instance(request, instance, schedule);
+}
+
+const kiln_instance *kiln_find_instance(const kiln_operation *operation, const char *name,
+                                        const kiln_table_row **row) {
+    for (size_t row_index = 0; row_index < operation->row_count; row_index++) {
+        *row = &operation->rows[row_index];
+        for (size_t index = 0; index < (*row)->count; index++) {
+            if (strcmp((*row)->instances[index]->name, name) == 0) {
+                return (*row)->instances[index];
+            }
+        }
+    }
+    return NULL;
+}
+
 kiln_status kiln_choose_named(const kiln_request *request, const char *name,
                               kiln_schedule *schedule) {
     const kiln_operation *operation = request->problem->operation;
+    const kiln_table_row *row = NULL;
+    const kiln_instance *instance = kiln_find_instance(operation, name, &row);
+    if (instance == NULL) {
+        return kiln_invalid(
+            "options.instance is \"%.200s\", but this build has no such %s instance", name,
+            operation->name);
+    }
     kiln_request explained = *request;
     explained.explain = true;
-    for (size_t row_index = 0; row_index < operation->row_count; row_index++) {
-        const kiln_table_row *row = &operation->rows[row_index];
-        for (size_t index = 0; index < row->count; index++) {
-            const kiln_instance *instance = row->instances[index];
-            if (strcmp(instance->name, name) != 0) {
-                continue;
-            }
-            if (row_serves(&explained, row) && try_instance(&explained, instance, schedule)) {
-                return KILN_OK;
-            }
-            return kiln_fail(KILN_UNSUPPORTED, "%s refuses: %s", name, kiln_last_error());
-        }
+    if (!kiln_try_instance(&explained, row, instance, schedule)) {
+        return kiln_fail(KILN_UNSUPPORTED, "%s refuses: %s", name, kiln_last_error());
     }
-    return kiln_invalid("options.instance is \"%.200s\", but this build has no such %s instance",
-                        name, operation->name);
+    return KILN_OK;
 }
 
 bool kiln_choose_cheapest(const kiln_request *request, kiln_schedule *schedule) {

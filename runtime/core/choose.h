@@ -4,6 +4,14 @@
 
 #include "core/algorithm.h"
 
+/* The instance of that name and its row of the table, or NULL. */
+const kiln_instance *kiln_find_instance(const kiln_operation *operation, const char *name,
+                                        const kiln_table_row **row);
+
+/* Schedules the instance, or refuses. */
+bool kiln_try_instance(const kiln_request *request, const kiln_table_row *row,
+                       const kiln_instance *instance, kiln_schedule *schedule);
+
 /* Schedules the instance of that name, or fails with its reason for refusing. */
 kiln_status kiln_choose_named(const kiln_request *request, const char *name,
                               kiln_schedule *schedule);

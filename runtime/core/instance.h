@@ -5,6 +5,7 @@
 #include <kiln/function.h>
 #include <kiln/plan.h>
 #include <kiln/tensor.h>
+#include <kiln/tunings.h>
 
 #define KILN_MAX_KERNELS 6
 #define KILN_KEY_TYPES 4
@@ -38,10 +39,17 @@ typedef struct kiln_table_row {
     const kiln_instance *const *instances;
 } kiln_table_row;
 
+struct kiln_tunings {
+    const char *name;
+    size_t count;
+    const kiln_tuning_entry *entries; /* by key, then device */
+};
+
 struct kiln_operation {
     const char *name;
     size_t row_count;
     const kiln_table_row *rows;
+    kiln_tunings tunings; /* compiled in */
 };
 
 #endif

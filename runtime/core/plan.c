@@ -2,13 +2,15 @@
 
 #include "core/choose.h"
 #include "platform/platform.h"
+#include "tunings/tunings.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct kiln_plan {
     kiln_problem problem;
     int device;
-    const char *reason;
+    char reason[KILN_MESSAGE_BYTES];
     kiln_schedule tuned;
     /* For buffers that `tuned` cannot address; it needs no more workspace. */
     bool has_reserve;
@@ -18,7 +20,7 @@ struct kiln_plan {
 static kiln_status read_options(const kiln_plan_options *given, kiln_plan_options *options) {
     *options = (kiln_plan_options){0};
     if (given != NULL) {
-        KILN_TRY(kiln_read_struct("options", given, KILN_SIZE_THROUGH(kiln_plan_options, alignment),
+        KILN_TRY(kiln_read_struct("options", given, KILN_SIZE_THROUGH(kiln_plan_options, tunings),
                                   options, sizeof *options));
     }
     if (options->split < 0) {
@@ -50,14 +52,23 @@ static bool needs_alignment(const kiln_plan *plan) {
     return false;
 }
 
+static void add_reason(kiln_plan *plan, const char *words) {
+    strncat(plan->reason, words, sizeof plan->reason - strlen(plan->reason) - 1);
+}
+
 static kiln_status choose(kiln_plan *plan, kiln_request request, const kiln_plan_options *options) {
+    plan->reason[0] = '\0';
     if (options->instance != NULL) {
-        plan->reason = "the caller named it";
+        add_reason(plan, "the caller named it");
         return kiln_choose_named(&request, options->instance, &plan->tuned);
     }
-    plan->reason = "it has the lowest estimated time";
-    if (!kiln_choose_cheapest(&request, &plan->tuned)) {
-        return kiln_fail_to_choose(&request);
+    bool is_tuned = false;
+    KILN_TRY(kiln_choose_tuned(&request, options->tunings, &plan->tuned, plan->reason, &is_tuned));
+    if (!is_tuned) {
+        add_reason(plan, "it has the lowest estimated time");
+        if (!kiln_choose_cheapest(&request, &plan->tuned)) {
+            return kiln_fail_to_choose(&request);
+        }
     }
     if (options->alignment == 0 && needs_alignment(plan)) {
         request.alignment = 1;
@@ -183,6 +194,7 @@ kiln_status kiln_plan_get_info(const kiln_plan *plan, kiln_plan_info *info) {
         .reason = plan->reason,
         .workspace_bytes = plan->tuned.workspace_bytes,
         .estimated_microseconds = plan->tuned.microseconds,
+        .problem_key = kiln_problem_key(&plan->problem),
         .split = plan->tuned.split,
     };
     return kiln_write_struct("info", info, KILN_SIZE_THROUGH(kiln_plan_info, split), &known,

@@ -31,6 +31,24 @@ kiln_status kiln_add_output(kiln_problem *problem, int index, const char *name,
     return kiln_check_no_self_overlap(name, tensor);
 }
 
+uint64_t kiln_mix(uint64_t key, int64_t value) {
+    key = (key ^ (uint64_t)value) * 0x9e3779b97f4a7c15U + 1;
+    return key ^ key >> 29;
+}
+
+uint64_t kiln_mix_text(uint64_t key, const char *text) {
+    for (; *text != '\0'; text++) {
+        key = kiln_mix(key, (unsigned char)*text);
+    }
+    return key;
+}
+
+void kiln_add_setting(kiln_problem *problem, const char *name, int64_t value) {
+    if (value != 0) {
+        problem->settings_key = kiln_mix(kiln_mix_text(problem->settings_key, name), value);
+    }
+}
+
 static bool is_used(const kiln_operand *operand) {
     return operand->span.end > operand->span.first;
 }

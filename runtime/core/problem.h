@@ -21,6 +21,7 @@ typedef struct kiln_problem {
     kiln_dtype types[KILN_KEY_TYPES]; /* with `rank`, the key into the dispatch table */
     int rank;
     const kiln_function *function; /* that an instance must have been built for, or NULL */
+    uint64_t settings_key; /* see kiln_add_setting */
     bool has_negative_stride;
     int operand_count;
     kiln_operand operands[KILN_MAX_OPERANDS];
@@ -40,6 +41,14 @@ kiln_status kiln_add_input(kiln_problem *problem, int index, const char *name,
                            const kiln_tensor *tensor);
 kiln_status kiln_add_output(kiln_problem *problem, int index, const char *name,
                             const kiln_tensor *tensor, uint32_t may_replace);
+
+/* Makes something other than the operands part of the problem's key in tuning files. Zero adds
+ * nothing, so a setting that a later release brings leaves the keys of older problems as they are.
+ * Never rename or reorder settings. */
+void kiln_add_setting(kiln_problem *problem, const char *name, int64_t value);
+
+uint64_t kiln_mix(uint64_t key, int64_t value);
+uint64_t kiln_mix_text(uint64_t key, const char *text);
 
 /* Refuses null and misaligned pointers, a short workspace, and writes that would overlap. */
 kiln_status kiln_check_call(const kiln_problem *problem, const kiln_call *call,

@@ -2,6 +2,7 @@
 
 #include "bench/generate.h"
 #include "bench/results.h"
+#include "bench/suite.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -40,17 +41,13 @@ bool is_host_platform(void) {
 }
 
 static bench_exit sweep_line(const bench_hooks *hooks, const char *line) {
-    char words[BENCH_LINE_BYTES];
-    bench_flags flags;
-    bench_problem problem;
     bench_settings settings = bench_default_settings();
     settings.times = false;
-    snprintf(words, sizeof words, "%s", line);
-    if (!bench_flags_from_line(&flags, words) || !bench_parse_problem(&flags, &problem) ||
-        !bench_take_settings(&flags, &settings) || !bench_flags_finish(&flags)) {
+    bench_job job;
+    if (!bench_parse_job(&job, line, &settings)) {
         return BENCH_WRONG_CALL;
     }
-    bench_sweep sweep = {.problem = &problem, .settings = &settings};
+    bench_sweep sweep = {.problem = &job.problem, .settings = &job.settings};
     sweep.hooks = hooks != NULL ? *hooks : sweep.hooks;
     const bench_exit outcome = bench_run_sweep(&sweep);
     if (outcome == BENCH_FAILED) {

@@ -9,5 +9,6 @@
 #include <kiln/plan.h>
 #include <kiln/status.h>
 #include <kiln/tensor.h>
+#include <kiln/tunings.h>
 
 #endif

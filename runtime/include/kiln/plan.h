@@ -16,6 +16,9 @@ typedef struct kiln_plan kiln_plan;
 /* An operation's instances in this build. Each operation's header has a function that gives it. */
 typedef struct kiln_operation kiln_operation;
 
+/* A tuning file in memory; see <kiln/tunings.h>. */
+typedef struct kiln_tunings kiln_tunings;
+
 /* A hipStream_t or cudaStream_t. NULL is the default stream. */
 typedef void *kiln_stream;
 
@@ -37,6 +40,8 @@ typedef struct kiln_plan_options {
      * more. With 0, the plan is tuned for well-aligned buffers and, unless `instance` is set, keeps
      * a slower instance in reserve for any others. */
     int32_t alignment;
+    /* Measured choices that go before all others; may be NULL. */
+    const kiln_tunings *tunings;
 } kiln_plan_options;
 
 typedef struct kiln_plan_info {
@@ -45,6 +50,7 @@ typedef struct kiln_plan_info {
     const char *reason;   /* why it was chosen; valid while the plan lives */
     size_t workspace_bytes;
     double estimated_microseconds; /* by the cost model, which only serves to rank instances */
+    uint64_t problem_key;          /* names the problem in tuning files */
     int32_t split;
 } kiln_plan_info;
 

@@ -1,0 +1,87 @@
+"""Tuning files, as the library and the generator read them."""
+
+import os
+import re
+from unittest import mock
+
+from tests.support.project import FolderTest, bench, codegen, run
+
+LINE = "batchnorm-bwd --dtype f32 --shape 64,8"
+GENERAL = "batchnorm_bwd_general_f32_b256"
+PER_BLOCK = "batchnorm_bwd_per_block_f32_rows_b256"
+
+# Users store keys, so these must never change.
+KEYS = {
+    "batchnorm-bwd --dtype f32 --shape 64,8": "f8526b5f421fd0f5",
+    "batchnorm-bwd --dtype f32 --shape 64,8 --stats recompute": "2829ebe9d17e3ada",
+    "conv-bwd-weight --shape 1,2,5,5 --filters 2 --window 3,3 --pad 1,1": "21288c64a7d5db15",
+}
+
+
+class Files(FolderTest):
+    def setUp(self):
+        super().setUp()
+        self.device = re.search(r"on (.*); ", bench(*LINE.split(), "--no-time").stdout)[1]
+        self.text = f"kiln-tunings 1\n\n[{self.device}]\n{KEYS[LINE]} {GENERAL} 0 1.5  # {LINE}\n"
+
+    def explain(self, content, *flags):
+        with mock.patch.dict(os.environ, KILN_TUNINGS=str(self.write("mine.txt", content))):
+            return bench(*LINE.split(), "--no-time", "--instance", "auto", "--explain", *flags)
+
+    def test_keys_are_stable(self):
+        output = self.folder / "keys.txt"
+        flags = ["--instance", "auto", "--split-k", "0", "--output", output]
+        self.succeed(bench("tune", "-", *flags, stdin="\n".join(KEYS)))
+        entries = re.findall(r"^(\w{16}) .*# (.*)$", output.read_text(), re.MULTILINE)
+        self.assertEqual({line: key for key, line in entries}, KEYS)
+
+    def test_entry_is_followed_however_saved(self):
+        shouted = self.text.upper().replace(self.device.upper(), self.device)
+        for saved in (self.text, "\ufeff" + self.text.replace("\n", "\r\n"), shouted.rstrip()):
+            text = self.succeed(self.explain(saved))
+            self.assertRegex(text, rf"chooses {GENERAL}, because it is the winner in \S+mine.txt")
+            self.succeed(self.compile_in(saved))
+
+    def test_entries_that_cannot_be_followed(self):
+        text = self.succeed(self.explain(self.text.replace(GENERAL, "batchnorm_bwd_gone")))
+        self.assertIn("skipped (batchnorm_bwd_gone is not in this build)", text)
+        text = self.succeed(self.explain(self.text.replace(GENERAL, PER_BLOCK), "--offset", "1"))
+        self.assertIn("refuses these options", text)
+        text = self.succeed(self.explain(self.text.replace(self.device, "another")))
+        self.assertIn("because it has the lowest estimated time", text)
+
+    def compile_in(self, content):
+        flags = ["--targets", "gfx942", "--instances", GENERAL, "--output", self.folder / "out"]
+        return codegen(*flags, "--tunings", self.write("mine.txt", content))
+
+    def test_damaged_files(self):
+        entry = self.text.splitlines()[-1]
+        for content, line in (
+            ("", 1),
+            (self.text.replace("tunings 1", "tunings 2"), 1),
+            (self.text.replace("]", ""), 3),
+            (self.text.replace(f"[{self.device}]", ""), 4),
+            (self.text.replace(KEYS[LINE], "12xy"), 4),
+            (self.text.replace(" 0 1.5", " -1 1.5"), 4),
+            (self.text.replace("1.5", "1,5"), 4),
+            (self.text[: self.text.index(" 0 1.5")], 4),
+            (self.text.replace(GENERAL, 'a"};'), 4),
+            (self.text + entry, 5),
+        ):
+            with self.subTest(content):
+                self.refuse(self.explain(content), 2, f"mine.txt:{line}: ")
+                self.refuse(self.compile_in(content), 1, f"mine.txt:{line}: ")
+
+    def test_build_of_winners(self):
+        hostile = '[a "device" \\ with */ in it??/]'
+        text = self.text.replace(self.device, "CPU model of gfx942").replace(GENERAL, PER_BLOCK)
+        path = self.write("won.txt", f"{text}{hostile}\n{KEYS[LINE]} {GENERAL} 0 1\n")
+        filters = ["-DKILN_OPERATIONS=batchnorm_bwd", "-DKILN_DTYPES=f32"]
+        self.configure(f"-DKILN_WINNERS={path}", *filters)
+        self.build()
+        built = self.folder / "build/bin/kiln-bench"
+        names = self.succeed(run(built, "list")).split()
+        self.assertEqual([name for name in names if "_general_" not in name], [PER_BLOCK])
+        self.assertIn(GENERAL, names)
+        text = self.succeed(run(built, *LINE.split(), "--no-time", "--explain"))
+        self.assertIn(f"{PER_BLOCK}, because it is the winner in the library's own tunings", text)
