@@ -13,14 +13,18 @@ static const int64_t MOST_COUNT = INT64_C(1) << 30;
 /* Splits are tried that fill the device this many times at most. */
 enum { MOST_ROUNDS = 4 };
 
-/* The cost model, in cycles of one compute unit. It is fitted to an H100. */
-static const double MATRIX_PRODUCTS_PER_CYCLE = 1100;
-static const double FMA_PRODUCTS_PER_CYCLE = 116;
-static const double OPERAND_SHARE = 1.2; /* times 1 / sqrt(a thread's sums): reading operands */
-static const double COPY_CYCLES = 0.07;  /* for each thread's copy */
-static const double SCATTERED_COPY_CYCLES = 0.6; /* where each has a cache line to itself */
-static const double LEAST_STEP_CYCLES = 400;     /* however little a block does in a step */
-static const double BLOCK_CYCLES = 4000;         /* to fill the pipeline and to store the sums */
+/* The cost model, in cycles of one compute unit. It is fitted to an H100, within about 10%. */
+static const double MATRIX_PRODUCTS_PER_CYCLE = 1200; /* of 16-bit types */
+static const double FMA_PRODUCTS_PER_CYCLE = 123;
+static const double OPERAND_SHARE = 0.73;         /* over the root of a thread's sums */
+static const double COPY_CYCLES = 0.13;           /* for each thread's copy */
+static const double SCATTERED_COPY_CYCLES = 0.63; /* where each has a cache line to itself */
+static const double L2_BYTES_PER_CYCLE = 26.5;
+static const double STEP_LATENCY_CYCLES = 790;
+static const double LONE_THREADS =
+    60; /* threads that would just keep a unit busy, but for latency */
+static const double BLOCK_CYCLES = 460;
+static const double STORE_CYCLES = 0.017; /* for each sum of a tile */
 
 typedef struct gemm_state {
     kiln_conv_state common;
@@ -113,32 +117,57 @@ static double copy_cycles(kiln_conv_layout layout, int32_t width, int32_t vector
     return (layout.is_channels_last ? COPY_CYCLES : SCATTERED_COPY_CYCLES) * width / vector;
 }
 
-/* What one step of one block takes from its compute unit. */
-static double step_cycles(const kiln_conv_problem *problem, const kiln_conv_gemm_tuning *tuning) {
-    const double rate =
-        tuning->uses_matrix_cores ? MATRIX_PRODUCTS_PER_CYCLE : FMA_PRODUCTS_PER_CYCLE;
-    const double products = (double)tuning->tile_filters * tuning->tile_columns;
-    return tuning->tile_depth * (products / rate * (1 + OPERAND_SHARE / sqrt(tuning->lane_sums)) +
-                                 copy_cycles(problem->x, tuning->tile_columns, tuning->x_vector) +
-                                 copy_cycles(problem->dy, tuning->tile_filters, tuning->dy_vector));
+/* Two costs that partly hide each other. */
+static double overlap(double a, double b) {
+    return sqrt(a * a + b * b);
 }
 
 typedef struct workload {
     int64_t tiles, steps;
-    int64_t resident; /* blocks */
-    double step_cycles;
+    int64_t resident;    /* blocks */
+    double step_cycles;  /* what one block's step takes from its compute unit */
+    double step_latency; /* how long that step lasts if the unit has nothing else to do */
+    double store_cycles;
 } workload;
+
+static workload weigh(const kiln_request *request, const kiln_instance *instance,
+                      const gemm_state *state) {
+    const kiln_conv_problem *problem = kiln_conv_problem_of(request);
+    const kiln_conv_gemm_tuning *tuning = instance->tuning;
+    const kiln_conv_gemm_args *args = &state->args;
+    const double threads = instance->kernels[0].threads;
+    const double sums = (double)tuning->tile_filters * tuning->tile_columns;
+    const double rate = tuning->uses_matrix_cores && kiln_is_16_bit(problem->dtype)
+                            ? MATRIX_PRODUCTS_PER_CYCLE
+                            : FMA_PRODUCTS_PER_CYCLE;
+    const double issue = sums / rate * (1 + OPERAND_SHARE / sqrt(sums / threads)) +
+                         copy_cycles(problem->x, tuning->tile_columns, tuning->x_vector) +
+                         copy_cycles(problem->dy, tuning->tile_filters, tuning->dy_vector);
+    const double elements = (double)args->filters / args->filter_tiles.value +
+                            (double)args->columns / args->column_tiles.value;
+    const double traffic = elements * problem->element_bytes / L2_BYTES_PER_CYCLE;
+    return (workload){
+        .tiles = state->tiles,
+        .steps = kiln_ceil_div(args->positions, tuning->tile_depth),
+        .resident = kiln_resident_blocks(request->device, &instance->kernels[0]),
+        .step_cycles = tuning->tile_depth * overlap(issue, traffic),
+        .step_latency = STEP_LATENCY_CYCLES + tuning->tile_depth * issue * LONE_THREADS / threads,
+        .store_cycles = sums * STORE_CYCLES,
+    };
+}
 
 static double estimate(const kiln_request *request, const workload *work, int64_t split) {
     const kiln_device_info *device = request->device;
-    const double blocks = (double)(work->tiles * split);
-    const double steps = ceil((double)work->steps / (double)split);
-    const double rounds = ceil(blocks / (double)work->resident);
-    const double busy = ceil(blocks / device->compute_units) * work->step_cycles;
-    const double cycles = steps * hypot(busy, rounds * LEAST_STEP_CYCLES) + rounds * BLOCK_CYCLES;
+    const double steps = (double)kiln_ceil_div(work->steps, split);
+    const double rounds = (double)kiln_ceil_div(work->tiles * split, work->resident);
+    const double blocks = (double)kiln_ceil_div(work->tiles * split, device->compute_units);
+    const double cycles = steps * overlap(blocks * work->step_cycles, rounds * work->step_latency) +
+                          rounds * BLOCK_CYCLES + blocks * work->store_cycles;
+    const double compute = cycles / device->clock_megahertz;
     const double memory =
         kiln_memory_microseconds(device, kiln_conv_problem_of(request)->input_bytes);
-    return KILN_LAUNCH_MICROSECONDS + fmax(cycles / device->clock_megahertz, memory);
+    /* These two hide each other better. */
+    return KILN_LAUNCH_MICROSECONDS + sqrt(overlap(compute * compute, memory * memory));
 }
 
 /* Of the splits that give every unit the same number of blocks, or nearly so, the cheapest. */
@@ -181,12 +210,7 @@ static bool schedule_gemm(const kiln_request *request, kiln_schedule *schedule) 
     if (state->tiles > KILN_MAX_GRID_X || problem->sums > MOST_COUNT) {
         return kiln_refuse(request, "dw's %" PRId64 " elements are too many", problem->sums);
     }
-    const workload work = {
-        .tiles = state->tiles,
-        .steps = kiln_ceil_div(shape->positions, tuning->tile_depth),
-        .resident = kiln_resident_blocks(request->device, &schedule->instance->kernels[0]),
-        .step_cycles = step_cycles(problem, tuning),
-    };
+    const workload work = weigh(request, schedule->instance, state);
     const int64_t split = choose_split(request, &work);
     args->part_steps = (int32_t)(work.steps / split);
     args->longer_parts = (int32_t)(work.steps % split);

@@ -10,7 +10,6 @@
 typedef struct kiln_conv_gemm_tuning {
     int32_t tile_filters, tile_columns, tile_depth;
     int32_t x_vector, dy_vector; /* elements in one copy */
-    int32_t lane_sums;           /* in each thread's registers */
     bool uses_matrix_cores;
 } kiln_conv_gemm_tuning;
 
