@@ -93,108 +93,79 @@ conv_bwd_weight:
     types: [f16, bf16, f32]
     block_size: 256
 
-  - kernel: gemm_matrix # wide layers
-    types: [f16, bf16]
-    targets: nvidia
-    tile_filters: 128
-    tile_columns: 128
-    tile_depth: 32
-    block_size: 128
-    blocks_per_unit: 2
-    stages: 4
+  # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
+     tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     stages: 4}
+  # Narrow or small layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
+     tile_filters: 64, tile_columns: 64, tile_depth: 64, block_size: 128, blocks_per_unit: 4,
+     stages: 3}
+  # 32 filters in a group.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
+     tile_filters: 32, tile_columns: 96, tile_depth: 64, block_size: 64, blocks_per_unit: 6,
+     wave_rows: 1}
+  # Even channel counts that fill no vector.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
+     tile_filters: 64, tile_columns: 64, tile_depth: 32, block_size: 128, blocks_per_unit: 4,
+     stages: 4, x_vector_bytes: 4, dy_vector_bytes: 4}
+  # Any layout and alignment, with no workspace. AMD has it too.
+  - {kernel: gemm_matrix, types: [f16, bf16],
+     tile_filters: 64, tile_columns: 64, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     copies: registers, x_vector_bytes: 2, dy_vector_bytes: 2}
+  # True f32: wide layers.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2}
+  # Windows of 3 taps a side, whose columns come in 192s.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 64, tile_columns: 192, tile_depth: 16, block_size: 128, blocks_per_unit: 3,
+     stages: 3}
+  # Narrow or small layers.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 64, blocks_per_unit: 8,
+     stages: 3}
+  # Filters in 32s.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 32, tile_columns: 96, tile_depth: 16, block_size: 64, blocks_per_unit: 8,
+     stages: 3}
+  # First layers with large windows.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 64, tile_columns: 160, tile_depth: 16, block_size: 128, blocks_per_unit: 3,
+     stages: 3, x_vector_bytes: 4}
+  # First layers with small windows.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 32, tile_columns: 32, tile_depth: 32, block_size: 64, blocks_per_unit: 8,
+     stages: 3, x_vector_bytes: 4, thread_filters: 4, unroll: 8}
+  # Any layout and alignment, with no workspace.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 128, blocks_per_unit: 4,
+     stages: 3, x_vector_bytes: 4, dy_vector_bytes: 4}
 
-  - kernel: gemm_matrix # narrow or small layers
-    types: [f16, bf16]
-    targets: nvidia
-    tile_filters: 64
-    tile_columns: 64
-    tile_depth: 64
-    block_size: 128
-    blocks_per_unit: 4
-    stages: 3
-
-  - kernel: gemm_matrix # wide layers on AMD
-    types: [f16, bf16]
-    targets: [gfx90a, gfx942, gfx1100, gfx1201]
-    tile_filters: 128
-    tile_columns: 128
-    tile_depth: 32
-    block_size: 256
-    blocks_per_unit: 2
-    copies: registers
-
-  - kernel: gemm_matrix # narrow or small layers on AMD
-    types: [f16, bf16]
-    targets: [gfx90a, gfx942, gfx1100, gfx1201]
-    tile_filters: 64
-    tile_columns: 64
-    tile_depth: 64
-    block_size: 256
-    blocks_per_unit: 3
-    copies: registers
-
-  - kernel: gemm_matrix # any layout and alignment, with no workspace
-    types: [f16, bf16]
-    tile_filters: 64
-    tile_columns: 64
-    tile_depth: 32
-    block_size: 256
-    blocks_per_unit: 2
-    copies: registers
-    x_vector_bytes: 2
-    dy_vector_bytes: 2
-
-  - kernel: gemm_fma # wide layers in true f32
-    types: f32
-    targets: nvidia
-    tile_filters: 128
-    tile_columns: 128
-    tile_depth: 16
-    block_size: 256
-    blocks_per_unit: 2
-    stages: 3
-
-  - kernel: gemm_fma # wide layers in true f32 on AMD
-    types: f32
-    targets: amd
-    tile_filters: 128
-    tile_columns: 128
-    tile_depth: 16
-    block_size: 256
-    blocks_per_unit: 2
-    copies: registers
-
-  - kernel: gemm_fma # 16-bit types without matrix cores
-    types: [f16, bf16]
-    targets: gfx1030
-    tile_filters: 128
-    tile_columns: 128
-    tile_depth: 16
-    block_size: 256
-    blocks_per_unit: 2
-    copies: registers
-
-  - kernel: gemm_fma # any layout and alignment, with no workspace
-    types: f32
-    tile_filters: 64
-    tile_columns: 64
-    tile_depth: 16
-    block_size: 256
-    blocks_per_unit: 2
-    copies: registers
-    x_vector_bytes: 4
-    dy_vector_bytes: 4
-    thread_filters: 4
-
-  - kernel: gemm_fma # the same without matrix cores
-    types: [f16, bf16]
-    targets: gfx1030
-    tile_filters: 64
-    tile_columns: 64
-    tile_depth: 16
-    block_size: 256
-    blocks_per_unit: 2
-    copies: registers
-    x_vector_bytes: 2
-    dy_vector_bytes: 2
-    thread_filters: 4
+  # The portable implicit GEMM on AMD, where copies go through registers. 16-bit types: wide layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: [gfx90a, gfx942, gfx1100, gfx1201],
+     tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     copies: registers}
+  # Narrow or small layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: [gfx90a, gfx942, gfx1100, gfx1201],
+     tile_filters: 64, tile_columns: 64, tile_depth: 64, block_size: 256, blocks_per_unit: 3,
+     copies: registers}
+  # True f32 on CDNA's matrix cores.
+  - {kernel: gemm_matrix, types: f32, targets: [gfx90a, gfx942],
+     tile_filters: [64, 128], tile_columns: 128, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
+     copies: registers}
+  # True f32 on RDNA.
+  - {kernel: gemm_fma, types: f32, targets: [gfx1030, gfx1100, gfx1201],
+     tile_filters: [64, 128], tile_columns: 128, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
+     copies: registers, unroll: 4}
+  # True f32 in any layout and alignment.
+  - {kernel: gemm_fma, types: f32, targets: amd,
+     tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
+     copies: registers, x_vector_bytes: 4, dy_vector_bytes: 4, thread_filters: 4, unroll: 4}
+  # 16-bit types without matrix cores.
+  - {kernel: gemm_fma, types: [f16, bf16], targets: gfx1030,
+     tile_filters: 128, tile_columns: 128, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
+     copies: registers, unroll: 4}
+  # The same in any layout and alignment.
+  - {kernel: gemm_fma, types: [f16, bf16], targets: gfx1030,
+     tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
+     copies: registers, x_vector_bytes: 2, dy_vector_bytes: 2, thread_filters: 4, unroll: 4}

@@ -22,6 +22,9 @@
  *     fastest when the chunks of one place, at depths 0 to 7 or 8 to 15, are in different banks.
  * kiln_multiply_f16(&sums, left, right), kiln_multiply_bf16(&sums, left, right)
  *
+ * kiln_multiply_f32(&sums, left, right)
+ *     gfx90a and gfx942 only: true f32, on fragments that are 4 deep and one float in each lane.
+ *
  * gfx1030 has no matrix cores, and cannot include this file. */
 #ifndef KILN_PLATFORM_MATRIX_H
 #define KILN_PLATFORM_MATRIX_H
@@ -40,5 +43,11 @@ KILN_DEVICE kiln_fragment kiln_load_fragment(kiln_side side, const uint16_t *blo
     }
     return kiln_gather_fragment(chunks);
 }
+
+#ifdef KILN_MATRIX_MFMA
+KILN_DEVICE float kiln_load_f32_fragment(const float *block, int pitch) {
+    return block[kiln_lane() / 16 * pitch + kiln_lane() % 16];
+}
+#endif
 
 #endif

@@ -4,7 +4,7 @@ summary: >
 extends: gemm.yaml
 parameters:
   thread_filters: {about: rows of a thread's tile, tag: t, choices: [4, 8, 16], default: 8}
-  unroll: {about: positions in the inner loop's body, tag: u, choices: [1, 2, 4, 8, 16, 32], default: 8}
+  unroll: {about: positions in the inner loop's body, tag: u, choices: [4, 8, 16], default: 16}
 derived:
   uses_matrix_cores: false
   filter_run: 4
@@ -16,9 +16,8 @@ derived:
   dy_pitch: tile_filters
   slab_filters: filter_threads * filter_run
   slab_pitch: tile_columns + 4
-  shared_bytes: >-
-    table_bytes +
-    ([stages * tile_depth * (x_pitch + dy_pitch) * types.x.bytes, slab_filters * slab_pitch * 4] | max)
+  stage_bytes: tile_depth * (x_pitch + dy_pitch) * types.x.bytes
+  shared_bytes: table_bytes + ([stages * stage_bytes, slab_filters * slab_pitch * 4] | max)
 rules:
   - require: >-
       filter_threads % 2 == 0 and filter_threads * column_threads == block_size and

@@ -2,22 +2,25 @@ summary: >
   An implicit GEMM on the chip's matrix fragments. A block takes one tile of dw and one part of the
   positions; it gathers the tile's rows of x as it copies them, with zeros for the padding.
 extends: gemm.yaml
-types: [f16, bf16]
 targets: [gfx90a, gfx942, gfx1100, gfx1201, nvidia]
 parameters:
   wave_rows: {about: waves along the tile's filters, tag: w, choices: [1, 2, 4], default: 2}
 derived:
   uses_matrix_cores: true
-  # An odd number of 16-byte chunks in a row puts a fragment's rows in different banks.
-  x_pitch: tile_columns + 8
-  dy_pitch: tile_filters + 8
+  fragment_depth: 16 if types.x.bytes == 2 else 4
+  # The padding puts a fragment's rows in different banks.
+  row_padding: 8 if types.x.bytes == 2 else 16
+  x_pitch: tile_columns + row_padding
+  dy_pitch: tile_filters + row_padding
+  stage_bytes: tile_depth * (x_pitch + dy_pitch) * types.x.bytes
   slab_filters: 16 * wave_rows
   slab_pitch: tile_columns + 4
-  shared_bytes: >-
-    table_bytes +
-    ([stages * tile_depth * (x_pitch + dy_pitch) * 2, slab_filters * slab_pitch * 4] | max)
+  shared_bytes: table_bytes + ([stages * stage_bytes, slab_filters * slab_pitch * 4] | max)
 rules:
-  - require: tile_depth >= 16
+  - require: types.x.bytes == 2 or target.name in ("gfx90a", "gfx942")
+    blame: types
+    message: the matrix cores of {{ target.name }} have no true f32; use gemm_fma there
+  - require: tile_depth >= fragment_depth
     blame: tile_depth
     message: a fragment is 16 positions deep; use 16 or more
   - require: >-

@@ -34,6 +34,14 @@ KILN_DEVICE void kiln_multiply_bf16(kiln_sums *sums, kiln_fragment left, kiln_fr
     *sums = KILN_MULTIPLY(KILN_MULTIPLY_BF16, kiln_bf16_operand);
 }
 
+#ifdef KILN_MATRIX_MFMA
+KILN_DEVICE void kiln_multiply_f32(kiln_sums *sums, float left, float right) {
+    const kiln_sums_operand before = __builtin_bit_cast(kiln_sums_operand, *sums);
+    *sums = __builtin_bit_cast(kiln_sums,
+                               __builtin_amdgcn_mfma_f32_16x16x4f32(left, right, before, 0, 0, 0));
+}
+#endif
+
 #undef KILN_MULTIPLY
 #undef KILN_MULTIPLY_F16
 #undef KILN_MULTIPLY_BF16

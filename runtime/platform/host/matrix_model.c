@@ -97,6 +97,25 @@ void kiln_host_multiply(kiln_dtype dtype, float *d, const uint32_t *a, const uin
     }
 }
 
+#ifdef KILN_MATRIX_MFMA
+/* A[i][k] is in lane 16 k + i and B[k][j] in lane 16 k + j. D lies as for the 16-bit types. */
+void kiln_host_multiply_f32(float *d, float a, float b) {
+    const float factors[2] = {a, b};
+    uint32_t words[2];
+    memcpy(words, factors, sizeof words);
+    const kiln_host_lane *lanes = kiln_host_wave_gather(words, 2);
+    const int j = own_lane() % SIZE;
+    for (int i = 0; i < SIZE; i++) {
+        const seat place = SEAT_IN_D(i, j);
+        for (int k = 0; k < 4 && place.lane == own_lane(); k++) {
+            memcpy(&a, &lanes[SIZE * k + i].words[0], sizeof a);
+            memcpy(&b, &lanes[SIZE * k + j].words[1], sizeof b);
+            d[place.element] += a * b;
+        }
+    }
+}
+#endif
+
 /* Lanes 8q to 8q + 7 address the rows of quarter q. Transposed, a lane receives column lane / 4 of
  * rows 2 (lane % 4) and the next. */
 void kiln_host_load_transposed(uint32_t *words, const void *address) {

@@ -17,6 +17,9 @@
 /* D = A B + D, on this lane's registers. */
 void kiln_host_multiply(kiln_dtype dtype, float *d, const uint32_t *a, const uint32_t *b);
 
+/* v_mfma_f32_16x16x4_f32 */
+void kiln_host_multiply_f32(float *d, float a, float b);
+
 /* ldmatrix.x4.trans */
 void kiln_host_load_transposed(uint32_t *words, const void *address);
 

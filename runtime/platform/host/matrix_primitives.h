@@ -21,4 +21,10 @@ KILN_DEVICE void kiln_multiply_bf16(kiln_sums *sums, kiln_fragment left, kiln_fr
     kiln_host_multiply(KILN_BF16, sums->values, left.words, right.words);
 }
 
+#ifdef KILN_MATRIX_MFMA
+KILN_DEVICE void kiln_multiply_f32(kiln_sums *sums, float left, float right) {
+    kiln_host_multiply_f32(sums->values, left, right);
+}
+#endif
+
 #endif
