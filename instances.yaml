@@ -141,7 +141,7 @@ conv_bwd_weight:
      tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 128, blocks_per_unit: 4,
      stages: 3, x_vector_bytes: 4, dy_vector_bytes: 4}
 
-  # The portable implicit GEMM on AMD, where copies go through registers. 16-bit types: wide layers.
+  # The portable implicit GEMM on AMD, which copies through registers. 16-bit types: wide layers.
   - {kernel: gemm_matrix, types: [f16, bf16], targets: [gfx90a, gfx942, gfx1100, gfx1201],
      tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
      copies: registers}
@@ -151,12 +151,12 @@ conv_bwd_weight:
      copies: registers}
   # True f32 on CDNA's matrix cores.
   - {kernel: gemm_matrix, types: f32, targets: [gfx90a, gfx942],
-     tile_filters: [64, 128], tile_columns: 128, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
-     copies: registers}
+     tile_filters: [64, 128], tile_columns: 128, tile_depth: 16, block_size: 256,
+     blocks_per_unit: 2, copies: registers}
   # True f32 on RDNA.
   - {kernel: gemm_fma, types: f32, targets: [gfx1030, gfx1100, gfx1201],
-     tile_filters: [64, 128], tile_columns: 128, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
-     copies: registers, unroll: 4}
+     tile_filters: [64, 128], tile_columns: 128, tile_depth: 16, block_size: 256,
+     blocks_per_unit: 2, copies: registers, unroll: 4}
   # True f32 in any layout and alignment.
   - {kernel: gemm_fma, types: f32, targets: amd,
      tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 256, blocks_per_unit: 2,

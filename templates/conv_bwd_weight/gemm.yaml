@@ -29,7 +29,7 @@ derived:
 rules:
   - require: x_vector_bytes >= types.x.bytes and dy_vector_bytes >= types.x.bytes
     blame: types
-    message: a copy is narrower than one {{ types.x }} element; use {{ types.x.bytes }} bytes or more
+    message: a copy is narrower than an element; use {{ types.x.bytes }} bytes or more
   - require: x_passes > 0 and dy_passes > 0
     blame: tile_depth
     message: a step has fewer copies than the block has threads; use more depth or fewer threads
@@ -41,10 +41,14 @@ rules:
     message: an asynchronous copy moves 4 bytes or more; use registers
 tests: |
   {% set line = "conv-bwd-weight --dtype %s --layout" % types.x %}
-  {% set k, c, d = dy_vector, x_vector, tile_depth %}
+  {% set k, c = dy_vector, x_vector %}
   {% for more in (-1, 0, 1) %}
-    {{ line }} nwc --shape 1,{{ tile_columns + more * c }},{{ d + more }} --filters {{ tile_filters + more * k }} --window 1
+    {% set shape = "1,%d,%d" % (tile_columns + more * c, tile_depth + more) %}
+    {{ line }} nwc --shape {{ shape }} --filters {{ tile_filters + more * k }} --window 1
   {% endfor %}
-  {{ line }} nhwc --shape 3,{{ 3 * c }},{{ table_length // 8 + 1 }},11 --filters {{ k }} --window 3,2 --stride 1,2 --pad 1,3 --pad-end 0,1 --split-k 1,2 --accumulate
-  {{ line }} ndhwc --shape 1,{{ 2 * c }},3,4,3 --filters {{ 2 * k }} --groups 2 --window 2,3,2 --dilation 2,1,1 --pad 1,1,1 --type dw=f32
+  {# More positions than the ring holds. #}
+  {{ line }} nhwc --shape 3,{{ 3 * c }},{{ table_length // 8 + 1 }},11 --filters {{ k }} {{ "" -}}
+    --window 3,2 --stride 1,2 --pad 1,3 --pad-end 0,1 --split-k 1,2 --accumulate
+  {{ line }} ndhwc --shape 1,{{ 2 * c }},3,4,3 --filters {{ 2 * k }} --groups 2 {{ "" -}}
+    --window 2,3,2 --dilation 2,1,1 --pad 1,1,1 --type dw=f32
   {{ line }} nchw --shape 2,5,3,4 --filters 3 --window 2,2 --pad 1,0
