@@ -1,0 +1,74 @@
+#include "bench/commands.h"
+#include "bench/lines.h"
+#include "bench/report/csv.h"
+#include "bench/report/report.h"
+
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+
+enum { HTML, SVG };
+
+typedef struct request {
+    const char *paths[BENCH_MOST_WORDS + 1];
+    const char *output; /* NULL for standard output */
+    int format, is_by_operation;
+} request;
+
+static bool take_request(bench_flags *flags, request *wanted) {
+    BENCH_TRY(bench_take_text(flags, "--output", &wanted->output));
+    if (wanted->output != NULL && strcmp(wanted->output, "-") == 0) {
+        wanted->output = NULL;
+    }
+    const char *suffix = wanted->output != NULL ? strrchr(wanted->output, '.') : NULL;
+    wanted->format = suffix != NULL && strcasecmp(suffix, ".svg") == 0 ? SVG : HTML;
+    return bench_take_choice(flags, "--format", "html|svg", &wanted->format) &&
+           bench_take_choice(flags, "--by", "suite|operation", &wanted->is_by_operation) &&
+           bench_take_files(flags, wanted->output, wanted->paths);
+}
+
+static bool read_path(bench_report *report, const char *path) {
+    bench_lines lines;
+    const bool succeeded = (bench_open_lines(&lines, path, REPORT_MOST_BYTES) ||
+                            bench_fail("%s: %s", path, bench_message())) &&
+                           report_read(report, lines.file, path);
+    bench_close_lines(&lines);
+    return succeeded;
+}
+
+static bool write_output(const bench_report *report, const request *wanted) {
+    const char *name = wanted->output != NULL ? wanted->output : "standard output";
+    FILE *file = wanted->output != NULL ? fopen(wanted->output, "w") : stdout;
+    BENCH_TRY(file != NULL || bench_fail("%s: %s", name, strerror(errno)));
+    if (wanted->format == SVG) {
+        report_write_summary(file, report);
+    }
+    const bool is_whole = wanted->format == SVG || report_write_page(file, report);
+    bool is_written = !ferror(file);
+    is_written &= (wanted->output != NULL ? fclose(file) : fflush(file)) == 0;
+    return is_whole && (is_written || bench_fail("%s: %s", name, strerror(errno)));
+}
+
+/* The output is opened last, so that bad input leaves an old one alone. */
+static bool make_report(bench_flags *flags, bench_report *report) {
+    request wanted = {0};
+    BENCH_TRY(take_request(flags, &wanted));
+    for (const char **path = wanted.paths; *path != NULL; path++) {
+        BENCH_TRY(read_path(report, *path));
+    }
+    BENCH_TRY(report->problems.count > 0 ||
+              bench_fail("no file has results of Kiln's; make one with kiln-bench suite --csv"));
+    BENCH_TRY(report_analyse(report, wanted.is_by_operation));
+    if (wanted.format == SVG && report->means.speed_up.count == 0) {
+        return bench_fail("the chart needs a line that both Kiln's choice and a peer were timed "
+                          "on, on the same device; add the peers' CSV");
+    }
+    return write_output(report, &wanted);
+}
+
+bench_exit bench_command_report(bench_flags *flags) {
+    bench_report report = bench_start_report();
+    const bool succeeded = make_report(flags, &report);
+    bench_free_report(&report);
+    return succeeded ? BENCH_PASSED : bench_complain(BENCH_WRONG_CALL);
+}
