@@ -1,5 +1,5 @@
 /* The device vocabulary: all that a template may use besides C, threadIdx, blockIdx, gridDim,
- * memcpy and the maths functions listed in amd/hip_language.h. Each platform's kernel_primitives.h
+ * memcpy, memset and the maths listed in amd/hip_language.h. Each platform's kernel_primitives.h
  * supplies what is declared in this comment, and the rest of this file builds on that. Sizes and
  * counts marked constant must be known after inlining.
  *

@@ -12,6 +12,8 @@
  *     A lane's elements, packed two to a word. For a kernel that fills a fragment itself.
  * KILN_LANE_SUMS, kiln_sum_row(index), kiln_sum_column(index)
  *     A lane's sums. Each aligned run of KILN_SUM_RUN indices lies in neighbouring columns.
+ * KILN_NARROW_SUMS
+ *     Columns 0 to 7 are among a lane's first this many sums. Reading no others can halve the work.
  * KILN_LANE_CHUNKS, kiln_chunk_depth(side, index), kiln_chunk_place(side, index)
  *     The chunks whose addresses a lane supplies to a load. The place is 0 or 8.
  *

@@ -11,6 +11,7 @@ typedef enum kiln_side { KILN_LEFT, KILN_RIGHT } kiln_side;
 /* Two of mma.m16n8k16, side by side. A fragment is four 8x8 quarters, one in each word, in the
  * order in which the instruction takes that side's registers. */
 enum { KILN_FRAGMENT_ELEMENTS = 8, KILN_LANE_SUMS = 8, KILN_SUM_RUN = 2, KILN_LANE_CHUNKS = 1 };
+enum { KILN_NARROW_SUMS = 4 };
 
 KILN_DEVICE int kiln_quarter_depth(kiln_side side, int quarter) {
     return 8 * (side == KILN_LEFT ? quarter / 2 : quarter % 2);
@@ -68,6 +69,7 @@ enum { KILN_FRAGMENT_ELEMENTS = 8, KILN_LANE_SUMS = 8 };
 #endif
 
 enum { KILN_SUM_RUN = 1, KILN_LANE_CHUNKS = KILN_FRAGMENT_ELEMENTS };
+enum { KILN_NARROW_SUMS = KILN_LANE_SUMS };
 
 KILN_DEVICE int kiln_element_depth(kiln_side side, int index) {
     (void)side;

@@ -29,6 +29,7 @@ extern "C" __device__ __attribute__((const)) size_t __ockl_get_num_groups(uint32
           (uint32_t)__ockl_get_num_groups(2)})
 
 #define memcpy __builtin_memcpy
+#define memset __builtin_memset
 #define INFINITY __builtin_inff()
 #define NAN __builtin_nanf("")
 
