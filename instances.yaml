@@ -169,3 +169,102 @@ conv_bwd_weight:
   - {kernel: gemm_fma, types: [f16, bf16], targets: gfx1030,
      tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
      copies: registers, x_vector_bytes: 2, dy_vector_bytes: 2, thread_filters: 4, unroll: 4}
+
+  # Small groups, depthwise and stems.
+  - kernel: grouped # 3x3, depthwise or up to 8 channels a group
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 2
+    slide: 3
+    filters: 8
+    shared_kb: 113
+
+  - kernel: grouped # 3x3, 16 channels a group or more
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 3
+    slide: 3
+    filters: 16
+    shared_kb: 113
+
+  - kernel: grouped # 3x3x3
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 5
+    slide: 3
+    filters: 8
+    shared_kb: 113
+
+  - kernel: grouped # 7x7, and long windows
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 2
+    slide: 7
+    filters: 8
+    shared_kb: 113
+
+  - kernel: grouped # strides
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 5
+    slide: 1
+    filters: 8
+    shared_kb: 113
+
+  - kernel: grouped # any window and stride, with less shared memory
+    types: [f16, bf16]
+    targets: [gfx90a, gfx942, gfx1100, gfx1201, sm_86, sm_89]
+    tiles: 9
+    slide: 1
+    filters: 16
+    shared_kb: 64
+
+  - kernel: stem # large windows
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 5
+    filters: 64
+    block_size: 128
+    shared_kb: 113
+
+  - kernel: stem # small windows
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 2
+    filters: 32
+    shared_kb: 113
+
+  - kernel: stem # with less shared memory
+    types: [f16, bf16]
+    targets: [gfx90a, gfx942, gfx1100, gfx1201, sm_86, sm_89]
+    tiles: 3
+    filters: 64
+    shared_kb: 64
+
+  - kernel: grouped_fma # 3x3 in f32
+    types: f32
+    targets: [sm_80, sm_90]
+    tiles: 3
+    slide: 3
+    shared_kb: 113
+
+  - kernel: grouped_fma # any window and stride in f32
+    types: f32
+    targets: [sm_80, sm_90]
+    tiles: 9
+    slide: 1
+    shared_kb: 113
+
+  - kernel: grouped_fma # 3x3 on AMD
+    types: [f16, bf16, f32]
+    targets: amd
+    tiles: 3
+    slide: 3
+    shared_kb: 64
+
+  - kernel: grouped_fma # any window and stride, with less shared memory
+    types: [f16, bf16, f32]
+    targets: [amd, sm_86, sm_89]
+    tiles: 9
+    slide: 1
+    shared_kb: 64

@@ -1,0 +1,72 @@
+/* How a halo kernel cuts up a problem: its channels into jobs and slabs (halo_jobs.c), and its
+ * positions into tiles (halo_tiles.c). halo_args.h defines the words. */
+#ifndef KILN_CONV_HALO_H
+#define KILN_CONV_HALO_H
+
+#include "conv/halo_args.h"
+#include "conv/problem.h"
+
+typedef struct kiln_halo_axis {
+    int64_t input, output, window;
+    int64_t stride, dilation, pad;
+    int64_t x_stride, dy_stride; /* bytes */
+    int64_t gap;                 /* between a phase's positions; `dilation` is within a phase */
+} kiln_halo_axis;
+
+/* A problem as one instance sees it. */
+typedef struct kiln_halo_task {
+    const kiln_conv_problem *problem;
+    const kiln_halo_tuning *tuning;
+    kiln_halo_axis axes[KILN_HALO_AXES];
+    int64_t phases; /* of all axes together */
+    int64_t wave_size;
+    int64_t threads, workers; /* in a block */
+    int64_t bundles, bundle_channels, bundle_filters;
+    int64_t slides, columns;
+    int64_t filter_parts, column_parts; /* a bundle has a job for each pair */
+    int32_t x_unit_bytes, dy_unit_bytes;
+} kiln_halo_task;
+
+typedef struct kiln_halo_slabs {
+    int64_t count;
+    int64_t bundles; /* in one */
+    int64_t passes, crew_jobs, crews;
+    int64_t x_bytes, dy_bytes; /* of a pixel */
+} kiln_halo_slabs;
+
+typedef struct kiln_halo_tile {
+    int64_t strips[KILN_HALO_AXES];
+    int64_t counts[KILN_HALO_AXES]; /* of tiles, in one phase */
+    int64_t inputs[KILN_HALO_AXES]; /* the extents of the box of x */
+} kiln_halo_tile;
+
+static inline int64_t kiln_halo_product(const int64_t values[KILN_HALO_AXES]) {
+    return values[KILN_HALO_W] * values[KILN_HALO_H] * values[KILN_HALO_D] * values[KILN_HALO_N];
+}
+
+static inline int64_t kiln_halo_tile_count(const kiln_halo_task *task, const kiln_halo_tile *tile) {
+    return task->phases * kiln_halo_product(tile->counts);
+}
+
+/* Refuses a problem that is not of the instance's kind. */
+bool kiln_halo_make_task(const kiln_request *request, const kiln_instance *instance,
+                         kiln_halo_task *task);
+
+/* Even slabs of at most so many bundles. */
+kiln_halo_slabs kiln_halo_cut_slabs(const kiln_halo_task *task, int64_t most_bundles);
+
+void kiln_halo_set_jobs(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
+                        kiln_halo_args *args);
+
+/* A tile of one strip. */
+kiln_halo_tile kiln_halo_first_tile(const kiln_halo_task *task);
+
+/* Doubles the tile along the axis that leaves the least to copy. False if it would outgrow a stage.
+ */
+bool kiln_halo_grow_tile(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
+                         kiln_halo_tile *tile);
+
+void kiln_halo_set_tiles(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
+                         const kiln_halo_tile *tile, kiln_halo_args *args);
+
+#endif
