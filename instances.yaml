@@ -268,3 +268,66 @@ conv_bwd_weight:
     tiles: 9
     slide: 1
     shared_kb: 64
+
+# A function gets the instances of every elementwise entry that names none: see docs/elementwise.md.
+functions:
+  copy: # with a change of type or layout
+    inputs: [a]
+    outputs: {out: a}
+  scale:
+    inputs: [a]
+    scalars: {alpha: 1}
+    outputs: {out: alpha*a}
+  add:
+    inputs: [a, b]
+    outputs: {out: a + b}
+  multiply:
+    inputs: [a, b]
+    outputs: {out: a*b}
+  add_relu:
+    inputs: [a, b]
+    outputs:
+      out: max(a + b, 0)
+  scaled_squares:
+    inputs: [a, b]
+    scalars: {alpha: 1, beta: 1}
+    outputs:
+      out: alpha*a*a + beta*b*b
+  sum_and_difference:
+    inputs: [a, b]
+    outputs:
+      sum: a + b
+      difference: a - b
+
+elementwise:
+  - kernel: general # any strides, any alignment, any mix of types
+    types: any
+    block_size: 256
+
+  - kernel: stream # operands that agree in order, and broadcasts
+    types: [f16, bf16, f32, any]
+    block_size: 128
+    loads: 4
+
+  - kernel: stream # the staged template streams f64 too, but takes a microsecond longer to start
+    types: f64
+    function: [copy, scale, scaled_squares]
+    block_size: 128
+    loads: 4
+
+  - kernel: tiled # changes of layout
+    types: [f16, bf16]
+    tile_rows: 64
+    tile_columns: 64
+    thread_rows: 2
+
+  - kernel: tiled
+    types: f32
+    tile_rows: 32
+    tile_columns: 64
+    thread_rows: 2
+
+  - kernel: staged # changes of layout with odd lengths or mixed types, and pointers that are off
+    types: [any, f64]
+    block_size: 256
+    shared_kb: 36

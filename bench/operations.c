@@ -3,9 +3,11 @@
 
 extern const bench_operation bench_batchnorm_bwd;
 extern const bench_operation bench_conv_bwd_weight;
+extern const bench_operation bench_elementwise;
 
 const bench_operation *const bench_operations[] = {
     &bench_batchnorm_bwd,
     &bench_conv_bwd_weight,
+    &bench_elementwise,
     NULL,
 };

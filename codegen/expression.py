@@ -70,7 +70,8 @@ class Steps:
 def check_magnitude(source: Value, text: str) -> float:
     """Every function is also computed in f32, so its numbers must have a value there."""
     number = float(text)
-    if number != 0 and not F32_RANGE[0] <= abs(number) <= F32_RANGE[1]:
+    is_zero = float(text.partition("e")[0]) == 0
+    if not is_zero and not F32_RANGE[0] <= abs(number) <= F32_RANGE[1]:
         raise source.error(
             f"{quote(text)} is outside the range of f32; use 0, or a size from 1.5e-45 to 3.4e38"
         )

@@ -5,6 +5,7 @@
 #include <kiln/batchnorm.h>
 #include <kiln/conv.h>
 #include <kiln/device.h>
+#include <kiln/elementwise.h>
 #include <kiln/function.h>
 #include <kiln/plan.h>
 #include <kiln/status.h>

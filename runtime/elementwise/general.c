@@ -1,0 +1,33 @@
+/* Host logic of templates/elementwise/general.hip.j2. */
+#include "core/arithmetic.h"
+#include "elementwise/walk.h"
+#include "platform/platform.h"
+
+enum { IN_F32, IN_F64 };
+
+static bool schedule_general(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_elementwise_problem *problem = (const kiln_elementwise_problem *)request->problem;
+    const kiln_elementwise_tuning *tuning = schedule->instance->tuning;
+    kiln_elementwise_state *state = kiln_elementwise_begin(request, schedule);
+    state->kernel = problem->is_f64 ? IN_F64 : IN_F32;
+    state->blocks =
+        kiln_min(kiln_ceil_div(problem->elements, tuning->block_elements), KILN_MAX_GRID_X);
+    state->args.general.elements = problem->elements;
+    state->args.general.axes = problem->axes;
+
+    const double operands = problem->common.operand_count;
+    const double per_element = 30 * operands + (problem->axes.count - 1) * (30 + 4 * operands);
+    const kiln_elementwise_cost cost = {
+        .efficiency = kiln_elementwise_crossed_axis(problem) != 0 ? 0.25 : 0.85,
+        .instructions = per_element * (double)problem->elements,
+        .latency = 1,
+    };
+    schedule->microseconds = kiln_elementwise_microseconds(request, cost);
+    return true;
+}
+
+const kiln_algorithm kiln_elementwise_general = {
+    .schedule = schedule_general,
+    .launch = kiln_elementwise_launch,
+    .takes_negative_strides = true,
+};

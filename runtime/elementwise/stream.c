@@ -1,0 +1,121 @@
+/* Host logic of templates/elementwise/stream.hip.j2. */
+#include "core/arithmetic.h"
+#include "elementwise/walk.h"
+
+#include <math.h>
+
+enum { DENSE, STRIDED };
+
+/* A vector may straddle the end of an axis, unless the operand jumps there. */
+static kiln_elementwise_access access_for(const kiln_elementwise_axes *axes,
+                                          const kiln_elementwise_walk *walk, int64_t vector) {
+    int64_t period = 1;
+    bool stays_aligned = true;
+    for (int axis = 0; axis < walk->jump_count; axis++) {
+        period *= axes->lengths[axis];
+        if (walk->jumps[axis] != 0 && period % vector != 0) {
+            return KILN_EW_GATHER;
+        }
+        stays_aligned &= walk->jumps[axis] % (uint64_t)vector == 0;
+    }
+    if (walk->step == 0) {
+        return KILN_EW_REPEAT;
+    }
+    return walk->step == 1 && stays_aligned ? KILN_EW_VECTOR : KILN_EW_GATHER;
+}
+
+static void align_for_vectors(const kiln_elementwise_problem *problem, kiln_schedule *schedule,
+                              int operand) {
+    const kiln_elementwise_tuning *tuning = schedule->instance->tuning;
+    const int64_t bytes = tuning->vector * kiln_elementwise_element_bytes(problem, operand);
+    schedule->alignments[operand] = (int32_t)kiln_min(bytes, 16);
+}
+
+static bool is_all_dense(const kiln_elementwise_problem *problem) {
+    for (int operand = 0; operand < problem->common.operand_count; operand++) {
+        if (problem->axes.strides[operand][0] != 1) {
+            return false;
+        }
+    }
+    return problem->axes.count == 1;
+}
+
+/* A gather along another axis than the input's own uses little of each cache line that it asks for,
+ * unless one of the two axes is short. */
+static void add_gather_cost(const kiln_elementwise_axes *axes, const kiln_elementwise_walk *walk,
+                            int operand, kiln_elementwise_cost *cost) {
+    if (axes->strides[operand][0] > 1) {
+        const bool is_short = axes->lengths[0] <= 8 || axes->strides[operand][0] <= 4;
+        cost->efficiency = fmin(cost->efficiency, is_short ? 0.9 : 0.3);
+        cost->latency = 1.5;
+    }
+    cost->instructions += 7 + 4 * walk->jump_count;
+}
+
+/* Leaves the instructions for one element in `cost`. */
+static bool describe_strided(const kiln_request *request, kiln_schedule *schedule,
+                             kiln_elementwise_strided_args *args, kiln_elementwise_cost *cost) {
+    const kiln_elementwise_problem *problem = (const kiln_elementwise_problem *)request->problem;
+    const kiln_elementwise_tuning *tuning = schedule->instance->tuning;
+    if (problem->elements > INT32_MAX - tuning->block_elements) {
+        return kiln_refuse(request, "there are about 2^31 elements or more, and not all is dense");
+    }
+    args->elements = (uint32_t)problem->elements;
+    kiln_elementwise_make_periods(problem->axes.lengths, args->periods);
+    for (int index = 0; index < problem->common.operand_count; index++) {
+        const kiln_operand *operand = &problem->common.operands[index];
+        if (operand->span.end / kiln_elementwise_element_bytes(problem, index) > INT32_MAX) {
+            return kiln_refuse(request, "%s spans 2^31 elements or more", operand->name);
+        }
+        const kiln_elementwise_walk walk = kiln_elementwise_make_walk(&problem->axes, index);
+        const kiln_elementwise_access access = access_for(&problem->axes, &walk, tuning->vector);
+        args->walks[index] = walk;
+        if (!operand->is_output) {
+            args->accesses[index] = access;
+        } else if (access != KILN_EW_VECTOR) {
+            return kiln_refuse(request, "%s is not made of aligned vectors of %d elements",
+                               operand->name, tuning->vector);
+        }
+        if (access == KILN_EW_VECTOR) {
+            align_for_vectors(problem, schedule, index);
+        }
+        if (access == KILN_EW_GATHER) {
+            add_gather_cost(&problem->axes, &walk, index, cost);
+        }
+        cost->instructions += 8.0 * (1 + walk.jump_count) / tuning->vector;
+    }
+    return true;
+}
+
+static bool schedule_stream(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_elementwise_problem *problem = (const kiln_elementwise_problem *)request->problem;
+    const kiln_elementwise_tuning *tuning = schedule->instance->tuning;
+    if (!kiln_elementwise_takes_types(request, schedule)) {
+        return false;
+    }
+    kiln_elementwise_state *state = kiln_elementwise_begin(request, schedule);
+    const bool is_any = tuning->dtype == KILN_ANY_DTYPE;
+    kiln_elementwise_cost cost = {
+        .efficiency = 1,
+        .instructions = problem->common.operand_count * (is_any ? 4 : 2),
+        .latency = is_any ? 0.15 : 0,
+    };
+    state->kernel = is_all_dense(problem) ? DENSE : STRIDED;
+    if (state->kernel == DENSE) {
+        state->args.dense.elements = problem->elements;
+        for (int operand = 0; operand < problem->common.operand_count; operand++) {
+            align_for_vectors(problem, schedule, operand);
+        }
+    } else if (!describe_strided(request, schedule, &state->args.strided, &cost)) {
+        return false;
+    }
+    cost.instructions *= (double)problem->elements;
+    schedule->microseconds = kiln_elementwise_microseconds(request, cost);
+    return kiln_elementwise_set_blocks(request, schedule,
+                                       kiln_ceil_div(problem->elements, tuning->block_elements));
+}
+
+const kiln_algorithm kiln_elementwise_stream = {
+    .schedule = schedule_stream,
+    .launch = kiln_elementwise_launch,
+};
