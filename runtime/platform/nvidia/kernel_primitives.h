@@ -123,10 +123,13 @@ KILN_DEVICE void kiln_copy_async(void *shared, const void *global, int bytes, ki
     if (bytes == 16 && reuse == KILN_STREAM) {
         uint64_t policy;
         asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
-        asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(
-                         kiln_shared_address(shared)),
-                     "l"(global), "l"(policy)
-                     : "memory");
+        /* The mask changes no address. It stops ptxas 13.0 from taking part of it from a uniform
+         * register, which together with a cache hint it encodes as an illegal instruction. */
+        const uint32_t destination = kiln_shared_address(shared) & ~15U;
+        asm volatile(
+            "cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(destination),
+            "l"(global), "l"(policy)
+            : "memory");
     } else {
         kiln_copy_async_or_zero(shared, global, bytes, true);
     }
