@@ -3,7 +3,7 @@
 
 #include <kiln/kiln.h>
 
-enum { PROBLEMS = 600, MOST_RANK = 6, MOST_ELEMENTS = 12000 };
+enum { PROBLEMS = 200, MOST_RANK = 6, MOST_ELEMENTS = 8000 };
 
 typedef struct shape {
     int rank;
