@@ -1,10 +1,8 @@
-/* makecontext enters each stack once. After that, switches are _setjmp and _longjmp, which unlike
- * swapcontext make no system call. The fortified longjmp would refuse to change stacks. */
-#undef _FORTIFY_SOURCE
-
+/* makecontext enters each stack once. After that, switches are the compiler's own setjmp and
+ * longjmp. swapcontext makes a system call each time, and so does the C library's longjmp under a
+ * sanitizer. */
 #include "platform/host/fiber.h"
 
-#include <setjmp.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -17,10 +15,16 @@ void __sanitizer_start_switch_fiber(void **fake_stack, const void *bottom, size_
     __attribute__((weak));
 void __sanitizer_finish_switch_fiber(void *fake_stack, const void **old_bottom, size_t *old_bytes)
     __attribute__((weak));
+void __asan_unpoison_memory_region(const volatile void *start, size_t bytes) __attribute__((weak));
+
+/* The sanitizer would clear a whole stack's marks before each jump. */
+#define SWITCHES __attribute__((noinline, no_sanitize("address", "undefined")))
+
+typedef void *context_words[5];
 
 struct kiln_fiber {
-    jmp_buf start;
-    jmp_buf paused;
+    context_words start;
+    context_words paused;
     bool is_paused;
     void (*body)(void);
     const void *stack;
@@ -44,24 +48,25 @@ static void enter_stack(const kiln_fiber *to, kiln_fiber *from) {
     }
 }
 
-static _Noreturn void return_to_scheduler(void) {
-    leave_stack(running, &scheduler);
-    _longjmp(scheduler.paused, 1);
+static SWITCHES void jump(kiln_fiber *from, const kiln_fiber *to, context_words place) {
+    leave_stack(from, to);
+    __builtin_longjmp(place, 1);
 }
 
 /* The bottom frame of every fiber. It never returns, so `start` stays valid. */
-static void fiber_base(void) {
-    if (_setjmp(running->start) == 0) {
+static SWITCHES void fiber_base(void) {
+    if (__builtin_setjmp(running->start) == 0) {
         enter_stack(running, &scheduler);
     } else {
         enter_stack(running, &scheduler);
         running->body();
+        running->is_paused = false;
     }
-    return_to_scheduler();
+    jump(running, &scheduler, scheduler.paused);
 }
 
-static void enter_new_stack(ucontext_t *context) {
-    if (_setjmp(scheduler.paused) == 0) {
+static SWITCHES void enter_new_stack(ucontext_t *context) {
+    if (__builtin_setjmp(scheduler.paused) == 0) {
         leave_stack(&scheduler, running);
         setcontext(context);
     }
@@ -98,26 +103,30 @@ kiln_fiber *kiln_fiber_start(size_t index, void (*body)(void)) {
     if (pool[index] == NULL) {
         pool[index] = make_fiber();
     }
-    if (pool[index] != NULL) {
-        pool[index]->is_paused = false;
-        pool[index]->body = body;
+    kiln_fiber *fiber = pool[index];
+    if (fiber == NULL) {
+        return NULL;
     }
-    return pool[index];
+    if (fiber->is_paused && __asan_unpoison_memory_region != NULL) { /* frames that a fault left */
+        __asan_unpoison_memory_region(fiber->stack, fiber->stack_bytes);
+    }
+    fiber->is_paused = false;
+    fiber->body = body;
+    return fiber;
 }
 
-void kiln_fiber_resume(kiln_fiber *fiber) {
+SWITCHES void kiln_fiber_resume(kiln_fiber *fiber) {
     running = fiber;
-    if (_setjmp(scheduler.paused) == 0) {
-        leave_stack(&scheduler, running);
-        _longjmp(running->is_paused ? running->paused : running->start, 1);
+    if (__builtin_setjmp(scheduler.paused) == 0) {
+        jump(&scheduler, running, running->is_paused ? running->paused : running->start);
     }
     enter_stack(&scheduler, running);
 }
 
-void kiln_fiber_suspend(void) {
+SWITCHES void kiln_fiber_suspend(void) {
     running->is_paused = true;
-    if (_setjmp(running->paused) == 0) {
-        return_to_scheduler();
+    if (__builtin_setjmp(running->paused) == 0) {
+        jump(running, &scheduler, scheduler.paused);
     }
     enter_stack(running, &scheduler);
 }
