@@ -46,15 +46,18 @@ static kiln_status digest_with(kiln_probe_args args, int64_t blocks, uint64_t *d
     const kiln_kernel *kernel = &kiln_probe_kernels[KILN_PROBE_DIGEST];
     KILN_TRY(kiln_platform_launch(kernel, (kiln_grid){.x = blocks}, &args, NULL));
 
-    /* A second, one-block pass digests the first one's sums. */
+    /* A second, one-block pass digests the sums of several blocks. */
     uint64_t sums[KILN_PROBE_THREADS];
     const kiln_probe_args second = {
         .source = args.destination,
         .destination = (char *)args.destination + (size_t)blocks * sizeof sums,
         .vectors = blocks * (int64_t)sizeof sums / KILN_PROBE_VECTOR_BYTES,
     };
-    KILN_TRY(kiln_platform_launch(kernel, (kiln_grid){.x = 1}, &second, NULL));
-    KILN_TRY(kiln_device_copy(sums, second.destination, sizeof sums));
+    if (blocks > 1) {
+        KILN_TRY(kiln_platform_launch(kernel, (kiln_grid){.x = 1}, &second, NULL));
+    }
+    KILN_TRY(
+        kiln_device_copy(sums, blocks > 1 ? second.destination : args.destination, sizeof sums));
     *digest = 0;
     for (int thread = 0; thread < KILN_PROBE_THREADS; thread++) {
         *digest += sums[thread];

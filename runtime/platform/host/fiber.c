@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-enum { STACK_BYTES = 256 << 10, GUARD_BYTES = 64 << 10, MOST_FIBERS = 1 << 14 };
+enum { STACK_BYTES = 256 << 10, GUARD_BYTES = 64 << 10 };
 
 /* AddressSanitizer must be told of each switch. These are null in a program without it. */
 void __sanitizer_start_switch_fiber(void **fake_stack, const void *bottom, size_t bytes)
@@ -32,7 +32,7 @@ struct kiln_fiber {
     void *fake_stack;
 };
 
-static kiln_fiber *pool[MOST_FIBERS];
+static kiln_fiber *pool[KILN_MOST_FIBERS];
 static kiln_fiber scheduler;
 static kiln_fiber *running;
 
@@ -97,9 +97,6 @@ static kiln_fiber *make_fiber(void) {
 }
 
 kiln_fiber *kiln_fiber_start(size_t index, void (*body)(void)) {
-    if (index >= MOST_FIBERS) {
-        return NULL;
-    }
     if (pool[index] == NULL) {
         pool[index] = make_fiber();
     }

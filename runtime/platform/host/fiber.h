@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+enum { KILN_MOST_FIBERS = 1 << 14 };
+
 typedef struct kiln_fiber kiln_fiber;
 
 /* The pool's fiber number `index`, set to run `body` from its start, whatever it did before.

@@ -65,6 +65,10 @@ static struct {
     const char *fault;
 } launch;
 
+/* Kept from launch to launch: faulting them in anew would take longer than most kernels. */
+static gpu_thread thread_pool[KILN_MOST_FIBERS];
+static gpu_wave wave_pool[KILN_MOST_FIBERS / KILN_WAVE_SIZE];
+
 const kiln_host_place *kiln_host_position;
 
 static void push_back(queue *line, gpu_thread *thread) {
@@ -216,20 +220,23 @@ static kiln_status run_ready_threads(void) {
     return KILN_OK;
 }
 
-static kiln_status allocate_block(gpu_block *block) {
-    const size_t threads = (size_t)launch.kernel->threads;
+static kiln_status allocate_block(gpu_block *block, int64_t slot) {
+    const int64_t waves = kiln_ceil_div(launch.kernel->threads, KILN_WAVE_SIZE);
     block->shared_memory = malloc((size_t)kiln_max(launch.kernel->shared_bytes, 1));
-    block->waves = calloc((threads + KILN_WAVE_SIZE - 1) / KILN_WAVE_SIZE, sizeof(gpu_wave));
-    block->threads = malloc(threads * sizeof(gpu_thread));
-    if (block->shared_memory == NULL || block->waves == NULL || block->threads == NULL) {
+    if (block->shared_memory == NULL || (slot + 1) * waves * KILN_WAVE_SIZE > KILN_MOST_FIBERS) {
         return kiln_fail(KILN_OUT_OF_MEMORY, "no memory for a simulated block");
+    }
+    block->threads = &thread_pool[slot * launch.kernel->threads];
+    block->waves = &wave_pool[slot * waves];
+    for (int64_t wave = 0; wave < waves; wave++) {
+        block->waves[wave].meeting = (barrier){0};
     }
     return KILN_OK;
 }
 
 static kiln_status run_blocks(gpu_block *blocks, int64_t resident, int64_t count) {
     for (int64_t slot = 0; slot < resident; slot++) {
-        KILN_TRY(allocate_block(&blocks[slot]));
+        KILN_TRY(allocate_block(&blocks[slot], slot));
     }
     for (int64_t first = 0; first < count; first += resident) {
         for (int64_t slot = 0; slot < resident; slot++) {
@@ -258,8 +265,6 @@ kiln_status kiln_host_launch(const kiln_kernel *kernel, kiln_grid grid, const vo
     pthread_mutex_unlock(&lock);
     for (int64_t slot = 0; slot < resident; slot++) {
         free(blocks[slot].shared_memory);
-        free(blocks[slot].waves);
-        free(blocks[slot].threads);
     }
     free(blocks);
     return status;
