@@ -14,6 +14,7 @@ set(KILN_TUNING_FILES "" CACHE STRING "Tuning files to compile in, before those 
 set(KILN_SANITIZERS "" CACHE STRING "A value for -fsanitize=, on the host platform")
 option(KILN_SAMPLE "Build only a few instances of each template for each target" OFF)
 option(KILN_STRICT "Fail on warnings, and on spills in any but the general instances" OFF)
+option(KILN_INSTALL "Add the install rules and the CPack archive" ${PROJECT_IS_TOP_LEVEL})
 option(KILN_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 
 if(NOT KILN_PLATFORM MATCHES "^(amd|nvidia|host)$")
@@ -43,6 +44,7 @@ find_package(Threads REQUIRED)
 include(cmake/library.cmake)
 add_subdirectory(reference)
 add_subdirectory(bench)
+include(cmake/package.cmake)
 
 if(KILN_BUILD_TESTS)
   enable_testing()

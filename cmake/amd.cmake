@@ -7,6 +7,8 @@ find_path(KILN_HIP_INCLUDE_DIR hip/hip_runtime_api.h
   HINTS "${CMAKE_HIP_COMPILER_ROCM_ROOT}/include" REQUIRED)
 find_library(KILN_HIP_LIBRARY amdhip64 HINTS "${CMAKE_HIP_COMPILER_ROCM_ROOT}/lib" REQUIRED)
 
+set(KILN_PLATFORM_LINK_FLAGS "${KILN_HIP_LIBRARY}") # for programs that link the static library
+
 macro(kiln_set_up_platform)
   target_sources(kiln PRIVATE "${runtime}/platform/gpu.c")
   target_compile_definitions(kiln PRIVATE __HIP_PLATFORM_AMD__)

@@ -6,9 +6,13 @@ enable_language(CUDA)
 find_package(CUDAToolkit 12.4 REQUIRED)
 set(CMAKE_CUDA_FLAGS_RELEASE "-O1") # host stubs only: device code is always optimised
 
+# What a program that links the installed static library needs.
+set(KILN_PLATFORM_DEPENDENCY "find_dependency(CUDAToolkit)")
+set(KILN_PLATFORM_LINK_FLAGS "-L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -lstdc++ -ldl -lrt")
+
 macro(kiln_set_up_platform)
   target_sources(kiln PRIVATE "${runtime}/platform/gpu.c")
-  target_link_libraries(kiln PRIVATE CUDA::cudart_static)
+  target_link_libraries(kiln PRIVATE CUDA::cudart_static stdc++)
   set_target_properties(kiln PROPERTIES
     CUDA_ARCHITECTURES OFF CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden)
 endmacro()

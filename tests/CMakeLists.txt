@@ -11,6 +11,7 @@ function(kiln_add_test name)
   set(environment
     "KILN_BENCH=$<TARGET_FILE:kiln-bench>"
     "KILN_GENERATED_DIR=${KILN_GENERATED_DIR}"
+    "KILN_BUILD_DIR=${PROJECT_BINARY_DIR}"
     "KILN_CMAKE=${CMAKE_COMMAND}"
     PYTHONDONTWRITEBYTECODE=1
     # A fake stack for each of thousands of fibers would take minutes.
