@@ -1,8 +1,9 @@
 /* The public functions of the weight gradient, and the checks of its descriptor. */
-#include "conv/problem.h"
+#include "conv/channels_last.h"
 #include "core/plan.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 extern const kiln_operation kiln_conv_bwd_weight_table;
 
@@ -134,6 +135,9 @@ kiln_status kiln_conv_bwd_weight_plan(const kiln_conv_bwd_weight_desc *desc,
     problem.common.rank = known.x.rank;
     add_settings(&problem.common, &known);
     kiln_conv_describe(&problem, &known);
+    kiln_conv_repackings repackings;
+    memset(repackings.is_known, 0, sizeof repackings.is_known);
+    problem.repackings = &repackings;
     return kiln_plan_create(&problem.common, options, plan);
 }
 

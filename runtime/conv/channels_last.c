@@ -94,40 +94,59 @@ static bool offer(const kiln_algorithm *inner, const kiln_request *request,
     return true;
 }
 
-/* `shape` is the problem's, perhaps with more channels. */
-static bool offer_copies(const kiln_algorithm *inner, const kiln_request *request,
-                         kiln_conv_shape shape, kiln_schedule *schedule) {
-    const kiln_conv_problem *problem = kiln_conv_problem_of(request);
-    kiln_conv_copy copies[KILN_CONV_INPUTS] = {0};
+static void find_repacking(const kiln_conv_problem *problem, bool is_misaligned, bool pads,
+                           kiln_conv_repacking *form) {
+    kiln_conv_shape shape = problem->shape;
+    form->bytes = 0;
+    if (pads && !pad_channels(&shape, VECTOR_BYTES / problem->element_bytes)) {
+        return;
+    }
     for (int operand = 0; operand < KILN_CONV_INPUTS; operand++) {
         const bool is_ready = (operand == KILN_CONV_X ? problem->x : problem->dy).is_packed &&
-                              request->alignment >= VECTOR_BYTES &&
+                              !is_misaligned &&
                               channels_of(&shape, operand) == channels_of(&problem->shape, operand);
-        if (!is_ready && !plan_copy(problem, operand, &shape, &copies[operand])) {
-            return kiln_refuse(request, "%s is too large to repack",
-                               problem->common.operands[operand].name);
+        form->copies[operand] = (kiln_conv_copy){0};
+        if (!is_ready && !plan_copy(problem, operand, &shape, &form->copies[operand])) {
+            form->bytes = SIZE_MAX;
+            return;
         }
+        form->bytes += form->copies[operand].bytes;
+    }
+    form->problem = *problem;
+    form->problem.shape = shape;
+    kiln_conv_find_facts(&form->problem);
+    form->problem.x.is_copy = form->copies[KILN_CONV_X].bytes > 0;
+    form->problem.dy.is_copy = form->copies[KILN_CONV_DY].bytes > 0;
+    form->problem.dw.is_packed &= form->problem.sums == problem->sums;
+}
+
+static bool offer_copies(const kiln_algorithm *inner, const kiln_request *request, bool pads,
+                         kiln_schedule *schedule) {
+    const kiln_conv_problem *problem = kiln_conv_problem_of(request);
+    const bool is_misaligned = request->alignment < VECTOR_BYTES;
+    kiln_conv_repacking *form = &problem->repackings->forms[is_misaligned][pads];
+    if (!problem->repackings->is_known[is_misaligned][pads]) {
+        find_repacking(problem, is_misaligned, pads, form);
+        problem->repackings->is_known[is_misaligned][pads] = true;
+    }
+    if (form->bytes == 0) { /* it has refused these very inputs */
+        return false;
+    }
+    if (form->bytes == SIZE_MAX) {
+        return kiln_refuse(request, "an input is too large to repack");
     }
     size_t limit = request->workspace_limit;
     if (problem->x.is_channels_last && problem->dy.is_channels_last) {
         limit = limit < MOST_OPTIONAL_BYTES ? limit : MOST_OPTIONAL_BYTES;
     }
-    const size_t bytes = copies[KILN_CONV_X].bytes + copies[KILN_CONV_DY].bytes;
-    if (bytes == 0) { /* it has refused these very inputs */
-        return false;
-    }
-    if (bytes > limit) {
+    if (form->bytes > limit) {
         return kiln_refuse(request, "repacking needs %zu bytes of workspace, over the limit of %zu",
-                           bytes, limit);
+                           form->bytes, limit);
     }
-    kiln_conv_problem repacked = *problem;
-    repacked.shape = shape;
-    kiln_conv_find_facts(&repacked);
-    repacked.dw.is_packed &= repacked.sums == problem->sums;
     kiln_request narrowed = *request;
-    narrowed.problem = &repacked.common;
-    narrowed.workspace_limit = (limit - bytes) / COPY_ALIGNMENT * COPY_ALIGNMENT;
-    return offer(inner, &narrowed, copies, schedule);
+    narrowed.problem = &form->problem.common;
+    narrowed.workspace_limit = (limit - form->bytes) / COPY_ALIGNMENT * COPY_ALIGNMENT;
+    return offer(inner, &narrowed, form->copies, schedule);
 }
 
 bool kiln_conv_schedule_channels_last(const kiln_algorithm *inner, const kiln_request *request,
@@ -149,10 +168,8 @@ bool kiln_conv_schedule_channels_last(const kiln_algorithm *inner, const kiln_re
         }
         again.explain = false; /* the first reason is the one that the caller can act on */
     }
-    kiln_conv_shape shape = problem->shape;
-    return offer_copies(inner, &again, shape, schedule) ||
-           (pad_channels(&shape, VECTOR_BYTES / problem->element_bytes) &&
-            offer_copies(inner, &again, shape, schedule));
+    return offer_copies(inner, &again, false, schedule) ||
+           offer_copies(inner, &again, true, schedule);
 }
 
 static kiln_status launch_repack(kiln_conv_repack_args args, int64_t element_bytes,

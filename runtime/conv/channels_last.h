@@ -9,6 +9,21 @@
 
 #include "conv/split.h"
 
+/* A problem as it would be with copies of its inputs. */
+typedef struct kiln_conv_repacking {
+    size_t
+        bytes; /* of the copies: 0 if none would change anything, SIZE_MAX if too large to make */
+    kiln_conv_copy copies[KILN_CONV_INPUTS];
+    kiln_conv_problem problem;
+} kiln_conv_repacking;
+
+/* Each is worked out when the first instance asks for it. They are indexed by whether the buffers
+ * are misaligned, and whether channels are padded. */
+struct kiln_conv_repackings {
+    bool is_known[2][2];
+    kiln_conv_repacking forms[2][2];
+};
+
 bool kiln_conv_schedule_channels_last(const kiln_algorithm *inner, const kiln_request *request,
                                       kiln_schedule *schedule);
 kiln_status kiln_conv_launch_channels_last(const kiln_algorithm *inner,

@@ -44,6 +44,9 @@ static bool fits_vectors(const kiln_request *request, const char *name, kiln_con
         return kiln_refuse(request, "a group's channels of %s are not whole, aligned vectors of %d",
                            name, vector);
     }
+    if (vector > 1 && !layout.is_copy && request->alignment < bytes) {
+        return kiln_refuse(request, "it needs %s aligned to %d bytes", name, bytes);
+    }
     return true;
 }
 
