@@ -11,6 +11,7 @@ bench_exit bench_command_list(bench_flags *flags);
 bench_exit bench_command_tune(bench_flags *flags);
 bench_exit bench_command_merge(bench_flags *flags);
 bench_exit bench_command_plan_time(bench_flags *flags);
+bench_exit bench_command_import(bench_flags *flags);
 bench_exit bench_command_report(bench_flags *flags);
 
 /* Takes all that is left as at least one file to read, none of which may be `output`. `paths` has

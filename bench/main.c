@@ -17,6 +17,8 @@ static const struct {
     {"merge", bench_command_merge, "FILE... --output FILE merge tuning files"},
     {"plan-time", bench_command_plan_time, "SUITE...          time the making of plans"},
     {"list", bench_command_list, "[OPERATION]            instance names, one a line"},
+    {"import", bench_command_import,
+     "FILE...              problem lines for MIOpenDriver and ckProfiler commands"},
     {"report", bench_command_report,
      "CSV... [--output FILE] [--format html|svg] [--by suite|operation]\n"
      "                                       a page of results, or its summary chart"},

@@ -1,0 +1,24 @@
+/* Translates a foreign command into a problem line. */
+#ifndef BENCH_IMPORT_FORMS_H
+#define BENCH_IMPORT_FORMS_H
+
+#include "bench/import/scan.h"
+#include "bench/import/spell.h"
+
+/* What a command's first word selects. */
+typedef struct import_form {
+    const char *name;
+    /* False, with a message that says what the command is, if Kiln does not do it. */
+    bool (*translate)(const struct import_form *form, const import_command *command,
+                      import_line *line);
+    int variant; /* tells apart the forms that share a translator */
+} import_form;
+
+/* Both end with a NULL name. */
+extern const import_form import_miopen_forms[];
+extern const import_form import_ck_forms[];
+
+/* A whole number from 0 to INT32_MAX, so that the product of two cannot overflow. */
+bool import_parse_size(const char *name, const char *text, int64_t *value);
+
+#endif

@@ -1,0 +1,160 @@
+/* MIOpenDriver's forms, with its batchnorm and its tensor operations. */
+#include "bench/import/miopen.h"
+
+#include <string.h>
+
+bool import_miopen_read(const import_command *command, const import_option *known,
+                        const char *last_letters, import_options *options) {
+    BENCH_TRY(import_read_options(command, known, options));
+    return !command->is_logged || strpbrk(options->order, last_letters) != NULL ||
+           bench_fail("a logged line that is cut short");
+}
+
+bool import_is_logged_by(const import_command *command, const char *part) {
+    return strstr(command->function, part) != NULL;
+}
+
+static const import_option batchnorm_options[] = {
+    {'n', "batchsize", "32"},
+    {'c', "in_channels", "3"},
+    {'D', "in_d", "0"},
+    {'H', "in_h", "32"},
+    {'W', "in_w", "32"},
+    {'m', "mode", "0"},
+    {'M', "mode", "0"}, /* as ROCm 6.0 to 6.2 log it */
+    {'F', "forw", "0"},
+    {'b', "back", "0"},
+    {'s', "save", "0"},
+    {'r', "run", "0"},
+    {'L', "layout", ""},
+    {'A', "alpha", "1"},
+    {'B', "beta", "0"},
+    {'f', "activ_mode", "0"},
+    {'x', "activ_alpha", NULL},
+    {'y', "activ_beta", NULL},
+    {'z', "activ_gamma", NULL},
+    {'I', "inverse_variance", NULL},
+    {'Q', "ping_pong_buffers", NULL},
+    {'P', "printconv", NULL},
+    {0},
+};
+
+/* A pasted line may have lost the logger's prefix, but keeps its odd mix of long and short. */
+static bool is_logged_backward(const import_command *command) {
+    for (int index = 1; index + 2 < command->count; index += 2) {
+        if (strcmp(command->words[index], "--forw") == 0 &&
+            strcmp(command->words[index + 2], "-b") == 0) {
+            return true;
+        }
+    }
+    return command->is_logged;
+}
+
+static bool spell_batchnorm_shape(const import_options *options, const char *verb, kiln_dtype dtype,
+                                  import_line *line) {
+    int64_t depth = 0;
+    int is_spatial = 0;
+    kiln_layout layout;
+    BENCH_TRY(import_get_sizes(options, "D", &depth));
+    kiln_tensor x = {.dtype = dtype, .rank = depth > 0 ? 5 : 4};
+    BENCH_TRY(import_get_sizes(options, depth > 0 ? "ncDHW" : "ncHW", x.lengths));
+    BENCH_TRY(import_parse_layout(options->values['L'], x.rank, &layout));
+    BENCH_TRY(
+        import_get_choice(options, import_is_given(options, 'M') ? 'M' : 'm', "0|1", &is_spatial));
+    BENCH_TRY(import_require_value(options, 'f', 0, "a fused activation"));
+    BENCH_TRY(import_require_value(options, 'A', 1, "a result scaled by alpha"));
+    BENCH_TRY(import_require_value(options, 'B', 0, "a result blended by beta"));
+    import_spell_start(line, verb, &x, layout);
+    import_append(line, "%s", is_spatial ? "" : " --reduce-dims 0");
+    return true;
+}
+
+static bool batchnorm(const import_form *form, const import_command *command, import_line *line) {
+    import_options options;
+    int forward = 0;
+    int is_backward = 0;
+    int is_saved = 0;
+    int is_running = 0;
+    BENCH_TRY(command->count > 1 || bench_fail("no shape, as MIOpen before 2.3 logs backward"));
+    BENCH_TRY(import_miopen_read(command, batchnorm_options, "mM", &options));
+    BENCH_TRY(import_get_choice(&options, 'F', "0|1|2", &forward));
+    BENCH_TRY(import_get_choice(&options, 'b', "0|1", &is_backward));
+    BENCH_TRY(import_get_choice(&options, 's', "0|1", &is_saved));
+    BENCH_TRY(import_get_choice(&options, 'r', "0|1", &is_running));
+    if (forward != 0 || !is_backward) {
+        return bench_fail("batchnorm %s", forward == 2 ? "inference" : "forward");
+    }
+    const kiln_dtype dtype = (kiln_dtype)form->variant;
+    BENCH_TRY(spell_batchnorm_shape(&options, "batchnorm-bwd", dtype, line));
+    /* For years the logger wrote -r for -s. */
+    if (!is_saved && !(is_running && is_logged_backward(command))) {
+        import_append(line, " --stats recompute");
+    }
+    if (strstr(form->name, "16fp32") != NULL) {
+        import_append(line, " --type dy=f32 --type scale=%s", kiln_dtype_name(dtype));
+    }
+    return true;
+}
+
+static const import_option tensor_options[] = {
+    {'n', "batchsize", "64"},
+    {'c', "in_channels", "3"},
+    {'H', "in_h", "32"},
+    {'W', "in_w", "32"},
+    {'o', "tensor_op", "0"},
+    {'v', "tensor_val", "1"},
+    {'A', "alpha1", "1"},
+    {'B', "alpha2", "1"},
+    {'G', "beta", "0"},
+    {'F', "forw", NULL},
+    {0},
+};
+
+/* Scaling is in place. The others are out = a * alpha1 OPERATION b * alpha2, plus out * beta. */
+static bool tensor_operation(const import_form *form, const import_command *command,
+                             import_line *line) {
+    enum { SET, SCALE, ADD, MULTIPLY };
+    static const char *const names[] = {"set", "scale", "add", "multiply", "min", "max"};
+    import_options options;
+    int operation = SET;
+    int64_t lengths[4];
+    kiln_tensor tensor;
+    BENCH_TRY(import_miopen_read(command, tensor_options, "o", &options));
+    BENCH_TRY(import_get_choice(&options, 'o', "0|1|2|3|4|5", &operation));
+    if (operation == SET || operation > MULTIPLY) {
+        return bench_fail("the operation %s", names[operation]);
+    }
+    BENCH_TRY(import_get_sizes(&options, "ncHW", lengths));
+    BENCH_TRY(bench_ok(
+        kiln_tensor_packed(&tensor, (kiln_dtype)form->variant, 4, lengths, KILN_CHANNELS_FIRST)));
+    import_spell_elementwise(line, names[operation], &tensor, &tensor);
+    line->caveat = command->is_logged ? "the log has no strides, layouts or broadcasts" : NULL;
+    if (operation == SCALE) {
+        double alpha = 1;
+        BENCH_TRY(import_get_real(&options, 'v', &alpha));
+        import_append(line, alpha == 1 ? " --in-place" : " --set alpha=%.15g --in-place", alpha);
+        return true;
+    }
+    const char *scaled = "scaled operands, which may stand for a change of layout";
+    return import_require_value(&options, 'A', 1, scaled) &&
+           import_require_value(&options, 'B', 1, scaled) &&
+           import_require_value(&options, 'G', 0, "a result blended by beta");
+}
+
+const import_form import_miopen_forms[] = {
+    {"bnorm", batchnorm, KILN_F32},
+    {"bnormfp16", batchnorm, KILN_F16},
+    {"bnormbfp16", batchnorm, KILN_BF16},
+    {"bnormfp16fp32", batchnorm, KILN_F16},
+    {"bnormbfp16fp32", batchnorm, KILN_BF16},
+    {"conv", import_miopen_conv, KILN_F32},
+    {"convfp32", import_miopen_conv, KILN_F32},
+    {"convfp16", import_miopen_conv, KILN_F16},
+    {"convbfp16", import_miopen_conv, KILN_BF16},
+    {"pool", import_miopen_pool, KILN_F32},
+    {"poolfp16", import_miopen_pool, KILN_F16},
+    {"poolbfp16", import_miopen_pool, KILN_BF16},
+    {"tensorop", tensor_operation, KILN_F32},
+    {"tensoropfp16", tensor_operation, KILN_F16},
+    {0},
+};

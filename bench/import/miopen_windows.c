@@ -1,0 +1,279 @@
+/* MIOpenDriver's convolution and pooling. */
+#include "bench/import/miopen.h"
+
+#include <string.h>
+
+/* Each string has the letters for depth, height and width. */
+typedef struct window_letters {
+    const char *size, *stride, *pad, *dilation;
+} window_letters;
+
+static bool apply_pad_mode(const import_options *options, const kiln_tensor *x,
+                           bench_window *window) {
+    enum { AS_GIVEN, VALID, SAME };
+    int mode = AS_GIVEN;
+    BENCH_TRY(import_get_choice(options, 'z', "default|valid|same", &mode));
+    for (int axis = 0; axis < window->axes; axis++) {
+        const int64_t stride = window->stride[axis];
+        if (mode == SAME && window->dilation[axis] > 1 && window->size[axis] > 1) {
+            return bench_fail("the pad mode 'same' with dilation");
+        }
+        if (mode != AS_GIVEN && stride > 0) {
+            const int64_t last_step = (x->lengths[axis + 2] + stride - 1) % stride + 1;
+            const int64_t total = window->size[axis] - last_step;
+            window->pad[axis] = mode == SAME && total > 0 ? total / 2 : 0;
+        }
+        window->pad_end[axis] = window->pad[axis];
+    }
+    return true;
+}
+
+static bool get_window(const import_options *options, window_letters letters, const kiln_tensor *x,
+                       bench_window *window) {
+    const int first = 5 - x->rank;
+    *window = (bench_window){.axes = x->rank - 2, .dilation = {1, 1, 1}};
+    BENCH_TRY(import_get_sizes(options, letters.size + first, window->size));
+    BENCH_TRY(import_get_sizes(options, letters.stride + first, window->stride));
+    BENCH_TRY(import_get_sizes(options, letters.pad + first, window->pad));
+    BENCH_TRY(letters.dilation == NULL ||
+              import_get_sizes(options, letters.dilation + first, window->dilation));
+    return import_require_value(options, 'r', 0, "padding with another value than 0") &&
+           apply_pad_mode(options, x, window);
+}
+
+static const import_option conv_options[] = {
+    {'F', "forw", "0"},
+    {'n', "batchsize", "100"},
+    {'c', "in_channels", "3"},
+    {'k', "out_channels", "32"},
+    {'g', "group_count", "1"},
+    {'_', "spatial_dim", "2"},
+    {'!', "in_d", "32"},
+    {'H', "in_h", "32"},
+    {'W', "in_w", "32"},
+    {'@', "fil_d", "3"},
+    {'y', "fil_h", "3"},
+    {'x', "fil_w", "3"},
+    {'#', "conv_stride_d", "1"},
+    {'u', "conv_stride_h", "1"},
+    {'v', "conv_stride_w", "1"},
+    {'u', "conv_stride_0", "1"},
+    {'v', "conv_stride_1", "1"},
+    {'$', "pad_d", "0"},
+    {'p', "pad_h", "0"},
+    {'q', "pad_w", "0"},
+    {'^', "dilation_d", "1"},
+    {'l', "dilation_h", "1"},
+    {'j', "dilation_w", "1"},
+    {'m', "mode", "conv"},
+    {'z', "pad_mode", "default"},
+    {'r', "pad_val", "0"},
+    {'I', "in_layout", ""},
+    {'f', "fil_layout", ""},
+    {'O', "out_layout", ""},
+    {'Z', "tensor_vect", "0"},
+    {'L', "vector_length", "1"},
+    {'U', "in_cast_type", "-1"},
+    {'R', "wei_cast_type", "-1"},
+    {'T', "out_cast_type", "-1"},
+    {'%', "trans_output_pad_d", NULL},
+    {'Y', "trans_output_pad_h", NULL},
+    {'X', "trans_output_pad_w", NULL},
+    {'b', "bias", NULL},
+    {'s', "search", NULL},
+    {'S', "solution", NULL},
+    {'d', "in_data", NULL},
+    {'e', "weights", NULL},
+    {'a', "in_bias", NULL},
+    {'D', "dout_data", NULL},
+    {'C', "verification_cache", NULL},
+    {'o', "dump_output", NULL},
+    {'P', "printconv", NULL},
+    {'G', "gpualloc", NULL},
+    {'N', "init_output_nan", NULL},
+    {'M', "math_type", NULL},
+    {0},
+};
+
+static bool require_weight_gradient(const import_command *command, const import_options *options) {
+    enum { ALL, FORWARD, DATA, WEIGHTS = 4 };
+    int mask = ALL;
+    BENCH_TRY(import_get_choice(options, 'F', "0|1|2|3|4|5|6|7", &mask));
+    /* Before MIOpen 2.0 only the prefix has the direction. */
+    if (!import_is_given(options, 'F') && import_is_logged_by(command, "miopen") &&
+        !import_is_logged_by(command, "BackwardWeights")) {
+        mask = import_is_logged_by(command, "Backward") ? DATA : FORWARD;
+    }
+    return mask == ALL || (mask & WEIGHTS) != 0 ||
+           bench_fail("convolution %s", mask == FORWARD ? "forward" : "backward-data");
+}
+
+static bool require_plain_elements(const import_options *options) {
+    for (const char *letter = "URT"; *letter != '\0'; letter++) {
+        BENCH_TRY(import_require_value(options, *letter, -1, "a cast type"));
+    }
+    return import_require_value(options, 'Z', 0, "vectorised channels") &&
+           import_require_value(options, 'L', 1, "vectorised channels");
+}
+
+bool import_miopen_conv(const import_form *form, const import_command *command, import_line *line) {
+    enum { PLAIN, GROUPED, DEPTHWISE, TRANSPOSED };
+    import_options options;
+    int mode = PLAIN;
+    int is_3d = 0;
+    BENCH_TRY(import_miopen_read(command, conv_options, "Ft", &options));
+    BENCH_TRY(require_weight_gradient(command, &options) && require_plain_elements(&options));
+    BENCH_TRY(import_get_choice(&options, 'm', "conv|group|dw|trans", &mode));
+    BENCH_TRY(mode != TRANSPOSED || bench_fail("transposed convolution"));
+    BENCH_TRY(import_get_choice(&options, '_', "2|3", &is_3d));
+
+    import_conv conv = {.x = {.dtype = (kiln_dtype)form->variant, .rank = 4 + is_3d}};
+    const bool has_implied_groups = mode == DEPTHWISE && !import_is_given(&options, 'g');
+    BENCH_TRY(import_get_sizes(&options, is_3d ? "nc!HW" : "ncHW", conv.x.lengths));
+    BENCH_TRY(import_get_sizes(&options, "k", &conv.filters));
+    BENCH_TRY(import_get_sizes(&options, has_implied_groups ? "c" : "g", &conv.groups));
+    BENCH_TRY(import_parse_layout(options.values['I'], conv.x.rank, &conv.x_layout));
+    BENCH_TRY(import_parse_layout(options.values['f'], conv.x.rank, &conv.dw_layout));
+    BENCH_TRY(import_parse_layout(options.values['O'], conv.x.rank, &conv.dy_layout));
+    const window_letters letters = {"@yx", "#uv", "$pq", "^lj"};
+    return get_window(&options, letters, &conv.x, &conv.window) &&
+           import_spell_conv(line, "conv-bwd-weight", &conv);
+}
+
+/* -W, -D and -H were lengths until ROCm 5.0, and are whole tensors since. */
+static const import_option pool_options[] = {
+    {'W', "in_w", "32"},
+    {'W', "input", "32"},
+    {'D', "in_d", "32"},
+    {'D', "dinput", "32"},
+    {'H', "in_h", "32"},
+    {'H', "doutput", "32"},
+    {'O', "output", ""},
+    {'n', "batchsize", "100"},
+    {'c', "in_channels", "3"},
+    {'d', "spatial_dim", "2"},
+    {'Z', "win_d", "3"},
+    {'y', "win_h", "3"},
+    {'x', "win_w", "3"},
+    {'s', "pool_stride_d", "1"},
+    {'v', "pool_stride_h", "1"},
+    {'u', "pool_stride_w", "1"},
+    {'v', "pool_stride_0", "1"},
+    {'u', "pool_stride_1", "1"},
+    {'o', "pad_d", "0"},
+    {'p', "pad_h", "0"},
+    {'q', "pad_w", "0"},
+    {'m', "mode", "max"},
+    {'F', "forw", "0"},
+    {'M', "index_position", "0"},
+    {'I', "index_type", "miopenIndexUint32"}, /* never logged, so Kiln's own unless it is given */
+    {'z', "pad_mode", "default"},
+    {'r', "pad_val", "0"},
+    {'P', "print", NULL},
+    {'j', "in_data", NULL},
+    {'k', "out_data", NULL},
+    {'l', "dump_root", NULL},
+    {'U', "mt", NULL},
+    {0},
+};
+
+/* LENGTHS[,STRIDES or LAYOUT], the numbers with x between them. */
+static bool parse_tensor(const char *text, kiln_dtype dtype, kiln_tensor *tensor) {
+    char lists[IMPORT_WORD_BYTES];
+    snprintf(lists, sizeof lists, "%s", text);
+    char *rest = lists + strcspn(lists, ",");
+    if (*rest == ',') {
+        *rest++ = '\0';
+    }
+    for (size_t index = 0; text[index] != '\0'; index++) {
+        lists[index] = (char)(lists[index] == 'x' ? ',' : lists[index]);
+    }
+    int64_t lengths[5];
+    int rank = 0;
+    bool is_valid = bench_parse_list("", lists, 5, lengths, &rank) && rank >= 4;
+    for (int axis = 0; is_valid && axis < rank; axis++) {
+        is_valid = lengths[axis] >= 0 && lengths[axis] <= INT32_MAX;
+    }
+    BENCH_TRY(is_valid || bench_fail("the tensor '%.80s', which is not NxC[xD]xHxW", text));
+    const bool has_strides = strchr(rest, ',') != NULL;
+    kiln_layout layout;
+    int count = 0;
+    BENCH_TRY(import_parse_layout(has_strides ? "" : rest, rank, &layout));
+    BENCH_TRY(bench_ok(kiln_tensor_packed(tensor, dtype, rank, lengths, layout)));
+    return !has_strides ||
+           (bench_parse_list("", rest, rank, tensor->strides, &count) && count == rank) ||
+           bench_fail("the tensor '%.80s', which lacks a stride for each length", text);
+}
+
+static bool get_pool_input(const import_options *options, kiln_dtype dtype, kiln_tensor *x) {
+    int64_t lengths[KILN_MAX_RANK];
+    int is_3d = 0;
+    if (strchr(options->values['W'], 'x') != NULL) {
+        return parse_tensor(options->values['W'], dtype, x);
+    }
+    return import_get_choice(options, 'd', "2|3", &is_3d) &&
+           import_get_sizes(options, is_3d ? "ncDHW" : "ncHW", lengths) &&
+           bench_ok(kiln_tensor_packed(x, dtype, 4 + is_3d, lengths, KILN_CHANNELS_FIRST));
+}
+
+static bool get_pool(const import_command *command, const import_options *options, kiln_dtype dtype,
+                     import_pool *pool) {
+    enum { MAX, AVERAGE_OF_INPUT, AVERAGE_WITH_PAD };
+    int mode = MAX;
+    int is_in_plane = 0;
+    BENCH_TRY(get_pool_input(options, dtype, &pool->x));
+    BENCH_TRY(import_get_choice(options, 'm', "max|avg|avg_in", &mode));
+    BENCH_TRY(import_get_choice(options, 'M', "0|1", &is_in_plane));
+    is_in_plane |= pool->x.rank == 5 && !import_is_given(options, 'M');
+    pool->is_average = mode != MAX;
+    pool->excludes_pad = mode == AVERAGE_OF_INPUT;
+    pool->indices = is_in_plane ? "plane" : "window";
+    /* The logger has always put the height first. Before MIOpen 2.3 its letter was -u. */
+    const bool is_old = command->is_logged ? strstr(options->order, "uv") != NULL
+                                           : strcmp(options->order, "ncHWyxpquvmt") == 0;
+    const window_letters letters = {"Zyx", is_old ? "suv" : "svu", "opq", NULL};
+    return get_window(options, letters, &pool->x, &pool->window);
+}
+
+static bool spell_pool_outputs(const import_options *options, const import_pool *pool,
+                               import_line *line) {
+    static const char *const index_types[] = {" --type indices=u8", NULL, "",
+                                              " --type indices=i64"};
+    int type = 0;
+    BENCH_TRY(import_get_choice(
+        options, 'I', "miopenIndexUint8|miopenIndexUint16|miopenIndexUint32|miopenIndexUint64",
+        &type));
+    if (!pool->is_average) {
+        BENCH_TRY(index_types[type] != NULL || bench_fail("16-bit indices"));
+        import_append(line, "%s", index_types[type]);
+    }
+    if (import_is_given(options, 'O')) {
+        kiln_tensor y;
+        int64_t lengths[KILN_MAX_RANK];
+        BENCH_TRY(parse_tensor(options->values['O'], pool->x.dtype, &y));
+        BENCH_TRY(import_slide(&pool->x, &pool->window, lengths));
+        if (y.rank != pool->x.rank ||
+            memcmp(y.lengths, lengths, (size_t)y.rank * sizeof *lengths) != 0) {
+            return bench_fail("an output whose lengths do not follow from the window");
+        }
+        import_spell_strides(line, "y", &y, import_layout_of(&pool->x));
+    }
+    return true;
+}
+
+bool import_miopen_pool(const import_form *form, const import_command *command, import_line *line) {
+    enum { BOTH, FORWARD, BACKWARD };
+    import_options options;
+    import_pool pool;
+    int direction = BOTH;
+    BENCH_TRY(import_miopen_read(command, pool_options, "Ft", &options));
+    BENCH_TRY(import_get_choice(&options, 'F', "0|1|2", &direction));
+    /* Since ROCm 5.3 a backward call is logged as both, after its forward call's own line. */
+    const bool is_logged_as_both =
+        command->is_logged && direction == BOTH && import_is_given(&options, 'F');
+    if (direction == BACKWARD || is_logged_as_both || import_is_logged_by(command, "Backward")) {
+        return bench_fail("pooling backward");
+    }
+    return get_pool(command, &options, (kiln_dtype)form->variant, &pool) &&
+           import_spell_pool(line, "pool-fwd", &pool) && spell_pool_outputs(&options, &pool, line);
+}

@@ -1,0 +1,170 @@
+#include "bench/import/spell.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void import_append(import_line *line, const char *format, ...) {
+    const size_t used = strlen(line->text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line->text + used, sizeof line->text - used, format, arguments);
+    va_end(arguments);
+}
+
+static void append_list(import_line *line, const char *start, const int64_t *values, int count) {
+    for (int index = 0; index < count; index++) {
+        import_append(line, "%s%" PRId64, index == 0 ? start : ",", values[index]);
+    }
+}
+
+static bool are_all(const int64_t *values, int count, int64_t value) {
+    for (int index = 0; index < count; index++) {
+        BENCH_TRY(values[index] == value);
+    }
+    return true;
+}
+
+/* Strides of axes shorter than `least_length` are not compared. */
+static bool is_packed(const kiln_tensor *tensor, kiln_layout layout, int64_t least_length) {
+    kiln_tensor packed;
+    BENCH_TRY(kiln_tensor_packed(&packed, tensor->dtype, tensor->rank, tensor->lengths, layout) ==
+              KILN_OK);
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        BENCH_TRY(tensor->lengths[axis] < least_length ||
+                  tensor->strides[axis] == packed.strides[axis]);
+    }
+    return true;
+}
+
+/* Where both layouts fit, the strides of the length-1 axes still tell which was meant. */
+kiln_layout import_layout_of(const kiln_tensor *tensor) {
+    for (int64_t least_length = 1; least_length <= 2; least_length++) {
+        if (is_packed(tensor, KILN_CHANNELS_FIRST, least_length)) {
+            return KILN_CHANNELS_FIRST;
+        }
+        if (is_packed(tensor, KILN_CHANNELS_LAST, least_length)) {
+            return KILN_CHANNELS_LAST;
+        }
+    }
+    return tensor->rank > 2 && tensor->strides[1] == 1 ? KILN_CHANNELS_LAST : KILN_CHANNELS_FIRST;
+}
+
+static const char *layout_name(int rank, kiln_layout layout) {
+    static const char *const names[][2] = {
+        {"channels-first", "channels-last"},
+        {"nc", "nc"},
+        {"ncw", "nwc"},
+        {"nchw", "nhwc"},
+        {"ncdhw", "ndhwc"},
+    };
+    return names[rank >= 2 && rank <= 5 ? rank - 1 : 0][layout];
+}
+
+void import_spell_start(import_line *line, const char *verb, const kiln_tensor *tensor,
+                        kiln_layout layout) {
+    import_append(line, "%s --dtype %s", verb, kiln_dtype_name(tensor->dtype));
+    if ((tensor->rank >= 2 && tensor->rank <= 5) || layout == KILN_CHANNELS_LAST) {
+        import_append(line, " --layout %s", layout_name(tensor->rank, layout));
+    }
+    append_list(line, " --shape ", tensor->lengths, tensor->rank);
+}
+
+void import_spell_strides(import_line *line, const char *operand, const kiln_tensor *tensor,
+                          kiln_layout layout) {
+    if (!is_packed(tensor, layout, 2)) {
+        import_append(line, " --strides %s", operand);
+        append_list(line, "=", tensor->strides, tensor->rank);
+    }
+}
+
+/* Pooling lines give their stride even when it is 1. */
+static void spell_window(import_line *line, const bench_window *window, bool has_stride) {
+    const int axes = window->axes;
+    append_list(line, " --window ", window->size, axes);
+    if (has_stride || !are_all(window->stride, axes, 1)) {
+        append_list(line, " --stride ", window->stride, axes);
+    }
+    if (!are_all(window->pad, axes, 0)) {
+        append_list(line, " --pad ", window->pad, axes);
+    }
+    if (memcmp(window->pad, window->pad_end, (size_t)axes * sizeof *window->pad) != 0) {
+        append_list(line, " --pad-end ", window->pad_end, axes);
+    }
+    if (!are_all(window->dilation, axes, 1)) {
+        append_list(line, " --dilation ", window->dilation, axes);
+    }
+}
+
+bool import_slide(const kiln_tensor *x, const bench_window *window, int64_t *lengths) {
+    memcpy(lengths, x->lengths, sizeof x->lengths);
+    for (int axis = 0; axis < window->axes; axis++) {
+        const int64_t room = x->lengths[axis + 2] + window->pad[axis] + window->pad_end[axis] -
+                             bench_window_reach(window, axis);
+        if (window->size[axis] < 1 || window->stride[axis] < 1 || window->dilation[axis] < 1) {
+            return bench_fail("a window, stride or dilation of 0");
+        }
+        BENCH_TRY(room >= 0 || bench_fail("a window that is larger than the padded input"));
+        lengths[axis + 2] = room / window->stride[axis] + 1;
+    }
+    return true;
+}
+
+bool import_spell_conv(import_line *line, const char *verb, const import_conv *conv) {
+    const kiln_tensor *x = &conv->x;
+    BENCH_TRY(conv->groups > 0 || bench_fail("a group count of 0"));
+    int64_t dy_lengths[KILN_MAX_RANK];
+    int64_t dw_lengths[KILN_MAX_RANK] = {conv->filters, x->lengths[1] / conv->groups};
+    BENCH_TRY(import_slide(x, &conv->window, dy_lengths));
+    dy_lengths[1] = conv->filters;
+    memcpy(dw_lengths + 2, conv->window.size, (size_t)conv->window.axes * sizeof *dw_lengths);
+    kiln_tensor dy;
+    kiln_tensor dw;
+    BENCH_TRY(bench_ok(kiln_tensor_packed(&dy, x->dtype, x->rank, dy_lengths, conv->dy_layout)));
+    BENCH_TRY(bench_ok(kiln_tensor_packed(&dw, x->dtype, x->rank, dw_lengths, conv->dw_layout)));
+
+    import_spell_start(line, verb, x, conv->x_layout);
+    import_append(line, " --filters %" PRId64, conv->filters);
+    spell_window(line, &conv->window, false);
+    if (conv->groups > 1) {
+        import_append(line, " --groups %" PRId64, conv->groups);
+    }
+    if (conv->has_f32_weights) {
+        import_append(line, " --type dw=f32");
+    }
+    import_spell_strides(line, "dy", &dy, conv->x_layout);
+    import_spell_strides(line, "dw", &dw, conv->x_layout);
+    return true;
+}
+
+bool import_spell_pool(import_line *line, const char *verb, const import_pool *pool) {
+    const kiln_layout layout = import_layout_of(&pool->x);
+    const bench_window *window = &pool->window;
+    int64_t lengths[KILN_MAX_RANK];
+    BENCH_TRY(import_slide(&pool->x, window, lengths));
+    import_spell_start(line, verb, &pool->x, layout);
+    import_append(line, " --mode %s", pool->is_average ? "avg" : "max");
+    spell_window(line, window, true);
+    if (pool->excludes_pad && !are_all(window->pad, window->axes, 0)) {
+        import_append(line, " --exclude-pad");
+    }
+    if (pool->indices != NULL && !pool->is_average) {
+        import_append(line, " --indices %s", pool->indices);
+    }
+    import_spell_strides(line, "x", &pool->x, layout);
+    return true;
+}
+
+void import_spell_elementwise(import_line *line, const char *function, const kiln_tensor *input,
+                              const kiln_tensor *output) {
+    const kiln_layout layout = import_layout_of(input);
+    const kiln_layout out_layout = is_packed(output, layout, 2) ? layout : import_layout_of(output);
+    import_spell_start(line, "elementwise", input, layout);
+    import_append(line, " --fn %s", function);
+    if (out_layout != layout) {
+        import_append(line, " --out-layout %s", layout_name(input->rank, out_layout));
+    }
+    import_spell_strides(line, "a", input, layout);
+    import_spell_strides(line, "out", output, out_layout);
+}

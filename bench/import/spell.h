@@ -1,0 +1,53 @@
+/* Writes a problem line as the suites spell it. */
+#ifndef BENCH_IMPORT_SPELL_H
+#define BENCH_IMPORT_SPELL_H
+
+#include "bench/window.h"
+
+#include <kiln/tensor.h>
+
+typedef struct import_line {
+    char text[BENCH_LINE_BYTES];
+    const char *caveat; /* what the user should know about this line, or NULL */
+} import_line;
+
+typedef struct import_conv {
+    kiln_tensor x;
+    kiln_layout x_layout, dy_layout, dw_layout;
+    bool has_f32_weights;
+    int64_t filters, groups;
+    bench_window window;
+} import_conv;
+
+typedef struct import_pool {
+    kiln_tensor x;
+    bench_window window;
+    bool is_average, excludes_pad;
+    const char *indices; /* window, plane or NULL */
+} import_pool;
+
+void import_append(import_line *line, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The layout that the tensor has, or else the nearer one. */
+kiln_layout import_layout_of(const kiln_tensor *tensor);
+
+/* VERB --dtype --layout --shape. */
+void import_spell_start(import_line *line, const char *verb, const kiln_tensor *tensor,
+                        kiln_layout layout);
+
+/* --strides, unless the layout gives the same. */
+void import_spell_strides(import_line *line, const char *operand, const kiln_tensor *tensor,
+                          kiln_layout layout);
+
+/* The lengths after a window has slid over x. */
+bool import_slide(const kiln_tensor *x, const bench_window *window, int64_t *lengths);
+
+bool import_spell_conv(import_line *line, const char *verb, const import_conv *conv);
+bool import_spell_pool(import_line *line, const char *verb, const import_pool *pool);
+
+/* From an input to an output that may lie otherwise. */
+void import_spell_elementwise(import_line *line, const char *function, const kiln_tensor *input,
+                              const kiln_tensor *output);
+
+#endif

@@ -1,0 +1,286 @@
+"""kiln-bench import."""
+
+import os
+import re
+
+from tests.support.project import ROOT, FolderTest, bench
+
+DRIVER = "./bin/MIOpenDriver"
+CONV = "convfp16 -n 8 -c 4 -H 9 -W 10 -k 6 -y 3 -x 2"
+CONV_LINE = "conv-bwd-weight --dtype f16 --layout nchw --shape 8,4,9,10 --filters 6 --window 3,2"
+NORM = "-n 8 -c 4 -H 5 -W 6"
+NORM_LINE = "batchnorm-bwd --dtype f32 --layout nchw --shape 8,4,5,6"
+GEOMETRY = "3 2 9 10 1 1 1 1 0 0 0 0"
+GROUPS = "--length 2 4 7 8 9 --wsize 1 2 3 --wstride 3 2 1 --pad1 0 0 1 --pad2 0 0 1"
+
+
+def logged(arguments, function="LogCmdConvolution"):
+    return f"MIOpen(HIP): Command [{function}] {DRIVER} {arguments}"
+
+
+def typed(arguments):
+    return f"{DRIVER} {arguments}"
+
+
+def profiler(arguments):
+    return f"ckProfiler {arguments}"
+
+
+class Import(FolderTest):
+    def read(self, text):
+        return bench("import", self.write("log.txt", text))
+
+    def expect(self, cases):
+        for text, line in cases.items():
+            with self.subTest(text=text[:200]):
+                self.assertEqual(self.succeed(self.read(text)), f"{line}  # 1 time\n")
+
+    def expect_skipped(self, cases):
+        for text, cause in cases.items():
+            with self.subTest(text=text):
+                done = self.read(text)
+                self.refuse(done, 1, "log.txt:1: skipped", cause, "1 skipped")
+                self.assertEqual(done.stdout, "")
+
+
+class MIOpen(Import):
+    def test_convolution(self):
+        last = "--in_layout NHWC --fil_layout NHWC --out_layout NHWC"
+        old = "miopenFindConvolutionBackwardWeightsAlgorithm:"
+        self.expect(
+            {
+                typed("conv"): "conv-bwd-weight --dtype f32 --layout nchw --shape 100,3,32,32"
+                " --filters 32 --window 3,3",
+                logged(f"{CONV} -p 1 -q 0 -u 2 -v 1 -l 1 -j 2 -m conv -g 2 -F 4 -t 1 -S -1"): (
+                    f"{CONV_LINE} --stride 2,1 --pad 1,0 --dilation 1,2 --groups 2"
+                ),
+                logged(f"{CONV} {last} -F 4 -t 1"): CONV_LINE.replace("nchw", "nhwc"),
+                typed(f"{CONV} -f NHWC -O NHWC"): (
+                    f"{CONV_LINE} --strides dy=378,1,54,6 --strides dw=24,1,8,4"
+                ),
+                typed(f"{CONV} -_ 3 '-!' 7 -@ 1 -\\# 2 -$ 1 -^ 1 -& 0 -F 6"): (
+                    "conv-bwd-weight --dtype f16 --layout ncdhw --shape 8,4,7,9,10 --filters 6"
+                    " --window 1,3,2 --stride 2,1,1 --pad 1,0,0"
+                ),
+                typed(f"{CONV} --in_d 7 -n 1 -number 8"): CONV_LINE,
+                typed(f"{CONV} -p 5 -q 5 -z valid"): CONV_LINE,
+                typed(f"{CONV} -q 5 --conv_stride_0 2 -z same"): (
+                    f"{CONV_LINE} --stride 2,1 --pad 1,0"
+                ),
+                f"{old} {typed(CONV)} -t 1": CONV_LINE,
+            }
+        )
+
+    def test_batchnorm(self):
+        self.expect(
+            {
+                logged(f"bnorm {NORM} -M 1 --forw 0 -b 1 -r 1", "LogCmdBNorm"): NORM_LINE,
+                typed(f"bnorm {NORM} -m 1 --forw 0 -b 1 -r 1"): NORM_LINE,
+                typed(f"bnorm {NORM} -m 1 -F 0 -b 1 -r 1"): f"{NORM_LINE} --stats recompute",
+                typed(f"bnorm {NORM} -b 1 -s 1"): f"{NORM_LINE} --reduce-dims 0",
+                typed(f"bnormbfp16 {NORM} -D 2 -m 1 -I 0 -b 1 -s 1 --layout NDHWC"): (
+                    "batchnorm-bwd --dtype bf16 --layout ndhwc --shape 8,4,2,5,6"
+                ),
+                typed(f"bnormfp16fp32 {NORM} -m 1 -b 1 -s 1"): (
+                    f"{NORM_LINE.replace('f32', 'f16')} --type dy=f32 --type scale=f16"
+                ),
+            }
+        )
+
+    def test_tensor_operations(self):
+        line = "elementwise --dtype f32 --layout nchw --shape 8,4,5,6 --fn"
+        addition = logged(
+            f"tensorop -A 1.000000 -B 1.000000 -G 0.000000 {NORM} -o 2", "LogCmdTensorOp"
+        )
+        self.expect(
+            {
+                addition: f"{line} add",
+                typed(f"tensorop {NORM} -o 3"): f"{line} multiply",
+                typed(
+                    f"tensorop {NORM} -o 1 -v -0.50"
+                ): f"{line} scale --set alpha=-0.5 --in-place",
+            }
+        )
+        self.assertIn("no strides, layouts or broadcasts", self.read(addition).stderr)
+
+    def test_what_kiln_does_not_do(self):
+        self.expect_skipped(
+            {
+                logged(f"{CONV} -F 1 -t 1"): "convolution forward",
+                logged(f"{CONV} -F 2 -t 1"): "convolution backward-data",
+                f"miopenConvolutionForward: {typed(CONV)} -t 1": "convolution forward",
+                typed(f"{CONV} -m trans"): "transposed",
+                typed(f"{CONV} -I CHWN"): "layout CHWN",
+                typed(f"{CONV} -Z 1"): "vectorised",
+                typed(f"{CONV} -U fp8"): "cast type",
+                typed("convint8 -n 8"): "convint8",
+                logged("??? -n 8"): "???",
+                logged("bnorm", "miopenBatchNormalizationBackward"): "no shape",
+                typed(f"bnorm {NORM} -F 1 -b 1"): "batchnorm forward",
+                typed(f"bnorm {NORM}"): "batchnorm forward",
+                typed(f"bnorm {NORM} -b 1 -f 3 -x 1 -y 1 -z 1"): "fused activation",
+                logged("pool -M 0 --input 2x4x9x8,NCHW -F 0 -t 1"): "pooling backward",
+                typed("pool -F 2"): "pooling backward",
+                typed("pool -I miopenIndexUint16"): "16-bit indices",
+                typed("tensorop -o 4"): "operation min",
+                typed("tensorop -o 2 -B 0"): "change of layout",
+            }
+        )
+
+    def test_damage_is_never_filled_in_with_defaults(self):
+        self.expect_skipped(
+            {
+                logged(CONV): "cut short",
+                typed(f"{CONV} -p"): "-p without a value",
+                typed(f"{CONV} -n=4"): "without a value",
+                typed(f"{CONV} --batch 4"): "unknown flag --batch",
+                typed(f"{CONV} loss 0.3 -p 1"): "other text",
+                typed(f"{CONV} ..."): "left out",
+                typed(f"{CONV} -n 8x"): "batchsize is '8x'",
+                typed(f"{CONV} -n 99999999999999999999"): "batchsize",
+                typed(f"{CONV} -u 0"): "stride",
+                typed(f"{CONV} -g 0"): "group count",
+                typed(f"{CONV} -g 3"): "must divide",
+                typed(f"{CONV} -y 10"): "larger than the padded input",
+                typed(CONV + " -V 0" * 100 + " -n 4"): "more than 160 words",
+                typed("pool -W 2x4x9x8,72x8x1"): "a stride for each length",
+            }
+        )
+
+
+class Profiler(Import):
+    def test_batchnorm(self):
+        self.expect(
+            {
+                profiler("bnorm_bwd -D 8,5,6,4 -R 0,1,2 -v 1 0 1 2 1"): (
+                    "batchnorm-bwd --dtype f16 --layout nhwc --shape 8,4,5,6"
+                ),
+                profiler("bnorm_bwd 1 0 2 1 --inOutLengths=8,4,5,6 -R0,2,3"): (
+                    f"{NORM_LINE} --stats recompute"
+                ),
+                profiler("bnorm_bwd -D 8,4,5,6 --reduceDims 3,1,0 6 1 2 1"): (
+                    f"{NORM_LINE.replace('f32', 'f64')} --reduce-dims 0,1,3"
+                ),
+            }
+        )
+
+    def test_convolution(self):
+        last = CONV_LINE.replace("nchw", "nhwc")
+        grouped = "grouped_conv_bwd_weight {} 1 1 0 1 2 2 8 3 2 " + GEOMETRY
+        self.expect(
+            {
+                profiler(f"conv2d_bwd_weight 1 1 1 1 1 1 0 1 8 6 4 {GEOMETRY} 4"): last,
+                profiler(f"convnd2d_bwd_weight 1 0 0 0 1 1 0 1 4 8 6 4 {GEOMETRY}"): CONV_LINE,
+                profiler(f"conv_bwd_weight 1 1 1 1 0 1 2 1 8 6 4 {GEOMETRY} 1"): last,
+                profiler(grouped.format("1 2") + " -1"): f"{last} --groups 2",
+                profiler(grouped.format("--instance 3 1 4") + " all"): f"{CONV_LINE} --groups 2",
+                profiler(grouped.format("1 3") + " 1 2>&1"): (
+                    f"{CONV_LINE} --groups 2 --strides dw=12,1,4,2"
+                ),
+                profiler("grouped_conv_bwd_weight 2 1 1 1 0 1 1 1 8 6 4 3 20 2 3 1 0 1"): (
+                    "conv-bwd-weight --dtype bf16 --layout nwc --shape 8,4,20 --filters 6"
+                    " --window 3 --stride 2 --pad 1 --pad-end 0 --dilation 3 --type dw=f32"
+                ),
+            }
+        )
+        self.expect_skipped(
+            {
+                profiler(grouped.format("1 1") + " 1"): "groups outermost",
+                profiler(grouped.format("6 2") + " 1"): "data type 6",
+                profiler(grouped.format("1 2")): "23 arguments where it takes 24",
+            }
+        )
+
+    def test_permute(self):
+        line = "elementwise --dtype f32 --layout nchw --shape 2,3,4,5 --fn scale"
+        start = "permute_scale 0 1 1 0 1 2 3 4 5"
+        self.expect(
+            {
+                profiler(f"{start} 0 1 2 3 0 2 3 1"): f"{line} --out-layout nhwc --set alpha=2",
+                profiler(f"{start} 60 20 5 1 60 1 15 3"): f"{line} --out-layout nhwc --set alpha=2",
+                profiler(f"{start} 0 1 2 3 0 1 3 2"): (
+                    f"{line} --strides out=60,20,1,4 --set alpha=2"
+                ),
+                profiler("permute_scale 1 1 1 0 1 7 0 0"): (
+                    "elementwise --dtype f16 --shape 7 --fn scale --set alpha=2"
+                ),
+            }
+        )
+
+    def test_what_it_does_not_run_or_kiln_does_not_do(self):
+        self.expect_skipped(
+            {
+                profiler("gemm 1 1 1 1 0 5"): "ckProfiler gemm",
+                profiler("bnorm_bwd -D 8,5,6,4 -R 0,1,2 3 1 2 1"): "data type 3",
+                profiler("bnorm_bwd -D 8,5,4 -R 0,1 0 1 2 1"): "4 lengths",
+                profiler(f"pool3d_fwd 0 1 2 0 1 0 --wdilation 1 1 1 {GROUPS}"): "takes 7",
+                profiler(f"pool3d_fwd 0 1 2 0 1 0 0 {GROUPS}"): "no --wdilation",
+                profiler("permute_scale 0 1 1 0 1 2 3 0 0 0 1"): "misses an axis",
+            }
+        )
+
+
+class Text(Import):
+    def test_surroundings(self):
+        command = typed(CONV)
+        broken = command.replace(" -k", "{}-k")
+        texts = [
+            f"\ufeff{command}\r\n",
+            f"[rank3]: node7 4411 MIOpen  12.345: Command [LogCmdFindConvolution] {command} -t 1",
+            f" 45%|\u2588\u2588 | 9/20 [00:01<00:02]\r{command} 50%|\u2588\u2588 | 10/20\r",
+            f"\x1b[1;32m{DRIVER}\x1b[0m \x1b[K{CONV}\x1b[0m",
+            f"MIOpenDriver: {CONV}",
+            f"C:\\rocm\\bin\\MIOpenDriver.exe {CONV} > out.txt -n 1",
+            f"I ran `{command}` and it was slow. Is MIOpenDriver at fault?",
+            f"Try {command}.",
+            f"--- {command} --- running...",
+            f"{command} # was -n 4",
+            f"{command} | tee -p log",
+            f'{{"log":"{command}\\n","stream":"stderr"}}',
+            str(command.split()),
+            broken.format(" \\\n    "),
+            broken.format(" \\ \r\n> "),
+            broken.format("\n  "),
+            broken.format("\u00a0\0\0"),
+            command.replace("-x", "\u2013x"),
+            "x" * 100000 + command + " y" * 100000,
+            command.encode("utf-16"),
+        ]
+        self.expect(dict.fromkeys(texts, CONV_LINE))
+
+    def test_counts(self):
+        forward = logged(f"{CONV} -F 1 -t 1")
+        lines = [typed(f"bnorm {NORM} -m 1 -b 1 -s 1"), forward, "", forward]
+        lines += [f"{typed(CONV)} -F 4; {typed(CONV)} -V 0", logged(f"{CONV} -F 4 -t 1")]
+        done = bench("import", "-", stdin="\n".join(lines))
+        self.assertEqual(self.succeed(done), f"{NORM_LINE}  # 1 time\n{CONV_LINE}  # 3 times\n")
+        self.assertEqual(
+            done.stderr,
+            "-:2: skipped MIOpenDriver convfp16: convolution forward (2 times)\n"
+            "2 problems from 4 commands; 2 skipped\n",
+        )
+
+    def test_many_distinct_problems(self):
+        text = "".join(f"{typed(CONV)} -n {count % 500 + 1}\n" for count in range(1000))
+        expected = [CONV_LINE.replace("8,4", f"{n},4") + "  # 2 times" for n in range(1, 501)]
+        self.assertEqual(self.succeed(self.read(text)).splitlines(), expected)
+
+    def test_spelling_is_that_of_the_suites(self):
+        text = "".join(path.read_text() for path in (ROOT / "bench/suites").glob("*.txt"))
+        suite_lines = {re.sub(r"\s*#.*", "", line) for line in text.splitlines()}
+        commands = [
+            "bnormfp16 -n 128 -c 256 -H 56 -W 56 -m 1 -b 1 -L NHWC",
+            "convfp16 -n 128 -c 144 -H 56 -W 56 -k 144 -u 2 -v 2 -p 1 -q 1 -g 144"
+            " -I NHWC -f NHWC -O NHWC",
+        ]
+        lines = self.succeed(self.read("\n".join(map(typed, commands)))).splitlines()
+        self.assertEqual(len({line.split("  #")[0] for line in lines} & suite_lines), 2, lines)
+
+    def test_wrong_calls(self):
+        self.refuse(self.read("nothing here\n"), 1, "MIOPEN_ENABLE_LOGGING_CMD=1")
+        self.refuse(bench("import"), 2, "at least one file")
+        self.refuse(bench("import", self.folder / "absent"), 2, "absent: No such file")
+        self.refuse(bench("import", self.folder), 2, "Is a directory")
+        huge = self.write("huge.log", "")
+        os.truncate(huge, 2**30 + 1)
+        self.refuse(bench("import", huge), 2, "limit of 1073741824 bytes")
