@@ -47,7 +47,7 @@ static void add_gather_cost(const kiln_elementwise_axes *axes, const kiln_elemen
     if (axes->strides[operand][0] > 1) {
         const bool is_short = axes->lengths[0] <= 8 || axes->strides[operand][0] <= 4;
         cost->efficiency = fmin(cost->efficiency, is_short ? 0.9 : 0.3);
-        cost->latency = 1.5;
+        cost->latency = 2.2;
     }
     cost->instructions += 7 + 4 * walk->jump_count;
 }
