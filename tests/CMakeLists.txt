@@ -46,3 +46,7 @@ foreach(operation IN LISTS KILN_BUILT_OPERATIONS)
       "${Python3_EXECUTABLE}" tests/support/run_tile_tests.py ${operation} ${init})
   endforeach()
 endforeach()
+
+if(KILN_SANITIZERS MATCHES fuzzer-no-link)
+  add_subdirectory(fuzz)
+endif()
