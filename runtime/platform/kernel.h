@@ -21,6 +21,9 @@
  * kiln_load(words, address, bytes, reuse), kiln_store(address, words, bytes, reuse)
  *     One access to global memory of a constant 1, 2, 4, 8 or 16 bytes, aligned to its size.
  * kiln_load_shared(words, address, bytes), kiln_store_shared(address, words, bytes)
+ * kiln_step(address, count, bytes)
+ *     A global address plus a product of two 32-bit numbers: one instruction, which the compiler
+ *     would otherwise take apart.
  * kiln_prefetch(address)     starts to bring the address into the L2
  *
  * kiln_copy_async(shared, global, bytes, reuse)

@@ -110,6 +110,10 @@ KILN_DEVICE void kiln_store_shared(void *address, const uint32_t *words, int byt
     kiln_store(address, words, bytes, KILN_KEEP);
 }
 
+KILN_DEVICE const void *kiln_step(const void *address, uint32_t count, uint32_t bytes) {
+    return (const char *)address + (uint64_t)count * bytes;
+}
+
 /* These chips have no prefetch for vector data. */
 KILN_DEVICE void kiln_prefetch(const void *address) {
     (void)address;

@@ -72,6 +72,10 @@ KILN_DEVICE void kiln_store_shared(void *address, const uint32_t *words, int byt
     kiln_store(address, words, bytes, KILN_KEEP);
 }
 
+KILN_DEVICE const void *kiln_step(const void *address, uint32_t count, uint32_t bytes) {
+    return (const char *)address + (uint64_t)count * bytes;
+}
+
 /* Reads the address, so that a sanitizer sees a prefetch that strays. */
 KILN_DEVICE void kiln_prefetch(const void *address) {
     (void)*(const volatile char *)address;

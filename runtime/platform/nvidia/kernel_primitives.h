@@ -87,6 +87,13 @@ KILN_DEVICE void kiln_store_shared(void *address, const uint32_t *words, int byt
     kiln_store(address, words, bytes, KILN_KEEP);
 }
 
+KILN_DEVICE const void *kiln_step(const void *address, uint32_t count, uint32_t bytes) {
+    const void *stepped;
+    asm("mad.wide.u32 %0, %1, %2, %3;" : "=l"(stepped) : "r"(count), "r"(bytes), "l"(address));
+    __builtin_assume(__isGlobal(stepped));
+    return stepped;
+}
+
 KILN_DEVICE void kiln_prefetch(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
