@@ -331,3 +331,63 @@ elementwise:
     types: [any, f64]
     block_size: 256
     shared_kb: 36
+
+pool_fwd:
+  # Any strides, any size. Other modes go here first: min, absmax, sum, norm1, norm2.
+  - kernel: general
+    types: [f16, bf16, f32, f64]
+    mode: [max, avg]
+
+  # Large and global windows: channels-last, channels-first, and odd channel counts.
+  - {kernel: team, types: [f16, bf16], mode: [max, avg], walk: channels, vector_bytes: 8, depth: 7}
+  - {kernel: team, types: f32, mode: [max, avg], walk: channels, depth: 7}
+  - {kernel: team, types: [f16, bf16, f32], mode: [max, avg], walk: rows}
+  - {kernel: team, types: [f16, bf16], mode: avg, walk: channels, vector_bytes: 2, depth: 7}
+
+  # Any small window, channels-last.
+  - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: channels, vector: 8, window: 3,
+     first_axis: any, depth: 2, threads_per_unit: 640, full_threads_per_unit: 512, block_size: 128}
+  - {kernel: slide, types: f32, mode: [max, avg], walk: channels, vector: 4, window: 3,
+     first_axis: any, depth: 2, threads_per_unit: 768, full_threads_per_unit: 512}
+  # The same one element at a time: channels-first, odd channel counts, unaligned pointers.
+  - {kernel: slide, types: [f16, bf16, f32], mode: [max, avg], walk: channels, vector: 1, window: 3,
+     first_axis: any, depth: 4}
+  - {kernel: slide, types: f64, mode: [max, avg], walk: channels, vector: 1, window: 3,
+     first_axis: any, depth: 2, threads_per_unit: 768}
+
+  # The usual windows, channels-last: 2 with stride 2, then 3 with stride 2, then 3 with stride 1.
+  - {kernel: slide, types: [f16, bf16], mode: max, walk: channels, vector: 4, window: 2, stride: 2,
+     rows: 2, full_threads_per_unit: 1024, targets: nvidia}
+  - {kernel: slide, types: f32, mode: max, walk: channels, vector: 4, window: 2, stride: 2,
+     targets: nvidia}
+  - {kernel: slide, types: [f16, bf16], mode: max, walk: channels, vector: 4, window: 3, stride: 2,
+     depth: 2, threads_per_unit: 768}
+  - {kernel: slide, types: f32, mode: avg, walk: channels, vector: 4, window: 3, stride: 2}
+  - {kernel: slide, types: [f16, bf16], mode: max, walk: channels, vector: 4, window: 3, depth: 4,
+     threads_per_unit: 768}
+  - {kernel: slide, types: [f16, bf16], mode: avg, walk: channels, vector: 8, window: 3, depth: 3,
+     ahead: 4, threads_per_unit: 512, full_threads_per_unit: 512, targets: nvidia}
+  - {kernel: slide, types: f32, mode: avg, walk: channels, vector: 4, window: 3, depth: 2,
+     ahead: 4, threads_per_unit: 768, targets: nvidia}
+
+  # The usual windows, channels-first with even widths. The last entry is for one spatial axis.
+  - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: rows, vector: 2, window: 2,
+     stride: 2, depth: 2}
+  - {kernel: slide, types: [f16, bf16], mode: max, walk: rows, vector: 4, window: 3, stride: 2,
+     depth: 2}
+  - {kernel: slide, types: f32, mode: max, walk: rows, vector: 2, window: [2, 3], stride: 2,
+     full_threads_per_unit: 1024, targets: nvidia}
+  - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: rows, vector: 4, window: 3,
+     depth: 2, targets: nvidia}
+  - {kernel: slide, types: [f16, bf16], mode: max, walk: rows, vector: 4, window: 2, stride: 2,
+     first_axis: any, depth: 2, targets: nvidia}
+
+  # The usual windows with odd widths or odd channel counts.
+  - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: channels, vector: 1, window: 2,
+     stride: 2, depth: 4, targets: nvidia}
+  - {kernel: slide, types: [f16, bf16], mode: max, walk: channels, vector: 1, window: 3, stride: 2,
+     depth: 3, targets: nvidia}
+  - {kernel: slide, types: f32, mode: max, walk: channels, vector: 1, window: 3, stride: 2,
+     depth: 2, full_threads_per_unit: 1024, targets: nvidia}
+  - {kernel: slide, types: [f16, bf16, f32], mode: avg, walk: channels, vector: 1, window: 3,
+     depth: 4, targets: nvidia}

@@ -1,0 +1,184 @@
+#include "pool/problem.h"
+
+#include "core/arithmetic.h"
+#include "platform/platform.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* Leaves room in 32 bits for the steps that a kernel takes past an end. */
+#define TUNED_LIMIT (INT64_C(1) << 30)
+
+const char *kiln_pool_mode_name(kiln_pool_mode mode) {
+    static const char *const names[] = {"max", "avg", "min", "absmax", "sum", "norm1", "norm2"};
+    return names[mode];
+}
+
+bool kiln_pool_has_mode(const kiln_request *request, const kiln_schedule *schedule) {
+    const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
+    const kiln_pool_tuning *tuning = schedule->instance->tuning;
+    return tuning->mode == problem->mode ||
+           kiln_refuse(request, "it is for mode %s, not %s", kiln_pool_mode_name(tuning->mode),
+                       kiln_pool_mode_name(problem->mode));
+}
+
+kiln_pool_state *kiln_pool_begin(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
+    kiln_pool_state *state = KILN_STATE(kiln_pool_state, schedule);
+    state->args = problem->args;
+    const kiln_pool_common *common = &problem->args.common;
+    const bool needs_full = common->index_bytes != 0 || common->ignores_nan || common->is_y_wide;
+    const bool has_full = schedule->instance->kernels[KILN_POOL_KERNEL_FULL].entry != NULL;
+    state->kernel = needs_full && has_full ? KILN_POOL_KERNEL_FULL : KILN_POOL_KERNEL_PLAIN;
+    state->is_narrow = true;
+    return state;
+}
+
+bool kiln_pool_fits_tuned(const kiln_request *request, const kiln_pool_axis *axes) {
+    const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
+    if (problem->outputs == 0) {
+        return kiln_refuse(request, "y is empty");
+    }
+    double span = 0;
+    double cells = 1;
+    for (int place = 0; place < KILN_POOL_AXES; place++) {
+        const kiln_pool_axis *axis = &axes[place];
+        if (problem->args.common.index_bytes != 0 &&
+            axis->strides[KILN_POOL_Y] != axis->strides[KILN_POOL_INDICES]) {
+            return kiln_refuse(request, "y and indices have different strides");
+        }
+        if (kiln_max(axis->strides[KILN_POOL_X], axis->strides[KILN_POOL_Y]) > INT32_MAX) {
+            return kiln_refuse(request, "a stride does not fit 32 bits");
+        }
+        const int64_t reach = axis->window * axis->dilation.value;
+        if (kiln_max(axis->length, axis->counted_end) + axis->pad + reach +
+                kiln_min(axis->stride, TUNED_LIMIT) * 64 >
+            TUNED_LIMIT) {
+            return kiln_refuse(request, "an axis with its window passes 2^30 elements");
+        }
+        if (place >= KILN_POOL_FIRST) {
+            span += (double)(axis->length + axis->pad) * (double)axis->strides[KILN_POOL_X];
+            cells *= (double)kiln_max(axis->length, axis->window);
+        }
+    }
+    const double span_bytes = span * (double)kiln_dtype_size(problem->common.types[0]);
+    return (span_bytes <= 0x1p31 && cells <= (double)TUNED_LIMIT) ||
+           kiln_refuse(request, "a plane of x spans over 2 GiB, or has over 2^30 cells");
+}
+
+bool kiln_pool_takes_vectors(const kiln_request *request, kiln_schedule *schedule, int operand,
+                             int axis, int elements) {
+    const kiln_operand *described = &request->problem->operands[operand];
+    const kiln_pool_axis *axes = KILN_STATE(kiln_pool_state, schedule)->args.axes;
+    if (described->name == NULL || elements == 1) {
+        return true;
+    }
+    const int64_t length = operand == KILN_POOL_X ? axes[axis].length : axes[axis].outputs;
+    if (axes[axis].strides[operand] != 1 || length % elements != 0) {
+        return kiln_refuse(request, "%s's %s are not contiguous in multiples of %d",
+                           described->name, axis == KILN_POOL_CHANNEL ? "channels" : "rows",
+                           elements);
+    }
+    for (int other = 0; other < KILN_POOL_AXES; other++) {
+        if (other != axis && axes[other].strides[operand] % elements != 0) {
+            return kiln_refuse(request, "%s has a stride of %" PRId64 ", no multiple of %d",
+                               described->name, axes[other].strides[operand], elements);
+        }
+    }
+    schedule->alignments[operand] =
+        (int32_t)kiln_min(elements * (int64_t)kiln_dtype_size(described->tensor.dtype), 16);
+    return true;
+}
+
+bool kiln_pool_takes_channel_vectors(const kiln_request *request, kiln_schedule *schedule,
+                                     int elements) {
+    for (int operand = 0; operand < KILN_POOL_OPERANDS; operand++) {
+        if (!kiln_pool_takes_vectors(request, schedule, operand, KILN_POOL_CHANNEL, elements)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void kiln_pool_number_items(kiln_pool_args *args, const int64_t places[KILN_POOL_AXES]) {
+    args->items = 1;
+    for (int axis = 0; axis < KILN_POOL_AXES; axis++) {
+        const int64_t stride = kiln_abs(args->axes[axis].strides[KILN_POOL_X]);
+        int64_t below = 1;
+        for (int other = 0; other < KILN_POOL_AXES; other++) {
+            const int64_t other_stride = kiln_abs(args->axes[other].strides[KILN_POOL_X]);
+            if (other_stride < stride || (other_stride == stride && other > axis)) {
+                below *= kiln_max(places[other], 1);
+            }
+        }
+        args->below[axis] = kiln_pool_make_count(below);
+        args->places[axis] = kiln_pool_make_count(places[axis]);
+        args->items *= places[axis];
+    }
+}
+
+static kiln_pool_narrow_axis narrow_axis(const kiln_pool_axis *axis) {
+    return (kiln_pool_narrow_axis){
+        .length = (int32_t)axis->length,
+        .outputs = (int32_t)axis->outputs,
+        .window = (int32_t)axis->window,
+        .stride = (int32_t)axis->stride,
+        .pad = (int32_t)axis->pad,
+        .dilation = axis->dilation.fast,
+        .counted_first = (int32_t)axis->counted_first,
+        .counted_end = (int32_t)axis->counted_end,
+        .strides = {(int32_t)axis->strides[KILN_POOL_X], (int32_t)axis->strides[KILN_POOL_Y],
+                    (int32_t)axis->strides[KILN_POOL_INDICES]},
+        .output_weight = (uint32_t)axis->output_weight,
+        .tap_weight = (uint32_t)axis->tap_weight,
+    };
+}
+
+kiln_status kiln_pool_launch(const kiln_schedule *schedule, const kiln_call *call, int kernel,
+                             int64_t shares) {
+    const kiln_pool_state *state = KILN_STATE(const kiln_pool_state, schedule);
+    kiln_pool_args wide = state->args;
+    for (int operand = 0; operand < KILN_POOL_OPERANDS; operand++) {
+        wide.common.buffers[operand] = call->buffers[operand];
+    }
+    wide.common.partials = call->workspace;
+    kiln_pool_narrow_args narrow = {
+        .common = wide.common,
+        .items = (int32_t)wide.items,
+        .index_origin = (uint32_t)wide.index_origin,
+    };
+    for (int axis = 0; axis < KILN_POOL_AXES; axis++) {
+        narrow.below[axis] = wide.below[axis].fast;
+        narrow.places[axis] = wide.places[axis].fast;
+        narrow.axes[axis] = narrow_axis(&wide.axes[axis]);
+    }
+    return kiln_platform_launch(&schedule->instance->kernels[kernel],
+                                (kiln_grid){.x = state->blocks, .y = shares},
+                                state->is_narrow ? (const void *)&narrow : &wide, call->stream);
+}
+
+static double fourth_power(double value) {
+    return value * value * value * value;
+}
+
+double kiln_pool_microseconds(const kiln_request *request, const kiln_kernel *kernel,
+                              kiln_pool_demand demand) {
+    const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
+    const kiln_device_info *device = request->device;
+    const double blocks = ceil(demand.threads / kernel->threads);
+    const double cycles = fmin(blocks, device->compute_units) * device->clock_megahertz;
+    const double waves = fmax(blocks / (double)kiln_resident_blocks(device, kernel), 1);
+
+    /* Whichever of these is scarcest sets the pace, and the others tell as they come close. */
+    const double memory = kiln_memory_microseconds(
+        device, problem->read_bytes + problem->written_bytes + demand.extra_bytes);
+    const double issue = demand.threads * demand.instructions / (128 * cycles);
+    const double cache = demand.threads * demand.cache_bytes / (512 * cycles);
+    const double latency = waves * demand.trips * 0.45;
+    const double steady = sqrt(sqrt(fourth_power(memory) + fourth_power(issue) +
+                                    fourth_power(cache) + fourth_power(latency)));
+
+    /* The last threads finish on a device that is otherwise idle. */
+    const double drain = 0.5 * demand.trips + 0.7 * demand.instructions / device->clock_megahertz;
+    return KILN_LAUNCH_MICROSECONDS + steady + drain;
+}

@@ -1,0 +1,82 @@
+/* A checked pooling problem, and the steps that its algorithms' host logic has in common. */
+#ifndef KILN_POOL_PROBLEM_H
+#define KILN_POOL_PROBLEM_H
+
+#include "core/algorithm.h"
+#include "pool/args.h"
+
+typedef struct kiln_pool_problem {
+    kiln_problem common;
+    kiln_pool_mode mode;
+    kiln_pool_args args; /* all that does not depend on the instance */
+    double outputs;
+    double read_bytes, written_bytes; /* the least that must move */
+} kiln_pool_problem;
+
+typedef struct kiln_pool_state {
+    kiln_pool_args args;
+    int kernel; /* plain or full */
+    int64_t blocks;
+    bool is_narrow; /* whether the kernels take kiln_pool_narrow_args */
+} kiln_pool_state;
+
+/* Checks x and the window, and fills in the axes' geometry: all but strides and weights. */
+kiln_status kiln_pool_place_windows(const kiln_tensor *x, const kiln_pool_window *window,
+                                    kiln_pool_axis axes[KILN_POOL_AXES]);
+
+/* Which of the five axes is axis `axis` of a tensor of this rank. */
+static inline int kiln_pool_axis_of(int rank, int axis) {
+    return axis < KILN_POOL_FIRST ? axis : axis + KILN_POOL_AXES - rank;
+}
+
+static inline bool kiln_pool_selects(kiln_pool_mode mode) {
+    return mode == KILN_POOL_MAX || mode == KILN_POOL_MIN || mode == KILN_POOL_ABSMAX;
+}
+
+const char *kiln_pool_mode_name(kiln_pool_mode mode);
+
+kiln_pool_count kiln_pool_make_count(int64_t value);
+
+/* The most real taps that a window can have on this axis. */
+int64_t kiln_pool_real_taps(const kiln_pool_axis *axis);
+
+/* Refuses another mode than the instance's. */
+bool kiln_pool_has_mode(const kiln_request *request, const kiln_schedule *schedule);
+
+/* Starts the schedule's state from the problem. */
+kiln_pool_state *kiln_pool_begin(const kiln_request *request, kiln_schedule *schedule);
+
+/* Refuses what tuned kernels cannot address: they use 32 bits within a plane, and y's offsets for
+ * the indices too. */
+bool kiln_pool_fits_tuned(const kiln_request *request, const kiln_pool_axis *axes);
+
+/* Refuses unless the operand can move in aligned vectors of `elements` along `axis`, and records
+ * the alignment that they need. */
+bool kiln_pool_takes_vectors(const kiln_request *request, kiln_schedule *schedule, int operand,
+                             int axis, int elements);
+
+/* The same for every operand, along the channels. */
+bool kiln_pool_takes_channel_vectors(const kiln_request *request, kiln_schedule *schedule,
+                                     int elements);
+
+/* Numbers the items in the order of x's memory, given how many places each axis has. */
+void kiln_pool_number_items(kiln_pool_args *args, const int64_t places[KILN_POOL_AXES]);
+
+/* Launches one of the instance's kernels with the state's arguments and the call's pointers. */
+kiln_status kiln_pool_launch(const kiln_schedule *schedule, const kiln_call *call, int kernel,
+                             int64_t shares);
+
+/* What each thread of a kernel does. */
+typedef struct kiln_pool_demand {
+    double threads;
+    double instructions;
+    double cache_bytes; /* that its loads touch in the L1 */
+    double trips;       /* to memory, one after another */
+    double extra_bytes; /* for all threads: memory traffic that costs as much as their detours */
+} kiln_pool_demand;
+
+/* The constants here and in the callers are a least-squares fit to sweeps on an H100. */
+double kiln_pool_microseconds(const kiln_request *request, const kiln_kernel *kernel,
+                              kiln_pool_demand demand);
+
+#endif

@@ -1,0 +1,204 @@
+/* Host logic of the slide template, whose threads each take a strip of windows. */
+#include "core/arithmetic.h"
+#include "platform/platform.h"
+#include "pool/problem.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { MOST_ROUNDS = 16 };
+
+static void swap_axes(kiln_pool_axis *axes, int one, int other) {
+    const kiln_pool_axis kept = axes[one];
+    axes[one] = axes[other];
+    axes[other] = kept;
+}
+
+static bool is_absent(const kiln_pool_axis *axis) {
+    return axis->length == 1 && axis->window == 1;
+}
+
+/* Strips follow the outermost axis with a window, so that merging slices in turn keeps the order of
+ * ties. Where only the last axis has one, they follow the batch or the channels. */
+static void choose_first_axis(kiln_pool_axis *axes, const kiln_pool_tuning *tuning) {
+    if (axes[KILN_POOL_FIRST].window == 1 && !is_absent(&axes[KILN_POOL_MIDDLE])) {
+        swap_axes(axes, KILN_POOL_FIRST, KILN_POOL_MIDDLE);
+    }
+    if (!is_absent(&axes[KILN_POOL_FIRST])) {
+        return;
+    }
+    const kiln_pool_axis *channel = &axes[KILN_POOL_CHANNEL];
+    const bool is_channel_free = tuning->walk == KILN_POOL_WALK_ROWS || tuning->vector == 1;
+    const int outer =
+        is_channel_free && channel->strides[KILN_POOL_X] > 1 ? KILN_POOL_CHANNEL : KILN_POOL_BATCH;
+    if (axes[outer].length * axes[outer].strides[KILN_POOL_X] < INT64_C(1) << 28) {
+        swap_axes(axes, KILN_POOL_FIRST, outer);
+    }
+}
+
+static bool has_window(const kiln_pool_axis *axis, const kiln_pool_tuning *tuning) {
+    return axis->window == tuning->window && axis->stride == tuning->stride &&
+           axis->dilation.value == 1;
+}
+
+static bool takes_rows(const kiln_request *request, kiln_schedule *schedule,
+                       const kiln_pool_axis *last) {
+    const kiln_pool_tuning *tuning = schedule->instance->tuning;
+    const int pad = (tuning->window - tuning->stride + 1) / 2;
+    if (!has_window(last, tuning) || last->pad != pad ||
+        last->length != last->outputs * last->stride) {
+        return kiln_refuse(request,
+                           "the last axis needs window %d, stride %d, leading pad %d, no dilation "
+                           "and a window for each stride of its length",
+                           tuning->window, tuning->stride, pad);
+    }
+    for (int operand = 0; operand < KILN_POOL_OPERANDS; operand++) {
+        const int elements = tuning->vector * (operand == KILN_POOL_X ? tuning->stride : 1);
+        if (!kiln_pool_takes_vectors(request, schedule, operand, KILN_POOL_LAST, elements)) {
+            return false;
+        }
+    }
+    return (last->strides[KILN_POOL_X] == 1 && last->outputs > 1) ||
+           kiln_refuse(request, "x's rows are not contiguous, or hold one window");
+}
+
+static bool takes_windows(const kiln_request *request, kiln_schedule *schedule,
+                          const kiln_pool_axis *axes) {
+    const kiln_pool_tuning *tuning = schedule->instance->tuning;
+    if (tuning->is_fixed && (!has_window(&axes[KILN_POOL_FIRST], tuning) ||
+                             axes[KILN_POOL_LAST].window > tuning->window)) {
+        return kiln_refuse(request,
+                           "it needs window %d and stride %d, without dilation, on the outermost "
+                           "axis with a window, and no more taps on the last",
+                           tuning->window, tuning->stride);
+    }
+    return tuning->walk == KILN_POOL_WALK_ROWS
+               ? takes_rows(request, schedule, &axes[KILN_POOL_LAST])
+               : kiln_pool_takes_channel_vectors(request, schedule, tuning->vector);
+}
+
+static bool fit_tags(const kiln_request *request, kiln_pool_args *args) {
+    uint64_t largest = 0;
+    for (int place = KILN_POOL_MIDDLE; place <= KILN_POOL_LAST; place++) {
+        largest += (uint64_t)(args->axes[place].window - 1) * args->axes[place].tap_weight;
+    }
+    args->common.slide.tap_shift = largest > 0 ? 64 - __builtin_clzll(largest) : 0;
+    return !kiln_is_16_bit(request->problem->types[0]) || args->common.index_bytes == 0 ||
+           (args->common.slide.tap_shift < 16 &&
+            args->axes[KILN_POOL_FIRST].window <= 1 << (16 - args->common.slide.tap_shift)) ||
+           kiln_refuse(request, "the indices within a window do not fit 16 bits");
+}
+
+/* The instructions that one tap costs a thread, for its whole vector. */
+static double tap_instructions(const kiln_pool_problem *problem, const kiln_pool_tuning *tuning,
+                               int kernel) {
+    if (!kiln_pool_selects(problem->mode)) {
+        return 4.8 * tuning->vector;
+    }
+    const int units =
+        kiln_is_16_bit(problem->common.types[0]) ? (tuning->vector + 1) / 2 : tuning->vector;
+    return (kernel == KILN_POOL_KERNEL_FULL ? 13.2 : 1.4) * units;
+}
+
+/* Slices and rows that several threads read come again from the L2, and a long strip of short rows
+ * writes many cache lines in pieces. */
+static double count_extra_bytes(const kiln_pool_problem *problem, const kiln_pool_axis *axes,
+                                double slices, double rounds) {
+    const kiln_pool_axis *middle = &axes[KILN_POOL_MIDDLE];
+    const double reads = slices * (double)(kiln_pool_real_taps(middle) * middle->outputs) /
+                         (double)(axes[KILN_POOL_FIRST].length * middle->length);
+    const double piece_bytes = (double)axes[KILN_POOL_FIRST].strides[KILN_POOL_Y] *
+                               (double)kiln_dtype_size(problem->common.types[0]);
+    return 0.05 * problem->read_bytes * fmax(reads - 1, 0) +
+           0.1 * problem->written_bytes * (rounds - 1) / (1 + piece_bytes / 64);
+}
+
+/* A strip is `rounds` times the instance's depth, and a batch is its window's taps of one row. */
+static double estimate(const kiln_request *request, const kiln_schedule *schedule, int64_t rounds) {
+    const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
+    const kiln_pool_state *state = KILN_STATE(const kiln_pool_state, schedule);
+    const kiln_pool_tuning *tuning = schedule->instance->tuning;
+    const kiln_pool_axis *axes = state->args.axes;
+    const kiln_pool_axis *first = &axes[KILN_POOL_FIRST];
+    const kiln_pool_axis *last = &axes[KILN_POOL_LAST];
+    const double strips = (double)kiln_ceil_div(first->outputs, rounds * tuning->depth);
+    const double mean_rounds = (double)kiln_ceil_div(first->outputs, tuning->depth) / strips;
+    const double outputs = mean_rounds * tuning->depth;
+    const double window = (double)first->window;
+    const double batches = (double)(kiln_pool_real_taps(&axes[KILN_POOL_MIDDLE]) *
+                                    kiln_ceil_div(kiln_pool_real_taps(last), tuning->window));
+    const int shared = tuning->window - tuning->stride;
+
+    double slices = shared + outputs * tuning->stride;
+    double steps = mean_rounds + (shared > 0);
+    if (!tuning->is_fixed) {
+        const bool inherits = first->stride == first->dilation.value;
+        slices = inherits ? outputs + mean_rounds * (window - 1) : outputs * window;
+        steps = mean_rounds * window;
+    }
+    const bool is_rows = tuning->walk == KILN_POOL_WALK_ROWS;
+    const double loads = slices * batches * (is_rows ? 1 + shared : tuning->window);
+    const double taps = slices * batches * tuning->window + outputs * window;
+    const double lane_step = last->strides[KILN_POOL_X] == 1 ? (double)last->stride : 1;
+    const kiln_pool_demand demand = {
+        .threads = problem->outputs / (double)(first->outputs * tuning->vector) * strips,
+        .instructions = 128 + 8 * loads + taps * tap_instructions(problem, tuning, state->kernel) +
+                        outputs * (33 + (tuning->is_fixed ? 0 : 11 * window)) +
+                        15 * steps * batches,
+        .cache_bytes = loads * fmin(lane_step, 16) * tuning->vector *
+                       (double)kiln_dtype_size(problem->common.types[0]),
+        .trips = steps * (double)rounds / mean_rounds * fmax(batches - tuning->rows + 1, 1),
+        .extra_bytes = count_extra_bytes(problem, axes, slices * strips, (double)rounds),
+    };
+    return kiln_pool_microseconds(request, &schedule->instance->kernels[state->kernel], demand);
+}
+
+/* Long strips share more slices and set-up; short ones make more threads, which finish sooner. */
+static void choose_strip(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_pool_tuning *tuning = schedule->instance->tuning;
+    kiln_pool_args *args = &KILN_STATE(kiln_pool_state, schedule)->args;
+    const int64_t all_rounds = kiln_ceil_div(args->axes[KILN_POOL_FIRST].outputs, tuning->depth);
+    schedule->microseconds = INFINITY;
+    for (int64_t most = 1; most <= MOST_ROUNDS && most < 2 * all_rounds; most *= 2) {
+        const int64_t rounds = kiln_ceil_div(all_rounds, kiln_ceil_div(all_rounds, most));
+        const double microseconds = estimate(request, schedule, rounds);
+        if (microseconds < schedule->microseconds) {
+            schedule->microseconds = microseconds;
+            args->common.slide.strip = (int32_t)rounds * tuning->depth;
+        }
+    }
+}
+
+static bool schedule_slide(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_pool_tuning *tuning = schedule->instance->tuning;
+    if (!kiln_pool_has_mode(request, schedule)) {
+        return false;
+    }
+    kiln_pool_state *state = kiln_pool_begin(request, schedule);
+    kiln_pool_args *args = &state->args;
+    choose_first_axis(args->axes, tuning);
+    if (!takes_windows(request, schedule, args->axes) ||
+        !kiln_pool_fits_tuned(request, args->axes) || !fit_tags(request, args)) {
+        return false;
+    }
+    int64_t places[KILN_POOL_AXES];
+    for (int axis = 0; axis < KILN_POOL_AXES; axis++) {
+        places[axis] = args->axes[axis].outputs;
+    }
+    places[tuning->walk == KILN_POOL_WALK_ROWS ? KILN_POOL_LAST : KILN_POOL_CHANNEL] /=
+        tuning->vector;
+    choose_strip(request, schedule);
+    places[KILN_POOL_FIRST] = kiln_ceil_div(places[KILN_POOL_FIRST], args->common.slide.strip);
+    kiln_pool_number_items(args, places);
+    state->blocks = kiln_ceil_div(args->items, schedule->instance->kernels[0].threads);
+    if (state->blocks > KILN_MAX_GRID_X || args->items > INT32_MAX) {
+        return kiln_refuse(request, "%" PRId64 " threads are too many for a grid", args->items);
+    }
+    return true;
+}
+
+static kiln_status launch_slide(const kiln_schedule *schedule, const kiln_call *call) {
+    return kiln_pool_launch(schedule, call, KILN_STATE(const kiln_pool_state, schedule)->kernel, 1);
+}
+
+const kiln_algorithm kiln_pool_fwd_slide = {.schedule = schedule_slide, .launch = launch_slide};

@@ -1,0 +1,8 @@
+# The types of y and of the indices are chosen at run time.
+ranks: [3, 4, 5]
+roles: [x]
+types:
+  f16: [f16]
+  bf16: [bf16]
+  f32: [f32]
+  f64: [f64]
