@@ -18,6 +18,9 @@ include("${CMAKE_CURRENT_LIST_DIR}/generate.cmake")
 
 file(GLOB sources CONFIGURE_DEPENDS "${runtime}/*/*.c")
 list(REMOVE_ITEM sources "${runtime}/platform/gpu.c")
+if(KILN_PLATFORM STREQUAL nvidia)
+  list(REMOVE_ITEM sources "${runtime}/platform/hopper_absent.c")
+endif()
 # Kernels that have no tuning, and so no template.
 file(GLOB fixed_kernels CONFIGURE_DEPENDS "${runtime}/*/*.hip")
 target_sources(kiln PRIVATE ${sources} ${fixed_kernels})

@@ -11,7 +11,7 @@ set(KILN_PLATFORM_DEPENDENCY "find_dependency(CUDAToolkit)")
 set(KILN_PLATFORM_LINK_FLAGS "-L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -lstdc++ -ldl -lrt")
 
 macro(kiln_set_up_platform)
-  target_sources(kiln PRIVATE "${runtime}/platform/gpu.c")
+  target_sources(kiln PRIVATE "${runtime}/platform/gpu.c" "${runtime}/platform/nvidia/hopper_host.c")
   target_link_libraries(kiln PRIVATE CUDA::cudart_static stdc++)
   set_target_properties(kiln PROPERTIES
     CUDA_ARCHITECTURES OFF CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden)

@@ -40,6 +40,10 @@
  * kiln_grid_barrier()        in grid_barrier.h; it and waiting on a counter need a cooperative
  * launch
  *
+ * kiln_await_previous_kernel(), kiln_admit_next_kernel()
+ *     A kernel that is launched early must call the first before it touches global memory. It can
+ *     start once every block of the previous kernel has called the second, or has ended.
+ *
  * kiln_f16_value(bits), kiln_f16_pair(low, high), kiln_bf16_pair(low, high)
  *     The value of the low 16 bits; two floats rounded to nearest even and packed in a word.
  */

@@ -119,6 +119,10 @@ KILN_DEVICE void kiln_prefetch(const void *address) {
     (void)address;
 }
 
+/* A stream's kernels never overlap here. */
+#define kiln_await_previous_kernel() ((void)0)
+#define kiln_admit_next_kernel() ((void)0)
+
 /* Copies go through registers. The compiler tracks them, so groups need no code. */
 KILN_DEVICE void kiln_copy_async(void *shared, const void *global, int bytes, kiln_reuse reuse) {
     uint32_t words[4];

@@ -81,6 +81,10 @@ KILN_DEVICE void kiln_prefetch(const void *address) {
     (void)*(const volatile char *)address;
 }
 
+/* A stream's kernels never overlap here. */
+#define kiln_await_previous_kernel() ((void)0)
+#define kiln_admit_next_kernel() ((void)0)
+
 KILN_DEVICE void kiln_copy_async_or_zero(void *shared, const void *global, int bytes,
                                          bool is_inside) {
     uint32_t words[4] = {0, 0, 0, 0};

@@ -159,6 +159,18 @@ KILN_DEVICE void kiln_counter_await(const uint32_t *counter, uint32_t value) {
     } while (seen < value);
 }
 
+KILN_DEVICE void kiln_await_previous_kernel(void) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+KILN_DEVICE void kiln_admit_next_kernel(void) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 KILN_DEVICE float kiln_f16_value(uint32_t bits) {
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((uint16_t)bits));

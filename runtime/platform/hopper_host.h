@@ -1,0 +1,51 @@
+/* What Hopper's kernels need from the host: tensor maps for the copy engine, and launches in
+ * clusters that overlap their neighbours in the stream. Other platforms refuse these calls. */
+#ifndef KILN_PLATFORM_HOPPER_HOST_H
+#define KILN_PLATFORM_HOPPER_HOST_H
+
+#include "platform/platform.h"
+
+/* The copy engine's limits. Addresses and strides are multiples of KILN_MAP_ALIGNMENT bytes. */
+#define KILN_MAP_ALIGNMENT 16
+#define KILN_MAP_MAX_RANK 5
+#define KILN_MAP_MAX_STRIDE_BYTES ((INT64_C(1) << 40) - 1)
+#define KILN_MAP_MAX_BOX 256
+#define KILN_MAP_MAX_STEP 8
+
+/* Opaque. It travels in a kernel's arguments. */
+typedef struct __attribute__((aligned(64))) kiln_tensor_map {
+    uint64_t words[16];
+} kiln_tensor_map;
+
+/* A tensor of 16-bit elements, and the piece of it that one copy moves. Axis 0 is dense. Its part
+ * of the piece, 64 or 128 bytes, is one row in shared memory, and rows are swizzled at that width.
+ * Whatever lies outside the tensor arrives as zeros. */
+typedef struct kiln_map_layout {
+    int32_t rank;
+    uint64_t lengths[KILN_MAP_MAX_RANK];
+    uint64_t stride_bytes[KILN_MAP_MAX_RANK];
+    uint32_t box[KILN_MAP_MAX_RANK];
+    uint32_t steps[KILN_MAP_MAX_RANK]; /* the piece takes every so many elements */
+
+    /* If not 0, a copy is not a box but this many pixels of box[0] channels. The axes are then
+     * channels, space and images, and the pixels follow a window's origin as it moves by `steps`
+     * from `lower` to length - 1 + `upper` along each spatial axis, and on to the next image. */
+    uint32_t pixels;
+    int32_t lower[KILN_MAP_MAX_RANK];
+    int32_t upper[KILN_MAP_MAX_RANK];
+} kiln_map_layout;
+
+/* The corners are signed fields of this many bits, and a tap's offset an unsigned one. */
+static inline int kiln_map_window_bits(int spatial_rank) {
+    return 16 / spatial_rank;
+}
+
+kiln_status kiln_platform_encode_map(const kiln_map_layout *layout, const void *address,
+                                     kiln_tensor_map *map);
+
+/* Like kiln_platform_launch, in clusters of that many blocks. The kernel may start before the
+ * stream's previous one ends, and so must call kiln_await_previous_kernel(). */
+kiln_status kiln_platform_launch_early(const kiln_kernel *kernel, kiln_grid grid, kiln_grid cluster,
+                                       const void *arguments, kiln_stream stream);
+
+#endif
