@@ -93,6 +93,18 @@ conv_bwd_weight:
     types: [f16, bf16, f32]
     block_size: 256
 
+  # Hopper's wgmma, for any window. Few filters, or a small dw whose partials must stay small.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_columns: [64, 128, 256]}
+  # Few channels; the widest layers.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_columns: [64, 256]}
+  # Most layers. 192 columns divide windows of 3, and a pair of blocks can share the larger input.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_columns: [128, 192],
+     shares: [none, x, dy]}
+  # 3x3 and 3x3x3 windows of stride 1; 32 channels for narrow or small layers.
+  - {kernel: hopper_halo, types: [f16, bf16], panel_channels: [32, 64]}
+  # Narrow 3x3x3 layers.
+  - {kernel: hopper_halo, types: [f16, bf16], panel_channels: 32, planes: 3}
+
   # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
   - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
      tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2,

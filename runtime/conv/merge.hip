@@ -107,6 +107,8 @@ KILN_KERNEL(merge, kiln_conv_merge_args, THREADS, 4) {
     const int first_part = (int)threadIdx.x >> args.column_shift;
     const int element = ((int)blockIdx.x * columns + ((int)threadIdx.x & (columns - 1))) * VECTOR;
     const bool is_inside = element < args.sums;
+    kiln_admit_next_kernel();
+    kiln_await_previous_kernel();
     column total = add_parts(&args, element, is_inside ? first_part : args.parts,
                              THREADS >> args.column_shift);
     if (columns < THREADS) {

@@ -1,7 +1,7 @@
 #include "conv/split.h"
 
 #include "core/arithmetic.h"
-#include "platform/platform.h"
+#include "platform/hopper_host.h"
 
 #include <inttypes.h>
 
@@ -167,6 +167,7 @@ bool kiln_conv_set_split(const kiln_request *request, kiln_schedule *schedule, i
     schedule->workspace_bytes = 0;
     schedule->alignments[KILN_CONV_DW] = 0;
     state->merges = split > 1 || !aim_at_dw(request, schedule, reach);
+    state->merges_early = false;
     if (state->merges) {
         merge->column_shift = choose_column_shift(request->device, problem->sums, split);
         schedule->workspace_bytes = (size_t)(split * merge->part_stride) * sizeof(float);
@@ -198,5 +199,9 @@ kiln_status kiln_conv_merge(const kiln_schedule *schedule, const kiln_call *call
     }
     const kiln_grid grid = {
         .x = kiln_ceil_div(args.sums, KILN_CONV_MERGE_VECTOR << args.column_shift)};
+    if (state->merges_early) {
+        return kiln_platform_launch_early(&kiln_conv_merge_kernel, grid, (kiln_grid){.x = 1}, &args,
+                                          call->stream);
+    }
     return kiln_platform_launch(&kiln_conv_merge_kernel, grid, &args, call->stream);
 }

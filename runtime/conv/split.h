@@ -23,6 +23,7 @@ typedef struct kiln_conv_copy {
 typedef struct kiln_conv_state {
     kiln_conv_output output; /* less its pointer */
     bool merges;
+    bool merges_early; /* a Hopper algorithm sets it, after kiln_conv_set_split() */
     kiln_conv_merge_args merge;
     kiln_conv_copy copies[KILN_CONV_INPUTS]; /* set by the frame in channels_last.h */
 } kiln_conv_state;

@@ -1,0 +1,60 @@
+/* The host logic that the Hopper algorithms share: tiles, the split and its cost, and the launch.
+ */
+#ifndef KILN_CONV_HOPPER_H
+#define KILN_CONV_HOPPER_H
+
+#include "conv/channels_last.h"
+#include "conv/hopper_args.h"
+
+/* Multiplications that a unit's tensor cores finish in a cycle. */
+enum { KILN_CONV_HOPPER_PRODUCTS_PER_CYCLE = 2048 };
+
+typedef struct kiln_conv_hopper_state {
+    kiln_conv_state common;
+    kiln_conv_hopper_work work;
+    kiln_conv_hopper_geometry geometry;
+    kiln_map_layout x, dy;
+    kiln_grid grid, cluster;
+} kiln_conv_hopper_state;
+
+/* How an algorithm cuts a problem up. */
+typedef struct kiln_conv_hopper_cut {
+    int64_t column_tiles;
+    int64_t steps;
+    int64_t stage_bytes;
+    double x_bytes, dy_bytes; /* that a block receives in a step, on average */
+    double step_cycles;       /* of a unit that never waits for its data */
+} kiln_conv_hopper_cut;
+
+/* Refuses inputs that no tensor map describes. Then every length and pad fits in 30 bits. */
+bool kiln_conv_hopper_accepts(const kiln_request *request);
+
+/* The blocks of one tile share its steps out. Neighbours form teams, each of which makes one part.
+ */
+typedef struct kiln_conv_hopper_split {
+    int64_t blocks, team;
+    double microseconds;
+} kiln_conv_hopper_split;
+
+/* The fastest split for a grid of tiles that is x by y. */
+kiln_conv_hopper_split kiln_conv_hopper_choose_split(const kiln_request *request,
+                                                     const kiln_conv_hopper_tuning *tuning,
+                                                     const kiln_conv_hopper_cut *cut,
+                                                     kiln_grid tiles);
+
+/* Chooses the split, and fills in all of the schedule but the geometry and the maps. */
+bool kiln_conv_hopper_arrange(const kiln_request *request, kiln_schedule *schedule,
+                              const kiln_conv_hopper_cut *cut);
+
+kiln_status kiln_conv_hopper_launch(const kiln_schedule *schedule, const kiln_call *call);
+
+/* Axes are added fastest first. The stride is in elements. */
+static inline void kiln_map_add_axis(kiln_map_layout *map, int64_t length, int64_t stride,
+                                     int64_t box) {
+    map->lengths[map->rank] = (uint64_t)length;
+    map->stride_bytes[map->rank] = (uint64_t)stride * sizeof(uint16_t);
+    map->box[map->rank] = (uint32_t)box;
+    map->steps[map->rank++] = 1;
+}
+
+#endif

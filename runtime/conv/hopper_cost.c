@@ -1,0 +1,180 @@
+/* The Hopper algorithms' cost model, and the split that it favours. Its constants are fitted to
+ * sweeps of every tile over convolutions from several networks, on an H100. */
+#include "conv/hopper.h"
+#include "core/arithmetic.h"
+
+#include <math.h>
+
+/* The tensor cores run at this share of the boost clock, and the slower the more of them are busy.
+ */
+static const double CLOCK_SHARE = 0.91;
+static const double FULL_DEVICE_SLOWDOWN = 0.14;
+static const double PAIR_SLOWDOWN = 0.012;
+
+/* Bytes in a microsecond: what one unit can take in, and what the L2 supplies for each. Without
+ * clusters, neighbouring units ask for the same lines at once, and some requests are served
+ * together. */
+static const double UNIT_RATE = 100e3;
+static const double L2_RATE_PER_UNIT = 68e3;
+static const double UNCLUSTERED_TRAFFIC = 0.84;
+
+/* The surcharges on pixels that straddle cache lines, on memory that many clusters read, and on
+ * reading with some units idle. */
+static const double STRADDLING_TRAFFIC = 1.45;
+static const double SHARED_READING = 0.3;
+static const double IDLE_READING = 0.2;
+
+/* A block fills its pipeline, and at the end moves its sums out. An early merge hides half a
+ * launch. */
+static const double BLOCK_MICROSECONDS = 2.4;
+static const double MICROSECONDS_PER_SUM = 72e-6;
+static const double TEAM_MICROSECONDS = 1.1;
+static const double HIDDEN_MICROSECONDS = 1.1;
+
+/* A cluster lies within one of the chip's 8 groups of units, whose sizes are only sure to be even.
+ */
+enum { UNITS_LOST_TO_CLUSTERS_OF_4 = 16 };
+
+enum { GOOD_WAVE_SPLIT = 8, MOST_WAVES = 3 };
+
+/* What does not depend on the split. */
+typedef struct model {
+    const kiln_request *request;
+    int64_t tiles, steps, pair;
+    int64_t most_parts;                               /* that the workspace holds */
+    double product_microseconds, intake_microseconds; /* of a step */
+    double l2_microseconds, memory_microseconds;
+    double block_microseconds;
+} model;
+
+static double straddling(int64_t pixel_stride, const kiln_conv_hopper_tuning *tuning) {
+    return pixel_stride % tuning->panel_channels != 0 ? STRADDLING_TRAFFIC : 1;
+}
+
+static model make_model(const kiln_request *request, const kiln_conv_hopper_tuning *tuning,
+                        const kiln_conv_hopper_cut *cut, kiln_grid tiles) {
+    const kiln_conv_problem *problem = kiln_conv_problem_of(request);
+    const kiln_conv_shape *shape = &problem->shape;
+    const kiln_device_info *device = request->device;
+    const bool is_paired = tuning->shares_x || tuning->shares_dy;
+    const double groups = (double)shape->groups;
+    const double x_readers = (double)(tiles.y >> tuning->shares_x) / groups;
+    const double dy_readers = (double)(tiles.x >> tuning->shares_dy);
+    const double filter_tiles = (double)kiln_ceil_div(shape->filters, tuning->tile_filters);
+
+    const double x_traffic = cut->x_bytes * (double)cut->column_tiles * x_readers *
+                             straddling(shape->x.space[KILN_CONV_WIDTH], tuning);
+    const double dy_traffic = cut->dy_bytes * filter_tiles * dy_readers *
+                              straddling(shape->dy.space[KILN_CONV_WIDTH], tuning);
+    const double dy_bytes =
+        (double)shape->positions * groups * (double)shape->filters * problem->element_bytes;
+    const double shared_bytes =
+        (problem->input_bytes - dy_bytes) * (1 - 1 / x_readers) + dy_bytes * (1 - 1 / dy_readers);
+    const double sums = tuning->tile_filters * tuning->tile_panels * tuning->panel_channels;
+    kiln_request unforced = *request;
+    unforced.split = 0;
+    return (model){
+        .request = request,
+        .tiles = tiles.x * tiles.y,
+        .steps = cut->steps,
+        .most_parts = kiln_conv_choose_split(&unforced, KILN_MAX_GRID_YZ),
+        .pair = is_paired ? 2 : 1,
+        .product_microseconds = cut->step_cycles * (1 + is_paired * PAIR_SLOWDOWN) /
+                                (CLOCK_SHARE * device->clock_megahertz),
+        .intake_microseconds = (cut->x_bytes + cut->dy_bytes) / UNIT_RATE,
+        .l2_microseconds = (x_traffic + dy_traffic) * groups * (double)cut->steps /
+                           (L2_RATE_PER_UNIT * device->compute_units),
+        .memory_microseconds =
+            kiln_memory_microseconds(device, problem->input_bytes + SHARED_READING * shared_bytes),
+        .block_microseconds = BLOCK_MICROSECONDS + sums * MICROSECONDS_PER_SUM,
+    };
+}
+
+static int64_t resident_blocks(const model *own, int64_t team) {
+    const int64_t units = own->request->device->compute_units;
+    return team * own->pair > 2 ? kiln_max(units - UNITS_LOST_TO_CLUSTERS_OF_4, 4) : units;
+}
+
+/* The time of work that overlaps: the longest, and somewhat more where others come close to it. */
+static double overlap(const double *times, int count) {
+    double total = 0;
+    for (int index = 0; index < count; index++) {
+        const double square = times[index] * times[index];
+        total += square * square * square * square;
+    }
+    return sqrt(sqrt(sqrt(total)));
+}
+
+static double estimate(const model *own, int64_t parts, int64_t team) {
+    const double blocks = (double)(own->tiles * parts * team);
+    const double waves = ceil(blocks / (double)resident_blocks(own, team));
+    const double steps = waves * ceil((double)own->steps / (double)(parts * team));
+    const double busy_share = blocks / (waves * own->request->device->compute_units);
+    const double times[] = {
+        steps * own->product_microseconds * (1 + FULL_DEVICE_SLOWDOWN * busy_share),
+        steps * own->intake_microseconds,
+        own->l2_microseconds * (team * own->pair == 1 ? UNCLUSTERED_TRAFFIC : 1),
+        own->memory_microseconds * (1 + IDLE_READING * (1 - busy_share)),
+    };
+    const kiln_conv_problem *problem = kiln_conv_problem_of(own->request);
+    const bool merges = parts > 1 || problem->accumulates || !problem->dw.is_packed;
+    return overlap(times, sizeof times / sizeof *times) +
+           waves * (own->block_microseconds + (team > 1 ? TEAM_MICROSECONDS : 0)) +
+           (merges ? kiln_conv_merge_microseconds(own->request, parts) - HIDDEN_MICROSECONDS : 0);
+}
+
+/* The same split always gets the same team, whoever chose it. */
+static void consider(const model *own, int64_t blocks, kiln_conv_hopper_split *best) {
+    const int64_t most_team = blocks % 2 == 0 ? 2 : 1;
+    for (int64_t team = blocks > own->most_parts ? most_team : 1; team <= most_team; team++) {
+        const double microseconds = estimate(own, blocks / team, team);
+        if (microseconds < best->microseconds) {
+            *best = (kiln_conv_hopper_split){blocks, team, microseconds};
+        }
+    }
+}
+
+/* The split beyond which the merge loses more than the products gain. */
+static double useful_split(const model *own) {
+    const double part_microseconds = kiln_conv_merge_microseconds(own->request, 1) -
+                                     kiln_conv_merge_microseconds(own->request, 0);
+    const double step_microseconds = fmax(own->product_microseconds, own->intake_microseconds);
+    return fmin(sqrt((double)own->steps * step_microseconds / part_microseconds) + 1,
+                (double)own->steps);
+}
+
+/* Tries the splits that fill one wave of blocks, or a few where the tiles are too many to fill one
+ * well. Then those that need no merge, unless their products alone take too long. */
+static void search(const model *own, kiln_conv_hopper_split *best) {
+    const double useful = useful_split(own);
+    for (int64_t team = 1; team <= 2; team++) {
+        const double wave = (double)resident_blocks(own, team) / (double)own->tiles;
+        for (int waves = 1; waves <= (wave < GOOD_WAVE_SPLIT && team == 1 ? MOST_WAVES : 1);
+             waves++) {
+            const int64_t parts = (int64_t)(fmin(waves * wave, useful) / (double)team);
+            const int64_t blocks = kiln_min(parts, own->most_parts) * team;
+            if (blocks > 2 && blocks != best->blocks) {
+                consider(own, blocks, best);
+            }
+        }
+    }
+    for (int64_t blocks = kiln_min(own->steps, 2); blocks >= 1; blocks--) {
+        if ((double)own->steps * own->product_microseconds < (double)blocks * best->microseconds) {
+            consider(own, blocks, best);
+        }
+    }
+}
+
+kiln_conv_hopper_split kiln_conv_hopper_choose_split(const kiln_request *request,
+                                                     const kiln_conv_hopper_tuning *tuning,
+                                                     const kiln_conv_hopper_cut *cut,
+                                                     kiln_grid tiles) {
+    const model own = make_model(request, tuning, cut, tiles);
+    kiln_conv_hopper_split best = {.blocks = 1, .team = 1, .microseconds = INFINITY};
+    if (request->split != 0) {
+        consider(&own, request->split, &best);
+    } else {
+        search(&own, &best);
+    }
+    return best;
+}

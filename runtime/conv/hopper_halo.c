@@ -1,0 +1,174 @@
+/* Host logic of the Hopper algorithm for 3x3 windows: it chooses the patch that a step loads. */
+#include "conv/hopper.h"
+#include "core/arithmetic.h"
+
+enum { WINDOW = 3, HALO = WINDOW - 1 };
+enum { ROW_PIXELS = 16, PRODUCT_ROWS = 64 }; /* the depth and the height of one wgmma */
+enum { MOST_ROWS = 16, LEAST_STAGES = 3, STAGE_ALIGNMENT = 1024 };
+
+/* What a step costs besides its products, and the weight of its copies in the choice of a patch. */
+static const double STEP_CYCLES = 90;
+static const double CYCLES_PER_BYTE = 1.0 / 512;
+
+typedef struct patch {
+    int64_t rows, columns, images;
+    int64_t x_rows, dy_columns; /* with their halos */
+    int64_t x_bytes, dy_bytes;
+    kiln_conv_hopper_cut cut;
+} patch;
+
+static int64_t planes_of(const kiln_conv_hopper_tuning *tuning) {
+    return tuning->tile_panels / (WINDOW * WINDOW);
+}
+
+/* Patches of `size` pixels, a dilation apart, that cover a length. */
+static int64_t count_patches(const kiln_conv_axis *axis, int64_t length, int64_t size) {
+    return kiln_ceil_div(length, size * axis->dilation) * axis->dilation;
+}
+
+/* The tallest patch of so many images that leaves enough stages, evened out over dy's height. */
+static patch fit_patch(const kiln_conv_shape *shape, const kiln_conv_hopper_tuning *tuning,
+                       int64_t images) {
+    const kiln_conv_axis *width = &shape->axes[KILN_CONV_WIDTH];
+    const kiln_conv_axis *height = &shape->axes[KILN_CONV_HEIGHT];
+    const int64_t pixel_bytes = tuning->panel_channels * (int64_t)sizeof(uint16_t);
+    patch made = {.columns = ROW_PIXELS / images, .images = images};
+    made.dy_columns = made.columns + HALO;
+    const int64_t x_row_bytes = planes_of(tuning) * ROW_PIXELS * pixel_bytes;
+    const int64_t dy_row_bytes = made.dy_columns * images * pixel_bytes;
+    const int64_t room = tuning->ring_bytes / LEAST_STAGES - HALO * x_row_bytes;
+    const int64_t most_rows = kiln_min(room / (x_row_bytes + dy_row_bytes), MOST_ROWS);
+    const int64_t lattice_rows = kiln_ceil_div(height->output, height->dilation);
+    made.rows = kiln_ceil_div(lattice_rows, kiln_ceil_div(lattice_rows, most_rows));
+    made.x_rows = made.rows + HALO;
+    made.x_bytes = made.x_rows * x_row_bytes;
+    made.dy_bytes = made.rows * dy_row_bytes;
+    made.cut.stage_bytes = kiln_round_up(made.x_bytes + made.dy_bytes, STAGE_ALIGNMENT);
+    const int64_t bands = count_patches(height, height->output, made.rows);
+    made.cut.steps = kiln_ceil_div(shape->batch, images) * shape->axes[KILN_CONV_DEPTH].output *
+                     bands * count_patches(width, width->input, made.columns);
+    made.cut.x_bytes = (double)made.x_bytes;
+    made.cut.dy_bytes = (double)made.dy_bytes;
+
+    /* Rows past dy's last are skipped. */
+    const int64_t tile_rows =
+        kiln_round_up(planes_of(tuning) * WINDOW * tuning->panel_channels, PRODUCT_ROWS);
+    const int64_t products =
+        tile_rows * WINDOW * tuning->tile_filters * ROW_PIXELS * height->output;
+    made.cut.step_cycles =
+        STEP_CYCLES + (double)products / (double)bands / KILN_CONV_HOPPER_PRODUCTS_PER_CYCLE;
+    return made;
+}
+
+/* More images in a patch waste fewer columns at the edge, but load a wider halo. */
+static double cost_of(const patch *own) {
+    return (double)own->cut.steps *
+           (own->cut.step_cycles + (double)own->cut.stage_bytes * CYCLES_PER_BYTE);
+}
+
+static patch choose_patch(const kiln_conv_shape *shape, const kiln_conv_hopper_tuning *tuning) {
+    patch best = fit_patch(shape, tuning, 1);
+    for (int64_t images = 2; images <= ROW_PIXELS && images < 2 * shape->batch; images *= 2) {
+        const patch other = fit_patch(shape, tuning, images);
+        best = cost_of(&other) < cost_of(&best) ? other : best;
+    }
+    best.cut.column_tiles =
+        shape->taps / tuning->tile_panels * kiln_ceil_div(shape->channels, tuning->panel_channels);
+    return best;
+}
+
+static kiln_map_layout map_patch(const kiln_conv_shape *shape,
+                                 const kiln_conv_hopper_tuning *tuning, const patch *own,
+                                 int operand) {
+    const bool is_x = operand == KILN_CONV_X;
+    const kiln_conv_strides *strides = is_x ? &shape->x : &shape->dy;
+    const int64_t box[KILN_CONV_AXES] = {
+        [KILN_CONV_DEPTH] = is_x ? planes_of(tuning) : 1,
+        [KILN_CONV_HEIGHT] = is_x ? own->x_rows : own->rows,
+        [KILN_CONV_WIDTH] = is_x ? own->columns : own->dy_columns,
+    };
+    kiln_map_layout map = {0};
+    kiln_map_add_axis(&map, shape->groups * (is_x ? shape->channels : shape->filters), 1,
+                      tuning->panel_channels);
+    kiln_map_add_axis(&map, shape->batch, strides->outer, own->images);
+    for (int index = KILN_CONV_WIDTH; index >= 0; index--) {
+        const kiln_conv_axis *axis = &shape->axes[index];
+        kiln_map_add_axis(&map, is_x ? axis->input : axis->output, strides->space[index],
+                          box[index]);
+        if (index != KILN_CONV_DEPTH) {
+            map.steps[map.rank - 1] = (uint32_t)axis->dilation;
+            map.box[map.rank - 1] *= (uint32_t)axis->dilation;
+        }
+    }
+    return map;
+}
+
+static kiln_conv_halo_axis describe_axis(const kiln_conv_axis *axis, int64_t length, int64_t size) {
+    return (kiln_conv_halo_axis){
+        .patches = kiln_make_divisor(count_patches(axis, length, size)),
+        .dilation = kiln_make_divisor(axis->dilation),
+        .size = (int32_t)size,
+        .pad = (int32_t)axis->pad,
+    };
+}
+
+static kiln_conv_halo_geometry describe_patch(const kiln_conv_shape *shape,
+                                              const kiln_conv_hopper_tuning *tuning,
+                                              const patch *own) {
+    const kiln_conv_axis *width = &shape->axes[KILN_CONV_WIDTH];
+    const kiln_conv_axis *height = &shape->axes[KILN_CONV_HEIGHT];
+    const kiln_conv_axis *depth = &shape->axes[KILN_CONV_DEPTH];
+    return (kiln_conv_halo_geometry){
+        .width = describe_axis(width, width->input, own->columns),
+        .height = describe_axis(height, height->output, own->rows),
+        .images = (int32_t)own->images,
+        .x_height = (int32_t)height->input,
+        .dy_height = (int32_t)height->output,
+        .planes = kiln_make_divisor(depth->output),
+        .depth_stride = (int32_t)depth->stride,
+        .depth_dilation = (int32_t)depth->dilation,
+        .depth_pad = (int32_t)depth->pad,
+        .x_bytes = (int32_t)own->x_bytes,
+        .dy_bytes = (int32_t)own->dy_bytes,
+        .x_plane_bytes = (int32_t)(own->x_bytes / planes_of(tuning)),
+        .dy_row_bytes = (int32_t)(own->dy_bytes / own->rows),
+    };
+}
+
+static bool accepts_window(const kiln_request *request, int64_t planes) {
+    const kiln_conv_axis *axes = kiln_conv_problem_of(request)->shape.axes;
+    for (int index = KILN_CONV_HEIGHT; index <= KILN_CONV_WIDTH; index++) {
+        if (axes[index].window != WINDOW || axes[index].stride != 1) {
+            return kiln_refuse(request, "the window's last two axes are not 3x3 with strides of 1");
+        }
+        if (axes[index].dilation > KILN_MAP_MAX_STEP) {
+            return kiln_refuse(request, "a dilation is over %d", KILN_MAP_MAX_STEP);
+        }
+    }
+    const kiln_conv_axis *depth = &axes[KILN_CONV_DEPTH];
+    if (planes > 1 && (depth->window % planes != 0 || depth->dilation != 1)) {
+        return kiln_refuse(request, "the window's depth is dilated, or no multiple of %d",
+                           (int)planes);
+    }
+    return true;
+}
+
+static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_conv_shape *shape = &kiln_conv_problem_of(request)->shape;
+    const kiln_conv_hopper_tuning *tuning = schedule->instance->tuning;
+    if (!accepts_window(request, planes_of(tuning)) || !kiln_conv_hopper_accepts(request)) {
+        return false;
+    }
+    const patch best = choose_patch(shape, tuning);
+    if (best.cut.steps > INT32_MAX / 2) {
+        return kiln_refuse(request, "x has more than 2^30 patches");
+    }
+    kiln_conv_hopper_state *state = KILN_STATE(kiln_conv_hopper_state, schedule);
+    state->geometry.halo = describe_patch(shape, tuning, &best);
+    state->x = map_patch(shape, tuning, &best, KILN_CONV_X);
+    state->dy = map_patch(shape, tuning, &best, KILN_CONV_DY);
+    return kiln_conv_hopper_arrange(request, schedule, &best.cut);
+}
+
+KILN_CONV_CHANNELS_LAST_ALGORITHM(kiln_conv_bwd_weight_hopper_halo, schedule_halo,
+                                  kiln_conv_hopper_launch);

@@ -1,0 +1,124 @@
+/* Host logic of the Hopper algorithm for any window: the copy engine gathers each tap's pixels. */
+#include "conv/hopper.h"
+#include "core/arithmetic.h"
+
+/* Whether the pixels of all images are evenly spaced, as the rows of a matrix are. */
+static bool is_matrix(const kiln_conv_shape *shape, const kiln_conv_strides *strides) {
+    int64_t expected = strides->space[KILN_CONV_WIDTH];
+    for (int axis = KILN_CONV_WIDTH; axis >= 0; axis--) {
+        if (strides->space[axis] != expected) {
+            return false;
+        }
+        expected *= shape->axes[axis].output;
+    }
+    return strides->outer == expected;
+}
+
+static kiln_map_layout map_matrix(const kiln_conv_shape *shape, const kiln_conv_strides *strides,
+                                  int64_t width, int64_t panel_channels, int64_t pixels) {
+    kiln_map_layout map = {0};
+    kiln_map_add_axis(&map, shape->groups * width, 1, panel_channels);
+    kiln_map_add_axis(&map, shape->positions, strides->space[KILN_CONV_WIDTH], pixels);
+    return map;
+}
+
+static int spatial_rank_of(const kiln_conv_shape *shape) {
+    int rank = KILN_CONV_AXES;
+    for (const kiln_conv_axis *axis = shape->axes; rank > 1; axis++, rank--) {
+        if (axis->input != 1 || axis->output != 1 || axis->window != 1 || axis->pad != 0) {
+            break;
+        }
+    }
+    return rank;
+}
+
+static bool map_windows(const kiln_request *request, int rank, int64_t panel_channels,
+                        int64_t pixels, kiln_map_layout *map) {
+    const kiln_conv_shape *shape = &kiln_conv_problem_of(request)->shape;
+    const int64_t limit = INT64_C(1) << (kiln_map_window_bits(rank) - 1);
+    *map = (kiln_map_layout){.pixels = (uint32_t)pixels};
+    kiln_map_add_axis(map, shape->groups * shape->channels, 1, panel_channels);
+    for (int place = 1; place <= rank; place++) {
+        const kiln_conv_axis *axis = &shape->axes[KILN_CONV_AXES - place];
+        const int64_t upper = (axis->output - 1) * axis->stride - axis->pad - (axis->input - 1);
+        if (axis->stride > KILN_MAP_MAX_STEP) {
+            return kiln_refuse(request, "a stride is over %d", KILN_MAP_MAX_STEP);
+        }
+        if (axis->pad > limit || upper < -limit || upper >= limit ||
+            (axis->window - 1) * axis->dilation >= 2 * limit) {
+            return kiln_refuse(request,
+                               "a pad or a window reaches further than the copy engine's %d pixels",
+                               (int)limit);
+        }
+        kiln_map_add_axis(map, axis->input, shape->x.space[KILN_CONV_AXES - place], 0);
+        map->steps[place] = (uint32_t)axis->stride;
+        map->lower[place] = (int32_t)-axis->pad;
+        map->upper[place] = (int32_t)upper;
+    }
+    kiln_map_add_axis(map, shape->batch, shape->x.outer, 0);
+    return true;
+}
+
+static kiln_conv_im2col_geometry describe_windows(const kiln_conv_shape *shape, int rank) {
+    kiln_conv_im2col_geometry geometry = {.spatial_rank = rank};
+    for (int place = 0; place < rank; place++) {
+        const kiln_conv_axis *axis = &shape->axes[KILN_CONV_WIDTH - place];
+        geometry.axes[place] = (kiln_conv_im2col_axis){
+            .output = kiln_make_divisor(axis->output),
+            .window = kiln_make_divisor(axis->window),
+            .stride = (int32_t)axis->stride,
+            .dilation = (int32_t)axis->dilation,
+            .pad = (int32_t)axis->pad,
+        };
+    }
+    return geometry;
+}
+
+static kiln_conv_hopper_cut cut_up(const kiln_conv_shape *shape,
+                                   const kiln_conv_hopper_tuning *tuning) {
+    const int64_t panel_bytes =
+        KILN_CONV_IM2COL_PIXELS * tuning->panel_channels * (int64_t)sizeof(uint16_t);
+    const int64_t x_panels = shape->taps * kiln_ceil_div(shape->channels, tuning->panel_channels);
+    const int64_t dy_panels = kiln_ceil_div(shape->filters, tuning->panel_channels);
+    const int64_t consumers = tuning->tile_filters / tuning->panel_channels;
+    const int64_t column_tiles = kiln_ceil_div(x_panels, tuning->tile_panels);
+    const int64_t sums = tuning->tile_filters * tuning->tile_panels * tuning->panel_channels;
+    return (kiln_conv_hopper_cut){
+        .column_tiles = column_tiles,
+        .steps = kiln_ceil_div(shape->positions, KILN_CONV_IM2COL_PIXELS),
+        .stage_bytes = (consumers + tuning->tile_panels) * panel_bytes,
+        .x_bytes = (double)(x_panels * panel_bytes) / (double)column_tiles,
+        .dy_bytes = (double)(dy_panels * panel_bytes) / (double)kiln_ceil_div(dy_panels, consumers),
+        .step_cycles =
+            (double)(sums * KILN_CONV_IM2COL_PIXELS) / KILN_CONV_HOPPER_PRODUCTS_PER_CYCLE,
+    };
+}
+
+static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_conv_problem *problem = kiln_conv_problem_of(request);
+    const kiln_conv_shape *shape = &problem->shape;
+    const kiln_conv_hopper_tuning *tuning = schedule->instance->tuning;
+    kiln_conv_hopper_state *state = KILN_STATE(kiln_conv_hopper_state, schedule);
+    if (!kiln_conv_hopper_accepts(request)) {
+        return false;
+    }
+    if (!is_matrix(shape, &shape->dy)) {
+        return kiln_refuse(request, "dy's pixels are not evenly spaced");
+    }
+    const int rank =
+        problem->is_pointwise && is_matrix(shape, &shape->x) ? 0 : spatial_rank_of(shape);
+    state->dy = map_matrix(shape, &shape->dy, shape->filters, tuning->panel_channels,
+                           KILN_CONV_IM2COL_PIXELS >> tuning->shares_dy);
+    const int64_t x_pixels = KILN_CONV_IM2COL_PIXELS >> tuning->shares_x;
+    if (rank == 0) {
+        state->x = map_matrix(shape, &shape->x, shape->channels, tuning->panel_channels, x_pixels);
+    } else if (!map_windows(request, rank, tuning->panel_channels, x_pixels, &state->x)) {
+        return false;
+    }
+    state->geometry.im2col = describe_windows(shape, rank);
+    const kiln_conv_hopper_cut cut = cut_up(shape, tuning);
+    return kiln_conv_hopper_arrange(request, schedule, &cut);
+}
+
+KILN_CONV_CHANNELS_LAST_ALGORITHM(kiln_conv_bwd_weight_hopper_im2col, schedule_im2col,
+                                  kiln_conv_hopper_launch);
