@@ -10,8 +10,10 @@ CONV = "convfp16 -n 8 -c 4 -H 9 -W 10 -k 6 -y 3 -x 2"
 CONV_LINE = "conv-bwd-weight --dtype f16 --layout nchw --shape 8,4,9,10 --filters 6 --window 3,2"
 NORM = "-n 8 -c 4 -H 5 -W 6"
 NORM_LINE = "batchnorm-bwd --dtype f32 --layout nchw --shape 8,4,5,6"
+POOL_LINE = "pool-fwd --dtype f32 --layout nchw --shape 2,4,9,8 --mode"
 GEOMETRY = "3 2 9 10 1 1 1 1 0 0 0 0"
 GROUPS = "--length 2 4 7 8 9 --wsize 1 2 3 --wstride 3 2 1 --pad1 0 0 1 --pad2 0 0 1"
+VOLUME = "--layout ndhwc --shape 2,4,7,8,9 --mode {} --window 1,2,3 --stride 3,2,1 --pad 0,0,1"
 
 
 def logged(arguments, function="LogCmdConvolution"):
@@ -84,6 +86,33 @@ class MIOpen(Import):
                 typed(f"bnormfp16fp32 {NORM} -m 1 -b 1 -s 1"): (
                     f"{NORM_LINE.replace('f32', 'f16')} --type dy=f32 --type scale=f16"
                 ),
+            }
+        )
+
+    def test_pooling(self):
+        window = "-y 3 -x 2 -p 1 -q 0"
+        spelled = "--window 3,2 --stride 2,1 --pad 1,0"
+        sizes = "-n 2 -c 4 -H 9 -W 8"
+        first = "--input 2x4x9x8,288x72x8x1"
+        self.expect(
+            {
+                typed(f"pool -M 0 {first} {window} -v 2 -u 1 -m max -F 1 -t 1"): (
+                    f"{POOL_LINE} max {spelled} --indices window"
+                ),
+                typed(f"pool {sizes} {window} -u 2 -v 1 -m avg -t 1"): (
+                    f"{POOL_LINE} avg {spelled} --exclude-pad"
+                ),
+                typed(f"pool {first} {window} -u 1 -v 2 -m avg_in"): f"{POOL_LINE} avg {spelled}",
+                typed("pool -W 2x4x9x8,NCHW -m avg"): f"{POOL_LINE} avg --window 3,3 --stride 1,1",
+                typed("pool -W 2x4x9x8,400x100x10x1 -M 1 -I miopenIndexUint64"): (
+                    f"{POOL_LINE} max --window 3,3 --stride 1,1 --indices plane"
+                    " --strides x=400,100,10,1 --type indices=i64"
+                ),
+                typed("poolfp16 -W 2x4x7x8x9,2016x1x288x36x4 -Z 1 -y 2 -s 3 -v 2 -q 1"): (
+                    f"pool-fwd --dtype f16 {VOLUME.format('max')} --indices plane"
+                ),
+                typed(f"pool -d 3 {sizes} -D 5 -m avg"): "pool-fwd --dtype f32 --layout ncdhw"
+                " --shape 2,4,5,9,8 --mode avg --window 3,3,3 --stride 1,1,1",
             }
         )
 
@@ -191,6 +220,25 @@ class Profiler(Import):
             }
         )
 
+    def test_pooling(self):
+        self.expect(
+            {
+                profiler(f"max_pool3d_fwd 5 1 2 0 1 1 {GROUPS}"): (
+                    f"pool-fwd --dtype bf16 {VOLUME.format('max')} --indices plane"
+                ),
+                profiler(f"pool3d_fwd 1 1 2 0 1 0 1 --wdilation 1 2 1 {GROUPS}"): (
+                    f"pool-fwd --dtype f32 {VOLUME.format('avg')} --dilation 1,2,1"
+                ),
+                profiler("pool3d_fwd"): "pool-fwd --dtype f16 --layout ndhwc --shape 2,32,30,30,30"
+                " --mode max --window 2,2,2 --stride 2,2,2 --pad 1,1,1",
+                profiler(
+                    "max_pool2d_fwd 2 1 2 0 1 0 --length 2 4 9 8 --wsize 3 2 --wstride 1 1"
+                    " --wdilation 1 1 --pad1 0 0 --pad2 0 0"
+                ): "pool-fwd --dtype bf16 --layout nhwc --shape 2,4,9,8 --mode max --window 3,2"
+                " --stride 1,1",
+            }
+        )
+
     def test_permute(self):
         line = "elementwise --dtype f32 --layout nchw --shape 2,3,4,5 --fn scale"
         start = "permute_scale 0 1 1 0 1 2 3 4 5"
@@ -272,9 +320,11 @@ class Text(Import):
             "bnormfp16 -n 128 -c 256 -H 56 -W 56 -m 1 -b 1 -L NHWC",
             "convfp16 -n 128 -c 144 -H 56 -W 56 -k 144 -u 2 -v 2 -p 1 -q 1 -g 144"
             " -I NHWC -f NHWC -O NHWC",
+            "poolfp16 -W 128x192x35x35,NHWC -m avg_in -p 1 -q 1",
+            "pool -W 128x64x112x112 -M 1 -u 2 -v 2 -p 1 -q 1",
         ]
         lines = self.succeed(self.read("\n".join(map(typed, commands)))).splitlines()
-        self.assertEqual(len({line.split("  #")[0] for line in lines} & suite_lines), 2, lines)
+        self.assertEqual(len({line.split("  #")[0] for line in lines} & suite_lines), 4, lines)
 
     def test_wrong_calls(self):
         self.refuse(self.read("nothing here\n"), 1, "MIOPEN_ENABLE_LOGGING_CMD=1")
