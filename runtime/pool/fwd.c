@@ -123,6 +123,18 @@ static void complete_axes(kiln_pool_problem *problem, const kiln_pool_fwd_desc *
     }
 }
 
+static void add_settings(kiln_problem *problem, const kiln_pool_fwd_desc *desc) {
+    const kiln_pool_window *window = &desc->window;
+    for (int axis = 0; axis < desc->x.rank - 2; axis++) {
+        kiln_add_setting(problem, "window", window->lengths[axis]);
+        kiln_add_setting(problem, "stride", window->strides[axis] > 1 ? window->strides[axis] : 0);
+        kiln_add_setting(problem, "dilation",
+                         window->dilations[axis] > 1 ? window->dilations[axis] : 0);
+        kiln_add_setting(problem, "pad", window->pads_begin[axis]);
+    }
+    kiln_add_setting(problem, "mode", desc->mode);
+}
+
 static kiln_status describe(kiln_pool_problem *problem, const kiln_pool_fwd_desc *desc) {
     KILN_TRY(check_settings(desc));
     KILN_TRY(kiln_pool_place_windows(&desc->x, &desc->window, problem->args.axes));
@@ -131,6 +143,7 @@ static kiln_status describe(kiln_pool_problem *problem, const kiln_pool_fwd_desc
     problem->common.rank = desc->x.rank;
     KILN_TRY(add_operands(problem, desc));
     complete_axes(problem, desc);
+    add_settings(&problem->common, desc);
     problem->mode = desc->mode;
     problem->args.common.ignores_nan = desc->nan == KILN_POOL_NAN_IGNORE ? UINT32_MAX : 0;
     return KILN_OK;

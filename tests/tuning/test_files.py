@@ -15,6 +15,9 @@ KEYS = {
     "batchnorm-bwd --dtype f32 --shape 64,8": "f8526b5f421fd0f5",
     "batchnorm-bwd --dtype f32 --shape 64,8 --stats recompute": "2829ebe9d17e3ada",
     "conv-bwd-weight --shape 1,2,5,5 --filters 2 --window 3,3 --pad 1,1": "21288c64a7d5db15",
+    "elementwise --shape 4,8 --fn add": "1876eb6038b74eb3",
+    "pool-fwd --shape 1,2,6,6 --window 2,2": "76ae84363e82a9b1",
+    "pool-fwd --shape 1,2,6,6 --window 2,2 --mode avg": "f7f9e41547e8e284",
 }
 
 
