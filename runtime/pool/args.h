@@ -31,6 +31,8 @@ typedef struct kiln_pool_tuning {
     kiln_pool_walk walk;
     int32_t vector; /* elements */
     int32_t depth;  /* slices or cells whose loads are in flight together */
+    /* Only in the global template: */
+    int32_t columns;
     /* Only in the slide template: */
     int32_t window, stride;
     int32_t rows;  /* of the middle axis that are in flight together */
@@ -101,6 +103,15 @@ typedef struct kiln_pool_common {
 
 KILN_POOL_DEFINE_ARGS(kiln_pool, int64_t, uint64_t, kiln_pool_count);
 KILN_POOL_DEFINE_ARGS(kiln_pool_narrow, int32_t, uint32_t, kiln_divisor);
+
+/* The global template's x is [sample][cell][channel]. */
+typedef struct kiln_pool_global_args {
+    const void *x;
+    void *y;
+    int64_t x_sample_stride, y_sample_stride;
+    int32_t cells, cell_stride, channels;
+    bool is_y_wide;
+} kiln_pool_global_args;
 
 /* An instance's kernels. The plain one has no indices, lets NaN win and writes x's type; the full
  * one does the rest, and is left out where there is none. The last merges the shares of teams. */

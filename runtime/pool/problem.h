@@ -40,6 +40,12 @@ kiln_pool_count kiln_pool_make_count(int64_t value);
 /* The most real taps that a window can have on this axis. */
 int64_t kiln_pool_real_taps(const kiln_pool_axis *axis);
 
+/* Folds axes that one window covers whole into the last, where x steps through them evenly. */
+void kiln_pool_merge_whole_axes(kiln_pool_axis *axes);
+
+/* Whether, after that, each plane is one window of one row. */
+bool kiln_pool_is_global(const kiln_pool_axis *axes);
+
 /* Refuses another mode than the instance's. */
 bool kiln_pool_has_mode(const kiln_request *request, const kiln_schedule *schedule);
 

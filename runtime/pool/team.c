@@ -6,28 +6,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-static bool is_one_whole_window(const kiln_pool_axis *axis) {
-    return axis->window == axis->length && axis->outputs == 1 && axis->pad == 0 &&
-           axis->dilation.value == 1;
-}
-
-/* Folds axes that one window covers whole into the last, where x steps through them evenly. */
-static void merge_whole_axes(kiln_pool_axis *axes) {
-    kiln_pool_axis *last = &axes[KILN_POOL_LAST];
-    for (int place = KILN_POOL_MIDDLE; place >= KILN_POOL_FIRST; place--) {
-        kiln_pool_axis *outer = &axes[place];
-        const int64_t stride = outer->strides[KILN_POOL_X];
-        if (!is_one_whole_window(last) || !is_one_whole_window(outer) ||
-            (last->length > 1 && outer->length > 1 &&
-             stride != last->strides[KILN_POOL_X] * last->length)) {
-            return;
-        }
-        last->strides[KILN_POOL_X] = last->length > 1 ? last->strides[KILN_POOL_X] : stride;
-        last->length = last->window = last->counted_end = last->length * outer->length;
-        outer->length = outer->window = 1;
-    }
-}
-
 static bool takes_rows(const kiln_request *request, kiln_schedule *schedule,
                        const kiln_pool_axis *last) {
     const kiln_pool_tuning *tuning = schedule->instance->tuning;
@@ -70,10 +48,7 @@ static void describe_windows(const kiln_request *request, kiln_pool_args *args,
     const int64_t channel_stride = kiln_abs(axes[KILN_POOL_CHANNEL].strides[KILN_POOL_X]);
     team->is_adjacent =
         channel_stride == 0 || channel_stride > kiln_abs(axes[KILN_POOL_LAST].strides[KILN_POOL_X]);
-    team->is_global = is_one_whole_window(&axes[KILN_POOL_LAST]);
-    for (int axis = KILN_POOL_FIRST; axis < KILN_POOL_LAST; axis++) {
-        team->is_global &= is_one_whole_window(&axes[axis]) && axes[axis].length == 1;
-    }
+    team->is_global = kiln_pool_is_global(axes);
 
     int64_t places[KILN_POOL_AXES];
     for (int axis = 0; axis < KILN_POOL_AXES; axis++) {
@@ -187,7 +162,7 @@ static bool schedule_teams(const kiln_request *request, kiln_schedule *schedule,
     kiln_pool_state *state = kiln_pool_begin(request, schedule);
     kiln_pool_args *args = &state->args;
     state->is_narrow = !is_general;
-    merge_whole_axes(args->axes);
+    kiln_pool_merge_whole_axes(args->axes);
     const bool applies = tuning->walk == KILN_POOL_WALK_ROWS
                              ? takes_rows(request, schedule, &args->axes[KILN_POOL_LAST])
                              : kiln_pool_takes_channel_vectors(request, schedule, tuning->vector);

@@ -131,3 +131,32 @@ kiln_pool_count kiln_pool_make_count(int64_t value) {
 int64_t kiln_pool_real_taps(const kiln_pool_axis *axis) {
     return kiln_min(axis->window, kiln_ceil_div(axis->length, axis->dilation.value));
 }
+
+static bool is_one_whole_window(const kiln_pool_axis *axis) {
+    return axis->window == axis->length && axis->outputs == 1 && axis->pad == 0 &&
+           axis->dilation.value == 1;
+}
+
+void kiln_pool_merge_whole_axes(kiln_pool_axis *axes) {
+    kiln_pool_axis *last = &axes[KILN_POOL_LAST];
+    for (int place = KILN_POOL_MIDDLE; place >= KILN_POOL_FIRST; place--) {
+        kiln_pool_axis *outer = &axes[place];
+        const int64_t stride = outer->strides[KILN_POOL_X];
+        if (!is_one_whole_window(last) || !is_one_whole_window(outer) ||
+            (last->length > 1 && outer->length > 1 &&
+             stride != last->strides[KILN_POOL_X] * last->length)) {
+            return;
+        }
+        last->strides[KILN_POOL_X] = last->length > 1 ? last->strides[KILN_POOL_X] : stride;
+        last->length = last->window = last->counted_end = last->length * outer->length;
+        outer->length = outer->window = 1;
+    }
+}
+
+bool kiln_pool_is_global(const kiln_pool_axis *axes) {
+    bool is_global = is_one_whole_window(&axes[KILN_POOL_LAST]);
+    for (int axis = KILN_POOL_FIRST; axis < KILN_POOL_LAST; axis++) {
+        is_global &= is_one_whole_window(&axes[axis]) && axes[axis].length == 1;
+    }
+    return is_global;
+}

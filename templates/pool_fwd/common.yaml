@@ -8,7 +8,7 @@ derived:
   selects: mode in ("max", "min", "absmax")
   has_full: selects
   plain_blocks: "[threads_per_unit // block_size, 1] | max"
-  full_blocks: "[full_threads_per_unit // block_size, 1] | max"
+  full_blocks: "[full_threads_per_unit | default(0) // block_size, 1] | max"
   # The start of each test line, and the flags that reach each kernel of the instance.
   line: '"pool-fwd --dtype %s --mode %s" % (types.x, mode)'
   variants: >-
