@@ -193,11 +193,13 @@ conv_bwd_weight:
 
   - kernel: grouped # 3x3, 16 channels a group or more
     types: [f16, bf16]
-    targets: [sm_80, sm_90]
+    targets: sm_90
     tiles: 3
     slide: 3
     filters: 16
-    shared_kb: 113
+    block_size: 512
+    shared_kb: 227
+    stages: 3
 
   - kernel: grouped # 3x3x3
     types: [f16, bf16]
@@ -207,19 +209,58 @@ conv_bwd_weight:
     filters: 8
     shared_kb: 113
 
-  - kernel: grouped # 7x7, and long windows
+  - kernel: grouped # 5x5
     types: [f16, bf16]
     targets: [sm_80, sm_90]
-    tiles: 2
-    slide: 7
+    tiles: 3
+    slide: 5
     filters: 8
     shared_kb: 113
 
-  - kernel: grouped # strides
+  - kernel: grouped # 7x7
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 4
+    slide: 7
+    filters: 8
+    block_size: 128
+    shared_kb: 113
+    stages: 3
+
+  - kernel: grouped # long 1-D windows
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 4
+    slide: 4
+    filters: 8
+    block_size: 128
+    shared_kb: 113
+
+  - kernel: grouped # 3x3 with a stride or a wide dilation; 10 waves suit some widths
     types: [f16, bf16]
     targets: [sm_80, sm_90]
     tiles: 5
     slide: 1
+    run: 1
+    filters: 8
+    block_size: [256, 320]
+    shared_kb: 113
+
+  - kernel: grouped # 3x3 with a stride, 16 channels a group or more
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 9
+    slide: 1
+    run: 1
+    filters: 16
+    shared_kb: 113
+
+  - kernel: grouped # larger windows with a stride
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 13
+    slide: 1
+    run: 1
     filters: 8
     shared_kb: 113
 
@@ -228,10 +269,18 @@ conv_bwd_weight:
     targets: [gfx90a, gfx942, gfx1100, gfx1201, sm_86, sm_89]
     tiles: 9
     slide: 1
+    run: 1
     filters: 16
     shared_kb: 64
 
-  - kernel: stem # large windows
+  - kernel: stem # small windows
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 2
+    filters: [32, 64]
+    shared_kb: 113
+
+  - kernel: stem # 7x7
     types: [f16, bf16]
     targets: [sm_80, sm_90]
     tiles: 5
@@ -239,12 +288,26 @@ conv_bwd_weight:
     block_size: 128
     shared_kb: 113
 
-  - kernel: stem # small windows
+  - kernel: stem # video
+    types: [f16, bf16]
+    targets: sm_90
+    tiles: 4
+    filters: 64
+    shared_kb: 227
+
+  - kernel: stem # small patches
     types: [f16, bf16]
     targets: [sm_80, sm_90]
-    tiles: 2
-    filters: 32
+    tiles: 1
+    filters: 96
     shared_kb: 113
+
+  - kernel: stem # large patches
+    types: [f16, bf16]
+    targets: sm_90
+    tiles: 3
+    filters: 96
+    shared_kb: 227
 
   - kernel: stem # with less shared memory
     types: [f16, bf16]
@@ -258,6 +321,21 @@ conv_bwd_weight:
     targets: [sm_80, sm_90]
     tiles: 3
     slide: 3
+    shared_kb: 113
+
+  - kernel: grouped_fma # 3x3 in f32, 4 channels a group or more
+    types: f32
+    targets: [sm_80, sm_90]
+    tiles: 6
+    slide: 3
+    filters: 4
+    shared_kb: 113
+
+  - kernel: grouped_fma # 7x7 and long windows in f32
+    types: f32
+    targets: [sm_80, sm_90]
+    tiles: 7
+    slide: 7
     shared_kb: 113
 
   - kernel: grouped_fma # any window and stride in f32
@@ -281,7 +359,6 @@ conv_bwd_weight:
     slide: 1
     shared_kb: 64
 
-# A function gets the instances of every elementwise entry that names none: see docs/elementwise.md.
 functions:
   copy: # with a change of type or layout
     inputs: [a]

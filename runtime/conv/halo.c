@@ -12,116 +12,90 @@ typedef struct halo_state {
     kiln_halo_args args;
 } halo_state;
 
-typedef struct arrangement {
-    kiln_halo_slabs slabs;
-    kiln_halo_tile tile;
-    int64_t split;
-    double microseconds; /* less the merge */
-    double merge_microseconds;
-} arrangement;
+enum { SLAB_TRIALS = 3 };
 
-enum { SLAB_TRIALS = 3, FEW_TILES = 8 };
+/* A unit streams best with about this much in flight; more only stalls the waves that copy. */
+static const int64_t AMPLE_UNIT_BYTES = 34 << 10;
 
-/* Clocks of a whole compute unit, fitted on an H100. */
-static const double PRODUCT_CLOCKS = 1.6; /* for 16 x 8 x 16 on the matrix cores */
-static const double GATHER_CLOCKS = 10;   /* for 16 x 16 elements, loaded one by one */
-static const double COPY_CLOCKS = 0.02;   /* for a byte, in units of 16 */
-static const double TILE_CLOCKS = 300;    /* to start on a tile's copies */
-static const double OVERLAP_LOSS = 0.25;  /* of the shorter of two things done at once */
-static const double START_MICROSECONDS = 3;
+/* The least part of the copying that doubling an ample tile must save. */
+static const double LEAST_SAVING = 0.02;
 
-static double overlap(double a, double b) {
-    return a > b ? a + OVERLAP_LOSS * b : b + OVERLAP_LOSS * a;
+/* A block with no more tiles than this would lose more on the first and last than it saves. */
+static const int64_t FEW_TILES = 8;
+
+static bool is_large_enough(const kiln_halo_task *task, const kiln_halo_cut *cut) {
+    const int64_t tiles = kiln_halo_tile_count(task, &cut->tile);
+    return tiles * cut->slabs.count * cut->slabs.passes <= FEW_TILES * task->resident;
 }
 
-/* One worker's step: its products overlap its loads from shared memory, at 128 bytes a clock. */
-static double step_clocks(const kiln_halo_tuning *tuning) {
-    const double rows = tuning->job_columns * tuning->column_channels;
-    const double products = rows * tuning->job_filters * tuning->slide * tuning->run;
-    const double x_loads = rows * (tuning->run + tuning->slide - 1);
-    const double dy_loads = tuning->job_filters * tuning->run;
-    if (tuning->form == KILN_HALO_FMA) {
-        return overlap((products + 2 * (x_loads + dy_loads) + 24) / 128, (x_loads + dy_loads) / 32);
-    }
-    const double x_clocks = tuning->form == KILN_HALO_STEM ? GATHER_CLOCKS / 16 : 0.25;
-    return overlap(products / 128 * PRODUCT_CLOCKS, x_loads * x_clocks + dy_loads / 4);
+/* A stem's steps are so short that a crew needs two of them to make up for a tile's start. */
+static bool is_worth_doubling(const kiln_halo_task *task, const kiln_halo_cut *cut,
+                              const kiln_halo_tile *doubled) {
+    const kiln_halo_bytes now = kiln_halo_tile_bytes(task, &cut->slabs, &cut->tile);
+    const kiln_halo_bytes then = kiln_halo_tile_bytes(task, &cut->slabs, doubled);
+    const bool has_one_step =
+        task->tuning->form == KILN_HALO_STEM &&
+        kiln_halo_product(cut->tile.strips) < 2 * cut->slabs.crews * task->tuning->step_strips;
+    return has_one_step || (now.x + now.dy) * task->unit_blocks < AMPLE_UNIT_BYTES ||
+           (double)((then.x + then.dy) * kiln_halo_product(doubled->counts)) <
+               (double)((now.x + now.dy) * kiln_halo_product(cut->tile.counts)) *
+                   (1 - LEAST_SAVING);
 }
 
-static double tile_clocks(const kiln_halo_task *task, const arrangement *made) {
-    const kiln_halo_slabs *slabs = &made->slabs;
-    const int64_t strips = kiln_halo_product(made->tile.strips);
-    const int64_t steps = kiln_ceil_div(strips, task->tuning->step_strips * slabs->crews);
-    const double x_copies =
-        (double)(kiln_halo_product(made->tile.inputs) * slabs->x_bytes) / task->x_unit_bytes;
-    const double dy_copies =
-        (double)(strips * task->tuning->run * slabs->dy_bytes) / task->dy_unit_bytes;
-    return TILE_CLOCKS + (x_copies + dy_copies) * 16 * COPY_CLOCKS +
-           (double)(steps * task->workers) * step_clocks(task->tuning);
-}
-
-static void estimate(const kiln_request *request, const kiln_halo_task *task, int64_t resident,
-                     arrangement *made) {
-    const kiln_device_info *device = request->device;
-    const int64_t tiles = kiln_halo_tile_count(task, &made->tile);
-    const int64_t part_blocks = made->slabs.count * made->slabs.passes;
-    made->split = kiln_conv_choose_split(request, kiln_clamp(resident / part_blocks, 1, tiles));
-    const int64_t unit_tiles = kiln_ceil_div(tiles, made->split) *
-                               kiln_ceil_div(part_blocks * made->split, device->compute_units);
-    const double working = (double)unit_tiles * tile_clocks(task, made) / device->clock_megahertz;
-    const double reading = kiln_memory_microseconds(device, task->problem->input_bytes);
-    made->microseconds = START_MICROSECONDS + overlap(working, reading);
-    made->merge_microseconds = kiln_conv_merge_microseconds(request, made->split);
-}
-
-/* The largest tile that fits a stage, or the first that busies all crews and leaves a block few. */
-static bool choose_tile(const kiln_halo_task *task, int64_t resident, arrangement *made) {
-    const int64_t part_blocks = made->slabs.count * made->slabs.passes;
+/* Doubles the tile until every crew has a step in it, and then for as long as that pays. */
+static bool choose_tile(const kiln_halo_task *task, kiln_halo_cut *cut) {
     const int64_t step_strips = task->tuning->step_strips;
     kiln_halo_tile tile = kiln_halo_first_tile(task);
     int64_t strips = 0;
-    while (kiln_halo_grow_tile(task, &made->slabs, &tile)) {
-        made->tile = tile;
+    bool is_busy = false;
+    while (!(is_busy && is_large_enough(task, cut)) &&
+           kiln_halo_grow_tile(task, &cut->slabs, &tile) &&
+           (!is_busy || is_worth_doubling(task, cut, &tile))) {
+        cut->tile = tile;
         strips = kiln_halo_product(tile.strips);
-        const bool is_whole = kiln_halo_product(tile.counts) == 1;
-        if (strips >= step_strips * (is_whole ? 1 : made->slabs.crews) &&
-            kiln_halo_tile_count(task, &tile) * part_blocks <= FEW_TILES * resident) {
-            break;
-        }
+        is_busy =
+            strips >= step_strips * (kiln_halo_product(tile.counts) > 1 ? cut->slabs.crews : 1);
     }
-    return strips >= task->tuning->step_strips;
+    return strips >= step_strips;
 }
 
 /* Starts from slabs with a job for every worker. Narrower ones leave room for larger tiles, which
- * have less halo. */
-static arrangement arrange(const kiln_request *request, const kiln_halo_task *task,
-                           int64_t resident) {
+ * have less halo. The split is 0 if no tile fits. */
+static kiln_halo_cut choose_cut(const kiln_request *request, const kiln_halo_task *task,
+                                double *microseconds) {
     const int64_t bundle_jobs = task->filter_parts * task->column_parts;
     int64_t bundles = task->tuning->form == KILN_HALO_STEM
                           ? 1
                           : kiln_clamp(task->workers / bundle_jobs, 1, task->bundles);
-    arrangement best = {.microseconds = INFINITY};
+    kiln_halo_cut best = {.split = 0};
+    double least = INFINITY;
     for (int trials = 0; trials < SLAB_TRIALS && bundles > 0; bundles /= 2) {
-        arrangement made = {.slabs = kiln_halo_cut_slabs(task, bundles)};
-        if (!choose_tile(task, resident, &made)) {
+        kiln_halo_cut cut = {.slabs = kiln_halo_cut_slabs(task, bundles)};
+        if (!choose_tile(task, &cut)) {
             continue;
         }
-        trials++;
-        estimate(request, task, resident, &made);
-        if (made.microseconds + made.merge_microseconds <
-            best.microseconds + best.merge_microseconds) {
-            best = made;
+        const int64_t wanted = task->resident / (cut.slabs.count * cut.slabs.passes);
+        cut.split = kiln_conv_choose_split(
+            request, kiln_clamp(wanted, 1, kiln_halo_tile_count(task, &cut.tile)));
+        const double own = kiln_halo_microseconds(request->device, task, &cut);
+        const double with_merge = own + kiln_conv_merge_microseconds(request, cut.split);
+        if (with_merge >= least) {
+            break;
         }
+        least = with_merge;
+        best = cut;
+        *microseconds = own;
+        trials++;
     }
     return best;
 }
 
 static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) {
-    const kiln_kernel *kernel = &schedule->instance->kernels[0];
     kiln_halo_task task;
     if (!kiln_halo_make_task(request, schedule->instance, &task)) {
         return false;
     }
-    const arrangement best = arrange(request, &task, kiln_resident_blocks(request->device, kernel));
+    const kiln_halo_cut best = choose_cut(request, &task, &schedule->microseconds);
     if (best.split == 0) {
         return kiln_refuse(request, "the least tile with its halo is over a stage's %d bytes",
                            task.tuning->stage_bytes);
@@ -136,11 +110,20 @@ static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) 
     kiln_halo_set_jobs(&task, &best.slabs, args);
     kiln_halo_set_tiles(&task, &best.slabs, &best.tile, args);
     args->split = (int32_t)best.split;
-    schedule->alignments[KILN_CONV_X] = args->x_box.unit_bytes;
-    schedule->alignments[KILN_CONV_DY] = args->dy_box.unit_bytes;
-    schedule->microseconds = best.microseconds;
     return kiln_conv_set_split(request, schedule, best.split, KILN_CONV_FILTER_TAP_CHANNEL,
                                KILN_CONV_PARTIALS_ONLY);
+}
+
+/* A buffer less aligned than the plan hoped is copied in shorter units, to the same places. */
+static void fit_units(kiln_halo_box *box, const void *buffer) {
+    if ((uintptr_t)buffer % (uintptr_t)box->unit_bytes != 0) {
+        const int32_t unit_bytes = (uintptr_t)buffer % 4 == 0 ? 4 : 2;
+        const int64_t pieces = box->unit_bytes / unit_bytes;
+        box->unit_bytes = unit_bytes;
+        box->units = kiln_make_divisor(box->units.value * pieces);
+        box->row_lanes = kiln_make_divisor(box->row_lanes.value * pieces);
+        box->lanes *= (int32_t)pieces;
+    }
 }
 
 static kiln_status launch_halo(const kiln_schedule *schedule, const kiln_call *call) {
@@ -148,6 +131,9 @@ static kiln_status launch_halo(const kiln_schedule *schedule, const kiln_call *c
     const kiln_conv_output output = kiln_conv_bind_output(schedule, call);
     args.x = call->buffers[KILN_CONV_X];
     args.dy = call->buffers[KILN_CONV_DY];
+    fit_units(&args.x_box, args.x);
+    fit_units(&args.dy_box, args.dy);
+    args.first_dy_lane = (int32_t)kiln_max(args.first_dy_lane, args.x_box.lanes);
     args.partials = output.data;
     args.part_stride = (int32_t)output.part_stride;
     args.filter_stride = (int32_t)output.filter_stride;

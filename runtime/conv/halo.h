@@ -20,9 +20,10 @@ typedef struct kiln_halo_task {
     kiln_halo_axis axes[KILN_HALO_AXES];
     int64_t phases; /* of all axes together */
     int64_t wave_size;
-    int64_t threads, workers; /* in a block */
+    int64_t threads, workers;      /* in a block */
+    int64_t resident, unit_blocks; /* blocks that the device and a compute unit hold */
     int64_t bundles, bundle_channels, bundle_filters;
-    int64_t slides, columns;
+    int64_t channel_parts, slides, columns;
     int64_t filter_parts, column_parts; /* a bundle has a job for each pair */
     int32_t x_unit_bytes, dy_unit_bytes;
 } kiln_halo_task;
@@ -40,12 +41,30 @@ typedef struct kiln_halo_tile {
     int64_t inputs[KILN_HALO_AXES]; /* the extents of the box of x */
 } kiln_halo_tile;
 
+typedef struct kiln_halo_cut {
+    kiln_halo_slabs slabs;
+    kiln_halo_tile tile;
+    int64_t split;
+} kiln_halo_cut;
+
+typedef struct kiln_halo_bytes {
+    int64_t x, dy;
+} kiln_halo_bytes;
+
 static inline int64_t kiln_halo_product(const int64_t values[KILN_HALO_AXES]) {
     return values[KILN_HALO_W] * values[KILN_HALO_H] * values[KILN_HALO_D] * values[KILN_HALO_N];
 }
 
 static inline int64_t kiln_halo_tile_count(const kiln_halo_task *task, const kiln_halo_tile *tile) {
     return task->phases * kiln_halo_product(tile->counts);
+}
+
+/* What a block copies for one tile. */
+static inline kiln_halo_bytes kiln_halo_tile_bytes(const kiln_halo_task *task,
+                                                   const kiln_halo_slabs *slabs,
+                                                   const kiln_halo_tile *tile) {
+    return (kiln_halo_bytes){kiln_halo_product(tile->inputs) * slabs->x_bytes,
+                             kiln_halo_product(tile->strips) * task->tuning->run * slabs->dy_bytes};
 }
 
 /* Refuses a problem that is not of the instance's kind. */
@@ -68,5 +87,9 @@ bool kiln_halo_grow_tile(const kiln_halo_task *task, const kiln_halo_slabs *slab
 
 void kiln_halo_set_tiles(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
                          const kiln_halo_tile *tile, kiln_halo_args *args);
+
+/* Less the merge. */
+double kiln_halo_microseconds(const kiln_device_info *device, const kiln_halo_task *task,
+                              const kiln_halo_cut *cut);
 
 #endif

@@ -31,6 +31,7 @@ typedef struct kiln_halo_tuning {
     int32_t piece_filters;   /* in a piece */
     int32_t job_columns;
     int32_t job_filters;
+    int32_t stages;
     int32_t stage_bytes;
 } kiln_halo_tuning;
 

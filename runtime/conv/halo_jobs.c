@@ -9,6 +9,7 @@ enum {
     MOST_REACH = 1 << 12,  /* of a stride, a dilation or a window */
     MOST_STEM_CHANNELS = 15,
     MOST_BUNDLE_CHANNELS = 64,
+    MOST_DENSE_CHANNELS = 32,
     SECTOR_BYTES = 32
 };
 
@@ -103,6 +104,10 @@ static bool bundle_stem(const kiln_request *request, kiln_halo_task *task) {
 static bool bundle_groups(const kiln_request *request, kiln_halo_task *task) {
     const kiln_conv_shape *shape = &task->problem->shape;
     const kiln_halo_tuning *tuning = task->tuning;
+    if (shape->groups == 1 && shape->channels > MOST_DENSE_CHANNELS) {
+        return kiln_refuse(request, "a single group of over %d channels is for an implicit GEMM",
+                           MOST_DENSE_CHANNELS);
+    }
     int64_t groups = 1;
     while (groups < shape->groups && ((groups * shape->channels & (tuning->column_channels - 1)) ||
                                       (groups * shape->filters & (tuning->piece_filters - 1)))) {
@@ -149,8 +154,11 @@ bool kiln_halo_make_task(const kiln_request *request, const kiln_instance *insta
     task->threads = instance->kernels[0].threads;
     task->wave_size = request->device->wave_size;
     task->workers = task->threads / (tuning->form == KILN_HALO_FMA ? 1 : task->wave_size);
-    task->columns = kiln_ceil_div(task->bundle_channels, tuning->column_channels) * task->slides *
-                    task->axes[KILN_HALO_H].window * task->axes[KILN_HALO_D].window;
+    task->resident = kiln_resident_blocks(request->device, &instance->kernels[0]);
+    task->unit_blocks = task->resident / request->device->compute_units;
+    task->channel_parts = kiln_ceil_div(task->bundle_channels, tuning->column_channels);
+    task->columns = task->channel_parts * task->slides * task->axes[KILN_HALO_H].window *
+                    task->axes[KILN_HALO_D].window;
     task->filter_parts = kiln_ceil_div(task->bundle_filters, tuning->job_filters);
     task->column_parts = kiln_ceil_div(task->columns, tuning->job_columns);
     task->dy_unit_bytes = widest_unit(request, task->problem->dy.vector_bytes);
@@ -194,8 +202,7 @@ void kiln_halo_set_jobs(const kiln_halo_task *task, const kiln_halo_slabs *slabs
     args->crews = (int32_t)slabs->crews;
     args->bundle_channels = (int32_t)task->bundle_channels;
     args->bundle_filters = (int32_t)task->bundle_filters;
-    args->channel_parts =
-        kiln_make_divisor(kiln_ceil_div(task->bundle_channels, tuning->column_channels));
+    args->channel_parts = kiln_make_divisor(task->channel_parts);
     args->slides = kiln_make_divisor(task->slides);
     args->window_height = kiln_make_divisor(task->axes[KILN_HALO_H].window);
     args->columns = (int32_t)task->columns;

@@ -1,4 +1,5 @@
-/* A halo kernel's tiles, and how their boxes lie in shared memory. */
+/* A halo kernel's tiles, and how their boxes lie in shared memory. Every plan grows several tiles
+ * for each instance, which is why the loops that do so are unrolled. */
 #include "conv/halo.h"
 #include "core/arithmetic.h"
 
@@ -7,6 +8,7 @@
 enum {
     VECTOR_BYTES = 16,
     BANK_BYTES = 128,     /* of all banks together */
+    STEM_ROW_SKEW = 44,   /* bytes */
     LEAST_STEM_WIDTH = 8, /* outputs, so that each tile's rows start alike within a vector */
 };
 
@@ -26,10 +28,11 @@ static int64_t odd_vectors(int64_t bytes) {
 /* A pixel takes an odd number of vectors, and rows and planes are padded so that every output is in
  * the bank that it would be in without a halo. With an odd run and no stride, any eight strips in
  * a row then start in different banks. */
-static box_pitches pitch_pixels(const kiln_halo_task *task, const kiln_halo_tile *tile,
-                                int64_t pixel_bytes, bool has_halo) {
+static inline box_pitches pitch_pixels(const kiln_halo_task *task, const kiln_halo_tile *tile,
+                                       int64_t pixel_bytes, bool has_halo) {
     box_pitches pitches = {{odd_vectors(pixel_bytes)}};
     int64_t unbroken = pitches.of[0];
+#pragma GCC unroll 4
     for (int axis = 0; axis < KILN_HALO_AXES; axis++) {
         const int64_t outputs = outputs_along(task, tile, axis);
         const int64_t bytes = pitches.of[axis] * (has_halo ? tile->inputs[axis] : outputs);
@@ -49,12 +52,22 @@ static int64_t stem_row_bytes(const kiln_halo_task *task, const kiln_halo_slabs 
     return stem_lead_bytes(task, slabs) + tile->inputs[KILN_HALO_W] * slabs->x_bytes;
 }
 
+/* One gather may take the end of one row of the window and the start of the next. The pitch puts
+ * those two far enough apart in the banks. */
+static int64_t pitch_stem_rows(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
+                               const kiln_halo_tile *tile) {
+    const int64_t window_bytes = task->axes[KILN_HALO_W].window * slabs->x_bytes;
+    const int64_t wanted = kiln_round_up(window_bytes + STEM_ROW_SKEW, VECTOR_BYTES);
+    const int64_t bytes = stem_row_bytes(task, slabs, tile);
+    return bytes + ((wanted - bytes) & (BANK_BYTES - 1));
+}
+
 static box_pitches pitch_x(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
                            const kiln_halo_tile *tile) {
     if (task->tuning->form != KILN_HALO_STEM) {
         return pitch_pixels(task, tile, slabs->x_bytes, true);
     }
-    box_pitches pitches = {{slabs->x_bytes, odd_vectors(stem_row_bytes(task, slabs, tile))}};
+    box_pitches pitches = {{slabs->x_bytes, pitch_stem_rows(task, slabs, tile)}};
     for (int axis = KILN_HALO_H; axis < KILN_HALO_AXES; axis++) {
         pitches.of[axis + 1] = pitches.of[axis] * tile->inputs[axis];
     }
@@ -70,10 +83,8 @@ static bool fits_stage(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
            task->tuning->stage_bytes;
 }
 
-static void double_along(const kiln_halo_task *task, kiln_halo_tile *tile, int axis) {
-    tile->inputs[axis] += outputs_along(task, tile, axis) * task->axes[axis].stride;
-    tile->strips[axis] *= 2;
-    tile->counts[axis] = (tile->counts[axis] + 1) / 2;
+static int64_t doubled_inputs(const kiln_halo_task *task, const kiln_halo_tile *tile, int axis) {
+    return tile->inputs[axis] + outputs_along(task, tile, axis) * task->axes[axis].stride;
 }
 
 kiln_halo_tile kiln_halo_first_tile(const kiln_halo_task *task) {
@@ -92,33 +103,40 @@ kiln_halo_tile kiln_halo_first_tile(const kiln_halo_task *task) {
     return tile;
 }
 
-/* Bytes for all tiles. Starting on a row costs about as much as copying a line of the cache. */
-static double copying_cost(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
-                           const kiln_halo_tile *tile) {
-    const int64_t x_rows =
-        tile->inputs[KILN_HALO_H] * tile->inputs[KILN_HALO_D] * tile->inputs[KILN_HALO_N];
-    const int64_t x_bytes = x_rows * (tile->inputs[KILN_HALO_W] * slabs->x_bytes + BANK_BYTES);
-    const int64_t dy_bytes = kiln_halo_product(tile->strips) * task->tuning->run * slabs->dy_bytes;
-    return (double)kiln_halo_product(tile->counts) * (double)(x_bytes + 2 * dy_bytes);
+/* Bytes for all tiles, were they twice as long on `axis`. Starting on a row costs about as much as
+ * copying a line of the cache. */
+static inline double doubled_copying(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
+                                     const kiln_halo_tile *tile, int axis) {
+    int64_t tiles = 1;
+    int64_t x_bytes = 0;
+#pragma GCC unroll 4
+    for (int index = 0; index < KILN_HALO_AXES; index++) {
+        const int64_t inputs =
+            index == axis ? doubled_inputs(task, tile, axis) : tile->inputs[index];
+        tiles *= index == axis ? (tile->counts[index] + 1) >> 1 : tile->counts[index];
+        x_bytes = index == KILN_HALO_W ? inputs * slabs->x_bytes + BANK_BYTES : x_bytes * inputs;
+    }
+    const int64_t dy_bytes = 2 * kiln_halo_tile_bytes(task, slabs, tile).dy;
+    /* A position outside dy wastes products as well as a copy, so dy counts twice. */
+    return (double)tiles * (double)(x_bytes + 2 * dy_bytes);
 }
 
 bool kiln_halo_grow_tile(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
                          kiln_halo_tile *tile) {
     const bool is_whole = kiln_halo_product(tile->counts) == 1;
-    kiln_halo_tile best = *tile;
+    int best = KILN_HALO_W;
     double least = INFINITY;
+#pragma GCC unroll 4
     for (int axis = 0; axis < KILN_HALO_AXES; axis++) {
-        if (tile->counts[axis] > 1 || is_whole) {
-            kiln_halo_tile doubled = *tile;
-            double_along(task, &doubled, axis);
-            const double cost = copying_cost(task, slabs, &doubled);
-            if (cost < least) {
-                least = cost;
-                best = doubled;
-            }
-        }
+        const double cost = tile->counts[axis] > 1 || is_whole
+                                ? doubled_copying(task, slabs, tile, axis)
+                                : INFINITY;
+        best = cost < least ? axis : best;
+        least = cost < least ? cost : least;
     }
-    *tile = best;
+    tile->inputs[best] = doubled_inputs(task, tile, best);
+    tile->strips[best] *= 2;
+    tile->counts[best] = (tile->counts[best] + 1) / 2;
     return fits_stage(task, slabs, tile);
 }
 
@@ -188,12 +206,12 @@ static void merge_stem_pixels(const kiln_halo_task *task, const kiln_halo_slabs 
     kiln_halo_box *box = &args->x_box;
     const int32_t unit = task->x_unit_bytes;
     const int64_t pixel = slabs->x_bytes;
-    args->first_tap = (int32_t)stem_lead_bytes(task, slabs);
+    const int64_t lead = stem_lead_bytes(task, slabs);
+    args->first_tap = (int32_t)lead;
     box->strides[KILN_HALO_W] = unit;
     box->pitches[KILN_HALO_W] = unit;
     box->lengths[KILN_HALO_W] = (int32_t)(box->lengths[KILN_HALO_W] * pixel / unit);
-    box->origins[KILN_HALO_W] =
-        (int32_t)((box->origins[KILN_HALO_W] * pixel - args->first_tap) / unit);
+    box->origins[KILN_HALO_W] = (int32_t)((box->origins[KILN_HALO_W] * pixel - lead) / unit);
     box->steps[KILN_HALO_W] = (int32_t)(box->steps[KILN_HALO_W] * pixel / unit);
     set_channels(box, unit, 0, unit);
     kiln_halo_tile in_units = *tile;

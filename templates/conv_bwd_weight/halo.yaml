@@ -10,4 +10,4 @@ derived:
   stage_bytes: shared_kb * 1024 // stages // 128 * 128
   shared_bytes: stages * stage_bytes
   # AMD's chips have 64 KB in a compute unit, and NVIDIA's up to 228.
-  blocks_per_unit: "[228 // (shared_kb + 1), 512 // block_size] | min if shared_kb > 64 else 1"
+  blocks_per_unit: "[228 // (shared_kb + 1), [640 // block_size, 1] | max] | min if shared_kb > 64 else 1"

@@ -84,16 +84,33 @@ static void test_nan_stays_in_its_group(void) {
                        "--groups 16 --window 3,3 --init integers --instance *_grouped_*");
 }
 
-/* Of a layer with 56 x 56 outputs. */
-static kiln_plan_info plan_layer(kiln_dtype dtype, int64_t channels, int64_t filters,
-                                 int64_t groups, int64_t window, const kiln_plan_options *options) {
-    const int64_t x[] = {32, channels, 55 + window, 55 + window};
-    const int64_t dy[] = {32, filters, 56, 56};
-    const int64_t dw[] = {filters, channels / groups, window, window};
-    kiln_conv_bwd_weight_desc desc = {.size = sizeof desc, .strides = {1, 1}, .groups = groups};
-    CHECK_OK(kiln_tensor_packed(&desc.x, dtype, 4, x, KILN_CHANNELS_LAST));
-    CHECK_OK(kiln_tensor_packed(&desc.dy, dtype, 4, dy, KILN_CHANNELS_LAST));
-    CHECK_OK(kiln_tensor_packed(&desc.dw, dtype, 4, dw, KILN_CHANNELS_LAST));
+typedef struct layer {
+    const char *kernel; /* that should be chosen for it */
+    kiln_dtype dtype;
+    int64_t channels, filters, groups, window;
+} layer;
+
+static const layer layers[] = {
+    {"grouped", KILN_F16, 96, 96, 96, 3},   {"grouped", KILN_BF16, 96, 96, 96, 7},
+    {"grouped", KILN_F16, 128, 128, 32, 3}, {"grouped", KILN_F32, 96, 192, 96, 5},
+    {"stem", KILN_F16, 3, 64, 1, 9},
+};
+
+static kiln_conv_bwd_weight_desc describe(const layer *own, int64_t batch, int64_t outputs) {
+    const int64_t inputs = outputs + own->window - 1;
+    const int64_t x[] = {batch, own->channels, inputs, inputs};
+    const int64_t dy[] = {batch, own->filters, outputs, outputs};
+    const int64_t dw[] = {own->filters, own->channels / own->groups, own->window, own->window};
+    kiln_conv_bwd_weight_desc desc = {
+        .size = sizeof desc, .strides = {1, 1}, .groups = own->groups};
+    CHECK_OK(kiln_tensor_packed(&desc.x, own->dtype, 4, x, KILN_CHANNELS_LAST));
+    CHECK_OK(kiln_tensor_packed(&desc.dy, own->dtype, 4, dy, KILN_CHANNELS_LAST));
+    CHECK_OK(kiln_tensor_packed(&desc.dw, KILN_F32, 4, dw, KILN_CHANNELS_LAST));
+    return desc;
+}
+
+static kiln_plan_info plan_large(const layer *own, const kiln_plan_options *options) {
+    const kiln_conv_bwd_weight_desc desc = describe(own, 32, 56);
     kiln_plan *plan = NULL;
     kiln_plan_info info = {.size = sizeof info, .instance = ""};
     CHECK_OK(kiln_conv_bwd_weight_plan(&desc, options, &plan));
@@ -102,28 +119,66 @@ static kiln_plan_info plan_layer(kiln_dtype dtype, int64_t channels, int64_t fil
     return info;
 }
 
+enum { BUFFER_BYTES = 1 << 17 }; /* holds any operand of those layers with 8 x 8 outputs */
+
+/* x and dy are the same data, `offset` bytes into their buffer. */
+static void run_at(const kiln_plan *plan, size_t offset, void *dw) {
+    static uint16_t data[BUFFER_BYTES / 2];
+    test_random random = {.seed = 1};
+    for (size_t index = 0; index < COUNT(data); index++) {
+        data[index] = (uint16_t)random_between(&random, 0x3800, 0x3fff); /* finite in every type */
+    }
+    const size_t workspace_bytes = kiln_plan_workspace_bytes(plan);
+    void *memory = NULL;
+    CHECK_OK(kiln_device_allocate(&memory, (size_t)3 * BUFFER_BYTES + workspace_bytes));
+    char *inputs = (char *)memory + BUFFER_BYTES + offset;
+    const kiln_conv_bwd_weight_buffers buffers = {sizeof buffers, inputs, inputs, memory};
+    CHECK_OK(kiln_device_fill(memory, 0, BUFFER_BYTES));
+    CHECK_OK(kiln_device_copy(inputs, data, BUFFER_BYTES));
+    CHECK_OK(kiln_conv_bwd_weight_run(plan, &buffers, (char *)memory + (size_t)3 * BUFFER_BYTES,
+                                      workspace_bytes, NULL));
+    CHECK_OK(kiln_device_copy(dw, memory, BUFFER_BYTES));
+    CHECK_OK(kiln_device_free(memory));
+}
+
+/* A plan made for aligned buffers takes others too, and gives the same bits. */
+static void test_any_alignment(const layer *own, const char *instance) {
+    static uint32_t aligned[BUFFER_BYTES / 4];
+    static uint32_t shifted[BUFFER_BYTES / 4];
+    const kiln_conv_bwd_weight_desc desc = describe(own, 1, 8);
+    const kiln_plan_options options = {.size = sizeof options, .instance = instance};
+    kiln_plan *plan = NULL;
+    CHECK_OK(kiln_conv_bwd_weight_plan(&desc, &options, &plan));
+    run_at(plan, 0, aligned);
+    for (size_t offset = kiln_dtype_size(own->dtype); offset <= 4; offset *= 2) {
+        run_at(plan, offset, shifted);
+        CHECK_THAT(aligned[0] != 0 && memcmp(aligned, shifted, BUFFER_BYTES) == 0,
+                   "%s differs %zu bytes off", instance, offset);
+    }
+    kiln_plan_destroy(plan);
+}
+
 /* Narrow copies give right results too, so only the estimate shows that wide ones are in use. */
-static void check_choice(const char *kernel, kiln_dtype dtype, int64_t channels, int64_t filters,
-                         int64_t groups, int64_t window) {
-    const kiln_plan_info chosen = plan_layer(dtype, channels, filters, groups, window, NULL);
-    CHECK_THAT(strstr(chosen.instance, kernel) != NULL, "%d groups went to %s, not to a %s kernel",
-               (int)groups, chosen.instance, kernel);
+static const char *test_choice(const layer *own) {
+    const kiln_plan_info chosen = plan_large(own, NULL);
+    CHECK_THAT(strstr(chosen.instance, own->kernel) != NULL, "%d groups went to %s, not to %s",
+               (int)own->groups, chosen.instance, own->kernel);
     const kiln_plan_options options = {
         .size = sizeof options, .instance = chosen.instance, .alignment = 4};
-    CHECK(plan_layer(dtype, channels, filters, groups, window, &options).estimated_microseconds >
-          chosen.estimated_microseconds);
+    CHECK(plan_large(own, &options).estimated_microseconds > chosen.estimated_microseconds);
+    return chosen.instance;
 }
 
 int main(void) {
     test_lines("grouped", grouped_lines, COUNT(grouped_lines));
     test_nan_stays_in_its_group();
-    check_choice("grouped", KILN_F16, 96, 96, 96, 3);
-    check_choice("grouped", KILN_BF16, 96, 96, 96, 7);
-    check_choice("grouped", KILN_F16, 128, 128, 32, 3);
-    check_choice("grouped", KILN_F32, 96, 192, 96, 5);
-    if (has_instance("_stem_")) { /* it needs matrix cores */
+    if (has_instance("stem")) { /* it needs matrix cores */
         test_lines("stem", stem_lines, COUNT(stem_lines));
-        check_choice("stem", KILN_F16, 3, 64, 1, 7);
+    }
+    for (size_t index = 0; index < COUNT(layers); index++) {
+        if (has_instance(layers[index].kernel)) {
+            test_any_alignment(&layers[index], test_choice(&layers[index]));
+        }
     }
     return test_status();
 }

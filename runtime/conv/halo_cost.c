@@ -1,0 +1,100 @@
+/* A halo kernel's time. The constants are fitted to timings of 33 layers on an H100. */
+#include "conv/halo.h"
+#include "core/arithmetic.h"
+
+#include <math.h>
+
+/* Clocks of a whole compute unit. Products and loads from shared memory were seen to add up. */
+static const double MATRIX_PRODUCT_CLOCKS = 1.06 / 2048;
+static const double FRAGMENT_LOAD_CLOCKS = 3.1;
+static const double GATHER_CLOCKS = 14; /* for a fragment whose lanes load their own elements */
+static const double MATRIX_STEP_CLOCKS = 4;
+static const double FMA_CLOCKS = 1.17 / 128;
+static const double SCALAR_LOAD_CLOCKS = 0.022;
+static const double SCALAR_STEP_CLOCKS = 0.39;
+static const double COPY_CLOCKS = 0.23;
+static const double WAITED_COPY_CLOCKS = 0.52; /* for units too short to copy asynchronously */
+static const double THREAD_TILE_CLOCKS = 1.56; /* for a thread to start on a tile */
+
+static const double IDLE_WORKER_COST = 0.22; /* beside a busy one */
+static const double SLAB_EDGE_BYTES = 11;    /* lost where a slab cuts a pixel */
+static const double L2_COST = 0.65;          /* of a byte, beside one from memory */
+static const double START_MICROSECONDS = 2.1;
+static const double SUM_MICROSECONDS = 0.023; /* for each of a thread's sums, at the end */
+static const double UNHIDDEN_TILES = 0.45;
+
+/* What is lost when work and memory take equally long, with and without a second block or a third
+ * stage to keep memory busy across a barrier. */
+static const double DEEP_OVERLAP_LOSS = 0.15;
+static const double SHALLOW_OVERLAP_LOSS = 0.33;
+static const double LONE_BLOCK_COST = 1.04; /* nothing else runs while it starts and ends */
+
+static double step_clocks(const kiln_halo_task *task) {
+    const kiln_halo_tuning *tuning = task->tuning;
+    const double rows = tuning->job_columns * tuning->column_channels;
+    const double products = rows * tuning->job_filters * tuning->slide * tuning->run;
+    const double x_loads = rows * (tuning->run + tuning->slide - 1);
+    if (tuning->form == KILN_HALO_FMA) {
+        return SCALAR_STEP_CLOCKS + products * FMA_CLOCKS +
+               (x_loads + tuning->job_filters * tuning->run) * SCALAR_LOAD_CLOCKS;
+    }
+    const double conflicts = task->axes[KILN_HALO_W].stride % 2 == 0 ? 2 : 1;
+    const double x_clocks =
+        tuning->form == KILN_HALO_STEM ? GATHER_CLOCKS : FRAGMENT_LOAD_CLOCKS * conflicts;
+    const int64_t dy_fragments = kiln_ceil_div(tuning->job_filters, 16) * tuning->run;
+    return MATRIX_STEP_CLOCKS + products * tuning->step_strips * MATRIX_PRODUCT_CLOCKS +
+           x_loads / 16 * x_clocks + (double)dy_fragments * FRAGMENT_LOAD_CLOCKS;
+}
+
+static double copy_clocks(int64_t bytes, int32_t unit_bytes) {
+    return (double)bytes / unit_bytes * (unit_bytes < 4 ? WAITED_COPY_CLOCKS : COPY_CLOCKS);
+}
+
+static double tile_clocks(const kiln_halo_task *task, const kiln_halo_cut *cut,
+                          kiln_halo_bytes bytes) {
+    const int64_t steps = kiln_halo_product(cut->tile.strips) / task->tuning->step_strips;
+    const int64_t busy = cut->slabs.crew_jobs * kiln_min(cut->slabs.crews, steps);
+    const double workers = (double)busy + IDLE_WORKER_COST * (double)(task->workers - busy);
+    return (double)task->threads * THREAD_TILE_CLOCKS + copy_clocks(bytes.x, task->x_unit_bytes) +
+           copy_clocks(bytes.dy, task->dy_unit_bytes) +
+           (double)kiln_ceil_div(steps, cut->slabs.crews) * workers * step_clocks(task);
+}
+
+static double edge_loss(const kiln_halo_task *task, const kiln_halo_slabs *slabs) {
+    const int64_t bytes = task->tuning->form == KILN_HALO_STEM
+                              ? slabs->dy_bytes
+                              : kiln_min(slabs->x_bytes, slabs->dy_bytes);
+    return slabs->count > 1 ? SLAB_EDGE_BYTES / (double)bytes : 0;
+}
+
+static double thread_sums(const kiln_halo_task *task) {
+    const kiln_halo_tuning *tuning = task->tuning;
+    const double sums =
+        tuning->job_columns * tuning->column_channels * tuning->slide * tuning->job_filters;
+    return sums * (double)task->workers / (double)task->threads;
+}
+
+double kiln_halo_microseconds(const kiln_device_info *device, const kiln_halo_task *task,
+                              const kiln_halo_cut *cut) {
+    const kiln_halo_bytes bytes = kiln_halo_tile_bytes(task, &cut->slabs, &cut->tile);
+    const int64_t blocks = cut->slabs.count * cut->slabs.passes * cut->split;
+    const double unit_tiles =
+        (double)(kiln_ceil_div(kiln_halo_tile_count(task, &cut->tile), cut->split) *
+                 kiln_ceil_div(blocks, device->compute_units));
+    const double working = unit_tiles * tile_clocks(task, cut, bytes) / device->clock_megahertz;
+
+    const double round_bytes = (double)((bytes.x + bytes.dy) * device->compute_units);
+    const double read_bytes = fmax(task->problem->input_bytes, L2_COST * unit_tiles * round_bytes);
+    const double reading =
+        kiln_memory_microseconds(device, read_bytes * (1 + edge_loss(task, &cut->slabs)));
+
+    const bool is_deep = task->unit_blocks > 1 || task->tuning->stages > 2;
+    const double longer = fmax(working, reading);
+    const double shorter = fmin(working, reading);
+    const double loss = is_deep ? DEEP_OVERLAP_LOSS : SHALLOW_OVERLAP_LOSS;
+    const double unhidden_bytes = UNHIDDEN_TILES * round_bytes * (double)task->unit_blocks;
+    const double microseconds =
+        START_MICROSECONDS + kiln_memory_microseconds(device, unhidden_bytes) + longer +
+        loss * shorter * shorter / longer + thread_sums(task) * SUM_MICROSECONDS;
+    return microseconds * (task->unit_blocks > 1 ? 1 : LONE_BLOCK_COST);
+}
