@@ -7,9 +7,14 @@
 enum { X, DY, DX, CHANNEL, PLACES };
 enum { MOST_PARTS = 64, PART_ELEMENTS = 1 << 16 };
 
+/* Keeps what rounding drops, since the reference must be more exact than an f64 kernel. */
+typedef struct total {
+    double value, dropped;
+} total;
+
 typedef struct sums {
-    double d, d_d;   /* d is x less the mean as far as it is known */
-    double dy, dy_d; /* and with absolute values: */
+    total d, d_d;   /* d is x less the mean as far as it is known */
+    total dy, dy_d; /* and with absolute values: */
     double dy_size, dy_d_size;
     double fractions; /* not 0 if some dy or d is no whole number */
 } sums;
@@ -96,11 +101,22 @@ static bool set_up(batchnorm *self) {
     return self->channels != NULL && self->part_sums != NULL;
 }
 
+static void add(total *sum, double term) {
+    const double value = sum->value + term;
+    const double taken = value - sum->value;
+    sum->dropped += (sum->value - (value - taken)) + (term - taken);
+    sum->value = value;
+}
+
+static double value_of(total sum) {
+    return isfinite(sum.value) ? sum.value + sum.dropped : sum.value;
+}
+
 static void add_element(sums *sum, double d, double dy) {
-    sum->d += d;
-    sum->d_d += d * d;
-    sum->dy += dy;
-    sum->dy_d += dy * d;
+    add(&sum->d, d);
+    add(&sum->d_d, d * d);
+    add(&sum->dy, dy);
+    add(&sum->dy_d, dy * d);
     sum->dy_size += fabs(dy);
     sum->dy_d_size += fabs(dy * d);
     if (sum->fractions == 0) {
@@ -169,15 +185,15 @@ static void sum_channels(batchnorm *self) {
     memset(self->part_sums, 0, (size_t)(self->parts * self->channel_count) * sizeof(sums));
     kiln_reference_parallel(self->parts, visit_part, self);
     for (int64_t index = self->channel_count; index < self->parts * self->channel_count; index++) {
-        sums *total = &self->part_sums[index % self->channel_count];
+        sums *whole = &self->part_sums[index % self->channel_count];
         const sums *part = &self->part_sums[index];
-        total->d += part->d;
-        total->d_d += part->d_d;
-        total->dy += part->dy;
-        total->dy_d += part->dy_d;
-        total->dy_size += part->dy_size;
-        total->dy_d_size += part->dy_d_size;
-        total->fractions += part->fractions;
+        add(&whole->d, value_of(part->d));
+        add(&whole->d_d, value_of(part->d_d));
+        add(&whole->dy, value_of(part->dy));
+        add(&whole->dy_d, value_of(part->dy_d));
+        whole->dy_size += part->dy_size;
+        whole->dy_d_size += part->dy_d_size;
+        whole->fractions += part->fractions;
     }
 }
 
@@ -192,12 +208,12 @@ static void compute_statistics(batchnorm *self) {
     }
     sum_channels(self);
     for (int64_t number = 0; number < self->channel_count; number++) {
-        self->channels[number].offset = self->part_sums[number].d / self->values;
+        self->channels[number].offset = value_of(self->part_sums[number].d) / self->values;
     }
     sum_channels(self);
     for (int64_t number = 0; number < self->channel_count; number++) {
         channel *own = &self->channels[number];
-        const double variance = self->part_sums[number].d_d / self->values;
+        const double variance = value_of(self->part_sums[number].d_d) / self->values;
         own->deviation = sqrt(variance);
         own->inv_std = 1 / sqrt(variance + desc->epsilon);
         own->inv_std_error = kiln_reference_sum_bound(desc->x.dtype, self->values, 1, 2);
@@ -216,11 +232,13 @@ static void load_statistics(batchnorm *self) {
 static void finish_channel(const batchnorm *self, channel *own, const sums *sum) {
     const kiln_dtype dtype = self->desc->x.dtype;
     const double dy_d_size = sum->dy_d_size + 2 * own->deviation * sum->dy_size;
-    own->dbias.value = sum->dy;
-    own->dbias.bound = kiln_reference_sum_bound(dtype, self->values, sum->dy, sum->dy_size);
-    own->dscale.value = sum->dy_d * own->inv_std;
+    own->dbias.value = value_of(sum->dy);
+    own->dbias.bound =
+        kiln_reference_sum_bound(dtype, self->values, value_of(sum->dy), sum->dy_size);
+    own->dscale.value = value_of(sum->dy_d) * own->inv_std;
     own->dscale.bound =
-        kiln_reference_sum_bound(dtype, self->values, sum->dy_d, dy_d_size) * fabs(own->inv_std) +
+        kiln_reference_sum_bound(dtype, self->values, value_of(sum->dy_d), dy_d_size) *
+            fabs(own->inv_std) +
         fabs(own->dscale.value) * own->inv_std_error;
 
     int exponent = 0;
