@@ -433,11 +433,7 @@ pool_fwd:
   - {kernel: team, types: [f16, bf16, f32], mode: [max, avg], walk: rows}
   - {kernel: team, types: [f16, bf16], mode: avg, walk: channels, vector_bytes: 2, depth: 7}
   # The global average that ends a classifier, channels-last.
-  - {kernel: global, types: [f16, bf16, f32], mode: avg, columns: 16, depth: 7}
-  - {kernel: global, types: f16, mode: avg, columns: [8, 32], depth: 7}
-  - {kernel: global, types: f16, mode: avg, columns: [8, 16], depth: 13, threads_per_unit: 768}
-  - {kernel: global, types: f16, mode: avg, columns: [16, 32], depth: 7, vector_bytes: 8, threads_per_unit: 2048}
-  - {kernel: global, types: f16, mode: avg, columns: [16, 32], depth: [5, 7], block_size: 512}
+  - {kernel: global, types: [f16, bf16, f32], mode: avg, columns: 32, depth: 7}
 
   # Any small window, channels-last.
   - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: channels, vector: 8, window: 3,

@@ -1,6 +1,7 @@
 #include "pool/problem.h"
 
 #include "core/arithmetic.h"
+#include "platform/hopper_host.h"
 #include "platform/platform.h"
 
 #include <inttypes.h>
@@ -31,6 +32,7 @@ kiln_pool_state *kiln_pool_begin(const kiln_request *request, kiln_schedule *sch
     const bool has_full = schedule->instance->kernels[KILN_POOL_KERNEL_FULL].entry != NULL;
     state->kernel = needs_full && has_full ? KILN_POOL_KERNEL_FULL : KILN_POOL_KERNEL_PLAIN;
     state->is_narrow = true;
+    state->starts_early = false;
     return state;
 }
 
@@ -152,9 +154,13 @@ kiln_status kiln_pool_launch(const kiln_schedule *schedule, const kiln_call *cal
         narrow.places[axis] = wide.places[axis].fast;
         narrow.axes[axis] = narrow_axis(&wide.axes[axis]);
     }
-    return kiln_platform_launch(&schedule->instance->kernels[kernel],
-                                (kiln_grid){.x = state->blocks, .y = shares},
-                                state->is_narrow ? (const void *)&narrow : &wide, call->stream);
+    const kiln_kernel *launched = &schedule->instance->kernels[kernel];
+    const kiln_grid grid = {.x = state->blocks, .y = shares};
+    const void *args = state->is_narrow ? (const void *)&narrow : &wide;
+    if (state->starts_early) {
+        return kiln_platform_launch_early(launched, grid, (kiln_grid){.x = 1}, args, call->stream);
+    }
+    return kiln_platform_launch(launched, grid, args, call->stream);
 }
 
 static double fourth_power(double value) {

@@ -18,6 +18,7 @@ typedef struct kiln_pool_state {
     int kernel; /* plain or full */
     int64_t blocks;
     bool is_narrow; /* whether the kernels take kiln_pool_narrow_args */
+    bool starts_early;
 } kiln_pool_state;
 
 /* Checks x and the window, and fills in the axes' geometry: all but strides and weights. */

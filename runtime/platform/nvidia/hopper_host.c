@@ -72,6 +72,10 @@ kiln_status kiln_platform_encode_map(const kiln_map_layout *layout, const void *
     return KILN_OK;
 }
 
+bool kiln_platform_starts_early(const kiln_device_info *device) {
+    return strcmp(device->target, "sm_90") == 0;
+}
+
 kiln_status kiln_platform_launch_early(const kiln_kernel *kernel, kiln_grid grid, kiln_grid cluster,
                                        const void *arguments, kiln_stream stream) {
     KILN_TRY(kiln_check_grid(&grid));
