@@ -68,6 +68,7 @@ bool kiln_conv_hopper_arrange(const kiln_request *request, kiln_schedule *schedu
     state->common.merges_early = true;
     state->grid.z = split.blocks;
     state->cluster.z = split.team;
+    const int64_t stages = (tuning->ring_bytes - cut->tail_bytes) / cut->stage_bytes;
     state->work = (kiln_conv_hopper_work){
         .filters = (int32_t)shape->filters,
         .channels = (int32_t)shape->channels,
@@ -75,8 +76,7 @@ bool kiln_conv_hopper_arrange(const kiln_request *request, kiln_schedule *schedu
         .filter_tiles = kiln_make_divisor(filter_tiles),
         .channel_panels = kiln_make_divisor(kiln_ceil_div(shape->channels, tuning->panel_channels)),
         .steps = (int32_t)cut->steps,
-        .stages =
-            (int32_t)kiln_min(tuning->ring_bytes / cut->stage_bytes, KILN_CONV_HOPPER_MOST_STAGES),
+        .stages = (int32_t)kiln_min(stages, KILN_CONV_HOPPER_MOST_STAGES),
         .stage_bytes = (int32_t)cut->stage_bytes,
         .team_shift = __builtin_ctzll((uint64_t)split.team),
     };

@@ -22,6 +22,7 @@ typedef struct kiln_conv_hopper_cut {
     int64_t column_tiles;
     int64_t steps;
     int64_t stage_bytes;
+    int64_t tail_bytes;       /* that the ring keeps free after its last stage */
     double x_bytes, dy_bytes; /* that a block receives in a step, on average */
     double step_cycles;       /* of a unit that never waits for its data */
 } kiln_conv_hopper_cut;

@@ -44,6 +44,10 @@ static patch fit_patch(const kiln_conv_shape *shape, const kiln_conv_hopper_tuni
     made.x_bytes = made.x_rows * x_row_bytes;
     made.dy_bytes = made.rows * dy_row_bytes;
     made.cut.stage_bytes = kiln_round_up(made.x_bytes + made.dy_bytes, STAGE_ALIGNMENT);
+    /* A product's panels of dy overlap, but memcheck bounds them as if they lay end to end. */
+    const int64_t checked_bytes =
+        made.x_bytes + made.dy_bytes - dy_row_bytes + pixel_bytes * WINDOW * ROW_PIXELS;
+    made.cut.tail_bytes = kiln_max(checked_bytes - made.cut.stage_bytes, 0);
     const int64_t bands = count_patches(height, height->output, made.rows);
     made.cut.steps = kiln_ceil_div(shape->batch, images) * shape->axes[KILN_CONV_DEPTH].output *
                      bands * count_patches(width, width->input, made.columns);
