@@ -63,6 +63,12 @@ static bool plan_copy(const kiln_conv_problem *problem, int operand, kiln_conv_s
     return pixels <= MOST_PIXELS && channels <= MOST_CHANNELS;
 }
 
+static double copy_microseconds(const kiln_device_info *device, size_t bytes) {
+    return bytes == 0 ? 0
+                      : KILN_LAUNCH_MICROSECONDS +
+                            kiln_memory_microseconds(device, 2 * (double)bytes / REPACK_EFFICIENCY);
+}
+
 /* Runs the algorithm's own schedule function on a clean schedule, and adds the copies. */
 static bool offer(const kiln_algorithm *inner, const kiln_request *request,
                   const kiln_conv_copy copies[KILN_CONV_INPUTS], kiln_schedule *schedule) {
@@ -87,17 +93,17 @@ static bool offer(const kiln_algorithm *inner, const kiln_request *request,
         state->copies[operand].offset = offset;
         schedule->workspace_bytes = offset + bytes;
         schedule->alignments[operand] = 0;
-        schedule->microseconds +=
-            KILN_LAUNCH_MICROSECONDS +
-            kiln_memory_microseconds(request->device, 2 * (double)bytes / REPACK_EFFICIENCY);
+        schedule->microseconds += copy_microseconds(request->device, bytes);
     }
     return true;
 }
 
-static void find_repacking(const kiln_conv_problem *problem, bool is_misaligned, bool pads,
+static void find_repacking(const kiln_request *request, bool is_misaligned, bool pads,
                            kiln_conv_repacking *form) {
+    const kiln_conv_problem *problem = kiln_conv_problem_of(request);
     kiln_conv_shape shape = problem->shape;
     form->bytes = 0;
+    form->microseconds = 0;
     if (pads && !pad_channels(&shape, VECTOR_BYTES / problem->element_bytes)) {
         return;
     }
@@ -111,10 +117,13 @@ static void find_repacking(const kiln_conv_problem *problem, bool is_misaligned,
             return;
         }
         form->bytes += form->copies[operand].bytes;
+        form->microseconds += copy_microseconds(request->device, form->copies[operand].bytes);
     }
     form->problem = *problem;
     form->problem.shape = shape;
     kiln_conv_find_facts(&form->problem);
+    form->reading_microseconds =
+        kiln_memory_microseconds(request->device, form->problem.input_bytes);
     form->problem.x.is_copy = form->copies[KILN_CONV_X].bytes > 0;
     form->problem.dy.is_copy = form->copies[KILN_CONV_DY].bytes > 0;
     form->problem.dw.is_packed &= form->problem.sums == problem->sums;
@@ -126,7 +135,7 @@ static bool offer_copies(const kiln_algorithm *inner, const kiln_request *reques
     const bool is_misaligned = request->alignment < VECTOR_BYTES;
     kiln_conv_repacking *form = &problem->repackings->forms[is_misaligned][pads];
     if (!problem->repackings->is_known[is_misaligned][pads]) {
-        find_repacking(problem, is_misaligned, pads, form);
+        find_repacking(request, is_misaligned, pads, form);
         problem->repackings->is_known[is_misaligned][pads] = true;
     }
     if (form->bytes == 0) { /* it has refused these very inputs */
@@ -143,7 +152,11 @@ static bool offer_copies(const kiln_algorithm *inner, const kiln_request *reques
         return kiln_refuse(request, "repacking needs %zu bytes of workspace, over the limit of %zu",
                            form->bytes, limit);
     }
+    if (form->microseconds + form->reading_microseconds >= request->time_to_beat) {
+        return kiln_concede(schedule);
+    }
     kiln_request narrowed = *request;
+    narrowed.time_to_beat -= form->microseconds;
     narrowed.problem = &form->problem.common;
     narrowed.workspace_limit = (limit - form->bytes) / COPY_ALIGNMENT * COPY_ALIGNMENT;
     return offer(inner, &narrowed, form->copies, schedule);

@@ -13,6 +13,8 @@
 typedef struct kiln_conv_repacking {
     size_t
         bytes; /* of the copies: 0 if none would change anything, SIZE_MAX if too large to make */
+    double microseconds;         /* to make them */
+    double reading_microseconds; /* of the inputs afterwards: no algorithm estimates less */
     kiln_conv_copy copies[KILN_CONV_INPUTS];
     kiln_conv_problem problem;
 } kiln_conv_repacking;

@@ -133,11 +133,13 @@ typedef struct workload {
     double store_cycles;
 } workload;
 
-static workload weigh(const kiln_request *request, const kiln_instance *instance,
-                      const gemm_state *state) {
+static workload weigh(const kiln_request *request, const kiln_instance *instance) {
     const kiln_conv_problem *problem = kiln_conv_problem_of(request);
     const kiln_conv_gemm_tuning *tuning = instance->tuning;
-    const kiln_conv_gemm_args *args = &state->args;
+    const kiln_conv_shape *shape = &problem->shape;
+    const int64_t columns = shape->taps * shape->channels;
+    const int64_t filter_tiles = kiln_ceil_div(shape->filters, tuning->tile_filters);
+    const int64_t column_tiles = kiln_ceil_div(columns, tuning->tile_columns);
     const double threads = instance->kernels[0].threads;
     const double sums = (double)tuning->tile_filters * tuning->tile_columns;
     const double rate = tuning->uses_matrix_cores && kiln_is_16_bit(problem->dtype)
@@ -146,17 +148,26 @@ static workload weigh(const kiln_request *request, const kiln_instance *instance
     const double issue = sums / rate * (1 + OPERAND_SHARE / sqrt(sums / threads)) +
                          copy_cycles(problem->x, tuning->tile_columns, tuning->x_vector) +
                          copy_cycles(problem->dy, tuning->tile_filters, tuning->dy_vector);
-    const double elements = (double)args->filters / args->filter_tiles.value +
-                            (double)args->columns / args->column_tiles.value;
+    const double elements =
+        (double)shape->filters / (double)filter_tiles + (double)columns / (double)column_tiles;
     const double traffic = elements * problem->element_bytes / L2_BYTES_PER_CYCLE;
     return (workload){
-        .tiles = state->tiles,
-        .steps = kiln_ceil_div(args->positions, tuning->tile_depth),
+        .tiles = shape->groups * filter_tiles * column_tiles,
+        .steps = kiln_ceil_div(shape->positions, tuning->tile_depth),
         .resident = kiln_resident_blocks(request->device, &instance->kernels[0]),
         .step_cycles = tuning->tile_depth * overlap(issue, traffic),
         .step_latency = STEP_LATENCY_CYCLES + tuning->tile_depth * issue * LONE_THREADS / threads,
         .store_cycles = sums * STORE_CYCLES,
     };
+}
+
+/* Microseconds for a kernel that computes for so many cycles. */
+static double with_memory(const kiln_request *request, double cycles) {
+    const double compute = cycles / request->device->clock_megahertz;
+    const double memory =
+        kiln_memory_microseconds(request->device, kiln_conv_problem_of(request)->input_bytes);
+    /* These two hide each other better. */
+    return KILN_LAUNCH_MICROSECONDS + sqrt(overlap(compute * compute, memory * memory));
 }
 
 static double estimate(const kiln_request *request, const workload *work, int64_t split) {
@@ -166,11 +177,17 @@ static double estimate(const kiln_request *request, const workload *work, int64_
     const double blocks = (double)kiln_ceil_div(work->tiles * split, device->compute_units);
     const double cycles = steps * overlap(blocks * work->step_cycles, rounds * work->step_latency) +
                           rounds * BLOCK_CYCLES + blocks * work->store_cycles;
-    const double compute = cycles / device->clock_megahertz;
-    const double memory =
-        kiln_memory_microseconds(device, kiln_conv_problem_of(request)->input_bytes);
-    /* These two hide each other better. */
-    return KILN_LAUNCH_MICROSECONDS + sqrt(overlap(compute * compute, memory * memory));
+    return with_memory(request, cycles);
+}
+
+/* No split's estimate is below this: it has every unit equally busy, and no cost for a block. */
+static double least_estimate(const kiln_request *request, const workload *work) {
+    const kiln_device_info *device = request->device;
+    const double blocks = (double)work->tiles / device->compute_units;
+    const double rounds = (double)work->tiles / (double)work->resident;
+    const double cycles =
+        (double)work->steps * overlap(blocks * work->step_cycles, rounds * work->step_latency);
+    return with_memory(request, cycles);
 }
 
 /* Of the splits that give every unit the same number of blocks, or nearly so, the cheapest. */
@@ -206,18 +223,27 @@ static bool schedule_gemm(const kiln_request *request, kiln_schedule *schedule) 
     }
     if (!fits_vectors(request, "x", problem->x, shape->channels, tuning->x_vector) ||
         !fits_vectors(request, "dy", problem->dy, shape->filters, tuning->dy_vector) ||
-        !fits_32_bits(request) || !describe(request, tuning, args)) {
+        !fits_32_bits(request)) {
         return false;
     }
-    state->tiles = shape->groups * args->filter_tiles.value * args->column_tiles.value;
-    if (state->tiles > KILN_MAX_GRID_X || problem->sums > MOST_COUNT) {
+    const workload work = weigh(request, schedule->instance);
+    if (work.tiles > KILN_MAX_GRID_X || problem->sums > MOST_COUNT) {
         return kiln_refuse(request, "dw's %" PRId64 " elements are too many", problem->sums);
     }
-    const workload work = weigh(request, schedule->instance, state);
+    if (least_estimate(request, &work) >= request->time_to_beat) {
+        return kiln_concede(schedule);
+    }
     const int64_t split = choose_split(request, &work);
+    schedule->microseconds = estimate(request, &work, split);
+    if (schedule->microseconds >= request->time_to_beat) {
+        return kiln_concede(schedule);
+    }
+    if (!describe(request, tuning, args)) {
+        return false;
+    }
+    state->tiles = work.tiles;
     args->part_steps = (int32_t)(work.steps / split);
     args->longer_parts = (int32_t)(work.steps % split);
-    schedule->microseconds = estimate(request, &work, split);
     schedule->alignments[KILN_CONV_X] = tuning->x_vector * problem->element_bytes;
     schedule->alignments[KILN_CONV_DY] = tuning->dy_vector * problem->element_bytes;
     return kiln_conv_set_split(request, schedule, split, KILN_CONV_FILTER_TAP_CHANNEL,

@@ -43,9 +43,8 @@ static bool is_worth_doubling(const kiln_halo_task *task, const kiln_halo_cut *c
 }
 
 /* Doubles the tile until every crew has a step in it, and then for as long as that pays. */
-static bool choose_tile(const kiln_halo_task *task, kiln_halo_cut *cut) {
+static bool choose_tile(const kiln_halo_task *task, kiln_halo_tile tile, kiln_halo_cut *cut) {
     const int64_t step_strips = task->tuning->step_strips;
-    kiln_halo_tile tile = kiln_halo_first_tile(task);
     int64_t strips = 0;
     bool is_busy = false;
     while (!(is_busy && is_large_enough(task, cut)) &&
@@ -59,35 +58,68 @@ static bool choose_tile(const kiln_halo_task *task, kiln_halo_cut *cut) {
     return strips >= step_strips;
 }
 
+/* What the search for one instance's cut works from. */
+typedef struct search {
+    const kiln_request *request;
+    const kiln_halo_task *task;
+    kiln_halo_tile first_tile;
+    kiln_halo_floor floor;
+} search;
+
+static double least_microseconds(const search *own, const kiln_halo_slabs *slabs) {
+    return kiln_halo_least_microseconds(own->request, own->task, &own->floor, slabs);
+}
+
+/* Whether slabs of `bundles`, or of half as many and so on, might beat the other instances. */
+static bool might_win(const search *own, int64_t bundles) {
+    for (; bundles > 0; bundles /= 2) {
+        const kiln_halo_slabs slabs = kiln_halo_cut_slabs(own->task, bundles);
+        if (least_microseconds(own, &slabs) < own->request->time_to_beat) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Starts from slabs with a job for every worker. Narrower ones leave room for larger tiles, which
- * have less halo. The split is 0 if no tile fits. */
-static kiln_halo_cut choose_cut(const kiln_request *request, const kiln_halo_task *task,
-                                double *microseconds) {
+ * have less halo. False if no tile fits; a cut with an infinite time if none could win. */
+static bool choose_cut(const kiln_request *request, const kiln_halo_task *task, kiln_halo_cut *best,
+                       double *microseconds) {
+    search own = {.request = request, .task = task, .first_tile = kiln_halo_first_tile(task)};
+    own.floor = kiln_halo_find_floor(task, &own.first_tile);
+    *microseconds = INFINITY;
+    if (least_microseconds(&own, NULL) >= request->time_to_beat) {
+        return true;
+    }
     const int64_t bundle_jobs = task->filter_parts * task->column_parts;
     int64_t bundles = task->tuning->form == KILN_HALO_STEM
                           ? 1
                           : kiln_clamp(task->workers / bundle_jobs, 1, task->bundles);
-    kiln_halo_cut best = {.split = 0};
     double least = INFINITY;
     for (int trials = 0; trials < SLAB_TRIALS && bundles > 0; bundles /= 2) {
         kiln_halo_cut cut = {.slabs = kiln_halo_cut_slabs(task, bundles)};
-        if (!choose_tile(task, &cut)) {
+        const double at_least = least_microseconds(&own, &cut.slabs);
+        if (at_least >= least ||
+            (at_least >= request->time_to_beat && !might_win(&own, bundles / 2))) {
+            return true;
+        }
+        if (!choose_tile(task, own.first_tile, &cut)) {
             continue;
         }
         const int64_t wanted = task->resident / (cut.slabs.count * cut.slabs.passes);
         cut.split = kiln_conv_choose_split(
             request, kiln_clamp(wanted, 1, kiln_halo_tile_count(task, &cut.tile)));
-        const double own = kiln_halo_microseconds(request->device, task, &cut);
-        const double with_merge = own + kiln_conv_merge_microseconds(request, cut.split);
+        const double alone = kiln_halo_microseconds(request->device, task, &cut);
+        const double with_merge = alone + kiln_conv_merge_microseconds(request, cut.split);
         if (with_merge >= least) {
             break;
         }
         least = with_merge;
-        best = cut;
-        *microseconds = own;
+        *best = cut;
+        *microseconds = with_merge < request->time_to_beat ? alone : INFINITY;
         trials++;
     }
-    return best;
+    return least < INFINITY;
 }
 
 static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) {
@@ -95,10 +127,13 @@ static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) 
     if (!kiln_halo_make_task(request, schedule->instance, &task)) {
         return false;
     }
-    const kiln_halo_cut best = choose_cut(request, &task, &schedule->microseconds);
-    if (best.split == 0) {
+    kiln_halo_cut best = {.split = 0};
+    if (!choose_cut(request, &task, &best, &schedule->microseconds)) {
         return kiln_refuse(request, "the least tile with its halo is over a stage's %d bytes",
                            task.tuning->stage_bytes);
+    }
+    if (schedule->microseconds == INFINITY) {
+        return kiln_concede(schedule);
     }
     if (best.slabs.count * best.slabs.passes * best.split > KILN_MAX_GRID_X) {
         return kiln_refuse(request, "it would need more blocks than a grid has");
@@ -142,4 +177,19 @@ static kiln_status launch_halo(const kiln_schedule *schedule, const kiln_call *c
     return kiln_conv_merge(schedule, call);
 }
 
-KILN_CONV_CHANNELS_LAST_ALGORITHM(kiln_conv_bwd_weight_halo, schedule_halo, launch_halo);
+static const kiln_algorithm channels_last = {.schedule = schedule_halo, .launch = launch_halo};
+
+/* Most problems are refused here, once, and not for each form that the frame would offer. */
+static bool schedule_any_layout(const kiln_request *request, kiln_schedule *schedule) {
+    return kiln_halo_check_channels(request, schedule->instance->tuning) &&
+           kiln_conv_schedule_channels_last(&channels_last, request, schedule);
+}
+
+static kiln_status launch_any_layout(const kiln_schedule *schedule, const kiln_call *call) {
+    return kiln_conv_launch_channels_last(&channels_last, schedule, call);
+}
+
+const kiln_algorithm kiln_conv_bwd_weight_halo = {
+    .schedule = schedule_any_layout,
+    .launch = launch_any_layout,
+};

@@ -67,7 +67,10 @@ static inline kiln_halo_bytes kiln_halo_tile_bytes(const kiln_halo_task *task,
                              kiln_halo_product(tile->strips) * task->tuning->run * slabs->dy_bytes};
 }
 
-/* Refuses a problem that is not of the instance's kind. */
+/* Refuses channels that no repacking would make fit. */
+bool kiln_halo_check_channels(const kiln_request *request, const kiln_halo_tuning *tuning);
+
+/* Refuses any other problem that is not of the instance's kind. */
 bool kiln_halo_make_task(const kiln_request *request, const kiln_instance *instance,
                          kiln_halo_task *task);
 
@@ -80,13 +83,26 @@ void kiln_halo_set_jobs(const kiln_halo_task *task, const kiln_halo_slabs *slabs
 /* A tile of one strip. */
 kiln_halo_tile kiln_halo_first_tile(const kiln_halo_task *task);
 
-/* Doubles the tile along the axis that leaves the least to copy. False if it would outgrow a stage.
- */
+/* Doubles the tile along the axis that leaves the least to copy. False if it has a step's strips
+ * and outgrows a stage. */
 bool kiln_halo_grow_tile(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
                          kiln_halo_tile *tile);
 
 void kiln_halo_set_tiles(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
                          const kiln_halo_tile *tile, kiln_halo_args *args);
+
+/* What any tiles at all take, for one bundle. */
+typedef struct kiln_halo_floor {
+    double steps, step_clocks;
+    double tiles;       /* were each to fill a stage */
+    double copy_clocks; /* and to start on those tiles */
+} kiln_halo_floor;
+
+kiln_halo_floor kiln_halo_find_floor(const kiln_halo_task *task, const kiln_halo_tile *first);
+
+/* With the merge, no tile's estimate is below this. NULL stands for any slabs. */
+double kiln_halo_least_microseconds(const kiln_request *request, const kiln_halo_task *task,
+                                    const kiln_halo_floor *floor, const kiln_halo_slabs *slabs);
 
 /* Less the merge. */
 double kiln_halo_microseconds(const kiln_device_info *device, const kiln_halo_task *task,

@@ -1,5 +1,6 @@
 /* A halo kernel's time. The constants are fitted to timings of 33 layers on an H100. */
 #include "conv/halo.h"
+#include "conv/split.h"
 #include "core/arithmetic.h"
 
 #include <math.h>
@@ -46,17 +47,22 @@ static double step_clocks(const kiln_halo_task *task) {
            x_loads / 16 * x_clocks + (double)dy_fragments * FRAGMENT_LOAD_CLOCKS;
 }
 
-static double copy_clocks(int64_t bytes, int32_t unit_bytes) {
-    return (double)bytes / unit_bytes * (unit_bytes < 4 ? WAITED_COPY_CLOCKS : COPY_CLOCKS);
+static double copy_clocks(double bytes, int32_t unit_bytes) {
+    return bytes / unit_bytes * (unit_bytes < 4 ? WAITED_COPY_CLOCKS : COPY_CLOCKS);
+}
+
+static double paid_workers(const kiln_halo_task *task, int64_t busy) {
+    return (double)busy + IDLE_WORKER_COST * (double)(task->workers - busy);
 }
 
 static double tile_clocks(const kiln_halo_task *task, const kiln_halo_cut *cut,
                           kiln_halo_bytes bytes) {
     const int64_t steps = kiln_halo_product(cut->tile.strips) / task->tuning->step_strips;
     const int64_t busy = cut->slabs.crew_jobs * kiln_min(cut->slabs.crews, steps);
-    const double workers = (double)busy + IDLE_WORKER_COST * (double)(task->workers - busy);
-    return (double)task->threads * THREAD_TILE_CLOCKS + copy_clocks(bytes.x, task->x_unit_bytes) +
-           copy_clocks(bytes.dy, task->dy_unit_bytes) +
+    const double workers = paid_workers(task, busy);
+    return (double)task->threads * THREAD_TILE_CLOCKS +
+           copy_clocks((double)bytes.x, task->x_unit_bytes) +
+           copy_clocks((double)bytes.dy, task->dy_unit_bytes) +
            (double)kiln_ceil_div(steps, cut->slabs.crews) * workers * step_clocks(task);
 }
 
@@ -74,6 +80,18 @@ static double thread_sums(const kiln_halo_task *task) {
     return sums * (double)task->workers / (double)task->threads;
 }
 
+/* It grows with each of its three times, which the least estimates rely on. */
+static double combine(const kiln_halo_task *task, double working, double reading, double unhidden) {
+    const bool is_deep = task->unit_blocks > 1 || task->tuning->stages > 2;
+    const double longer = working > reading ? working : reading;
+    const double shorter = working > reading ? reading : working;
+    const double loss = is_deep ? DEEP_OVERLAP_LOSS : SHALLOW_OVERLAP_LOSS;
+    const double microseconds = START_MICROSECONDS + unhidden + longer +
+                                loss * shorter * shorter / longer +
+                                thread_sums(task) * SUM_MICROSECONDS;
+    return microseconds * (task->unit_blocks > 1 ? 1 : LONE_BLOCK_COST);
+}
+
 double kiln_halo_microseconds(const kiln_device_info *device, const kiln_halo_task *task,
                               const kiln_halo_cut *cut) {
     const kiln_halo_bytes bytes = kiln_halo_tile_bytes(task, &cut->slabs, &cut->tile);
@@ -88,13 +106,51 @@ double kiln_halo_microseconds(const kiln_device_info *device, const kiln_halo_ta
     const double reading =
         kiln_memory_microseconds(device, read_bytes * (1 + edge_loss(task, &cut->slabs)));
 
-    const bool is_deep = task->unit_blocks > 1 || task->tuning->stages > 2;
-    const double longer = fmax(working, reading);
-    const double shorter = fmin(working, reading);
-    const double loss = is_deep ? DEEP_OVERLAP_LOSS : SHALLOW_OVERLAP_LOSS;
     const double unhidden_bytes = UNHIDDEN_TILES * round_bytes * (double)task->unit_blocks;
-    const double microseconds =
-        START_MICROSECONDS + kiln_memory_microseconds(device, unhidden_bytes) + longer +
-        loss * shorter * shorter / longer + thread_sums(task) * SUM_MICROSECONDS;
-    return microseconds * (task->unit_blocks > 1 ? 1 : LONE_BLOCK_COST);
+    return combine(task, working, reading, kiln_memory_microseconds(device, unhidden_bytes));
+}
+
+kiln_halo_floor kiln_halo_find_floor(const kiln_halo_task *task, const kiln_halo_tile *first) {
+    const kiln_halo_tuning *tuning = task->tuning;
+    const double strips =
+        (double)(kiln_halo_tile_count(task, first) * kiln_halo_product(first->strips));
+    const double outputs = strips * tuning->run;
+    double inputs = outputs;
+    for (int index = 0; index < KILN_HALO_N; index++) {
+        const kiln_halo_axis *axis = &task->axes[index];
+        inputs *= (double)kiln_min(axis->stride, (axis->window - 1) * axis->dilation + 1);
+    }
+    const double x_bytes = inputs * (double)(task->bundle_channels * task->problem->element_bytes);
+    const double dy_bytes = outputs * (double)(task->bundle_filters * task->problem->element_bytes);
+    const double tiles = (x_bytes + dy_bytes) / tuning->stage_bytes;
+    return (kiln_halo_floor){
+        .steps = strips / tuning->step_strips,
+        .step_clocks = step_clocks(task),
+        .tiles = tiles,
+        .copy_clocks = tiles * (double)task->threads * THREAD_TILE_CLOCKS +
+                       copy_clocks(x_bytes, task->x_unit_bytes) +
+                       copy_clocks(dy_bytes, task->dy_unit_bytes),
+    };
+}
+
+double kiln_halo_least_microseconds(const kiln_request *request, const kiln_halo_task *task,
+                                    const kiln_halo_floor *floor, const kiln_halo_slabs *slabs) {
+    const kiln_device_info *device = request->device;
+    double copies = (double)task->bundles;
+    double workers = (double)(task->bundles * task->filter_parts * task->column_parts);
+    double read_bytes = task->problem->input_bytes;
+    int64_t split = 1;
+    if (slabs != NULL) {
+        const int64_t blocks = slabs->count * slabs->passes;
+        const int64_t tiles = (int64_t)(floor->tiles * (double)slabs->bundles);
+        copies = (double)(blocks * slabs->bundles);
+        workers = (double)blocks * paid_workers(task, slabs->crew_jobs * slabs->crews) /
+                  (double)slabs->crews;
+        read_bytes *= 1 + edge_loss(task, slabs);
+        split = kiln_conv_choose_split(request, kiln_min(task->resident / blocks, tiles));
+    }
+    const double clocks = copies * floor->copy_clocks + workers * floor->steps * floor->step_clocks;
+    const double working = clocks / device->compute_units / device->clock_megahertz;
+    return combine(task, working, kiln_memory_microseconds(device, read_bytes), 0) +
+           kiln_conv_merge_microseconds(request, split);
 }

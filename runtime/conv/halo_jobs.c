@@ -78,13 +78,23 @@ static int32_t widest_unit(const kiln_request *request, int64_t byte_counts) {
     return all % 16 == 0 ? 16 : all % 4 == 0 ? 4 : element_bytes;
 }
 
-/* Every slab has all of a stem's channels, and one job's filters. */
-static bool bundle_stem(const kiln_request *request, kiln_halo_task *task) {
-    const kiln_conv_shape *shape = &task->problem->shape;
-    if (shape->groups > 1 || shape->channels > MOST_STEM_CHANNELS) {
+bool kiln_halo_check_channels(const kiln_request *request, const kiln_halo_tuning *tuning) {
+    const bool is_stem = tuning->form == KILN_HALO_STEM;
+    const kiln_conv_shape *shape = &kiln_conv_problem_of(request)->shape;
+    if (is_stem && (shape->groups > 1 || shape->channels > MOST_STEM_CHANNELS)) {
         return kiln_refuse(request, "it takes one group of at most %d channels",
                            MOST_STEM_CHANNELS);
     }
+    if (shape->groups == 1 && shape->channels > MOST_DENSE_CHANNELS) {
+        return kiln_refuse(request, "a single group of over %d channels is for an implicit GEMM",
+                           MOST_DENSE_CHANNELS);
+    }
+    return true;
+}
+
+/* Every slab has all of a stem's channels, and one job's filters. */
+static bool bundle_stem(const kiln_request *request, kiln_halo_task *task) {
+    const kiln_conv_shape *shape = &task->problem->shape;
     const kiln_halo_axis *axes = task->axes;
     const int64_t pixel_bytes = shape->channels * task->problem->element_bytes;
     if (axes[KILN_HALO_W].input > 1 && axes[KILN_HALO_W].x_stride != pixel_bytes) {
@@ -104,10 +114,6 @@ static bool bundle_stem(const kiln_request *request, kiln_halo_task *task) {
 static bool bundle_groups(const kiln_request *request, kiln_halo_task *task) {
     const kiln_conv_shape *shape = &task->problem->shape;
     const kiln_halo_tuning *tuning = task->tuning;
-    if (shape->groups == 1 && shape->channels > MOST_DENSE_CHANNELS) {
-        return kiln_refuse(request, "a single group of over %d channels is for an implicit GEMM",
-                           MOST_DENSE_CHANNELS);
-    }
     int64_t groups = 1;
     while (groups < shape->groups && ((groups * shape->channels & (tuning->column_channels - 1)) ||
                                       (groups * shape->filters & (tuning->piece_filters - 1)))) {

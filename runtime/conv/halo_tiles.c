@@ -137,7 +137,8 @@ bool kiln_halo_grow_tile(const kiln_halo_task *task, const kiln_halo_slabs *slab
     tile->inputs[best] = doubled_inputs(task, tile, best);
     tile->strips[best] *= 2;
     tile->counts[best] = (tile->counts[best] + 1) / 2;
-    return fits_stage(task, slabs, tile);
+    return kiln_halo_product(tile->strips) < task->tuning->step_strips ||
+           fits_stage(task, slabs, tile);
 }
 
 /* Leaves one thread to each unit of a row's pixels. */

@@ -7,6 +7,7 @@
 #include "core/problem.h"
 
 #include <kiln/device.h>
+#include <math.h>
 
 #define KILN_STATE_BYTES 2048
 
@@ -17,6 +18,7 @@ typedef struct kiln_request {
     size_t workspace_limit; /* the planner enforces it; an algorithm that can shrink should */
     int32_t split;          /* forced by the caller, or 0 */
     int32_t alignment;      /* that the buffers will have; the planner enforces it */
+    double time_to_beat;    /* microseconds: the lowest estimate so far, or infinity */
     bool explain;           /* whether anybody will read a refusal's reason */
 } kiln_request;
 
@@ -47,6 +49,13 @@ struct kiln_algorithm {
 /* Is false. The reason completes "INSTANCE refuses: ". */
 #define kiln_refuse(request, ...)                                                                  \
     ((request)->explain ? kiln_set_error(__VA_ARGS__) : (void)0, false)
+
+/* Is true. A schedule function may return this, and leave the rest undone, once it knows that its
+ * estimate would be no less than request->time_to_beat. The planner never keeps such a schedule. */
+static inline bool kiln_concede(kiln_schedule *schedule) {
+    schedule->microseconds = INFINITY;
+    return true;
+}
 
 /* How many blocks of a kernel the whole device holds at once. */
 int64_t kiln_resident_blocks(const kiln_device_info *device, const kiln_kernel *kernel);

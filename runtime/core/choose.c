@@ -56,15 +56,17 @@ static bool meets_options(const kiln_request *request, const kiln_schedule *sche
     return true;
 }
 
+/* Instances mostly share one list of targets. `good_targets` is the last that had the device's. */
 static bool try_instance(const kiln_request *request, const kiln_instance *instance,
-                         kiln_schedule *schedule) {
+                         const char **good_targets, kiln_schedule *schedule) {
     if (instance->function != request->problem->function) {
         return kiln_refuse(request, "it is for another function");
     }
-    if (!is_built_for(instance, request->device->target)) {
+    if (instance->targets != *good_targets && !is_built_for(instance, request->device->target)) {
         return kiln_refuse(request, "it is built for%sand this device is %s", instance->targets,
                            request->device->target);
     }
+    *good_targets = instance->targets;
     if (request->problem->has_negative_stride && !instance->algorithm->takes_negative_strides) {
         return kiln_refuse(request, "a stride is negative");
     }
@@ -76,7 +78,8 @@ static bool try_instance(const kiln_request *request, const kiln_instance *insta
 
 bool kiln_try_instance(const kiln_request *request, const kiln_table_row *row,
                        const kiln_instance *instance, kiln_schedule *schedule) {
-    return row_serves(request, row) && try_instance(request, instance, schedule);
+    const char *good_targets = NULL;
+    return row_serves(request, row) && try_instance(request, instance, &good_targets, schedule);
 }
 
 const kiln_instance *kiln_find_instance(const kiln_operation *operation, const char *name,
@@ -112,15 +115,18 @@ kiln_status kiln_choose_named(const kiln_request *request, const char *name,
 
 bool kiln_choose_cheapest(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_operation *operation = request->problem->operation;
+    kiln_request contest = *request;
     kiln_schedule candidate;
     bool found = false;
+    const char *good_targets = NULL;
     for (size_t row_index = 0; row_index < operation->row_count; row_index++) {
         const kiln_table_row *row = &operation->rows[row_index];
         const size_t count = row_serves(request, row) ? row->count : 0;
         for (size_t index = 0; index < count; index++) {
-            if (try_instance(request, row->instances[index], &candidate) &&
-                (!found || candidate.microseconds < schedule->microseconds)) {
+            if (try_instance(&contest, row->instances[index], &good_targets, &candidate) &&
+                (!found || candidate.microseconds < contest.time_to_beat)) {
                 *schedule = candidate;
+                contest.time_to_beat = candidate.microseconds;
                 found = true;
             }
         }

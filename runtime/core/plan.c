@@ -86,6 +86,7 @@ static kiln_status fill_plan(kiln_plan *plan, const kiln_problem *problem,
         .workspace_limit = options->workspace_limit != 0 ? options->workspace_limit : SIZE_MAX,
         .split = options->split,
         .alignment = options->alignment != 0 ? options->alignment : INT32_MAX,
+        .time_to_beat = INFINITY,
     };
     plan->problem = *problem;
     plan->has_reserve = false;
