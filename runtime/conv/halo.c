@@ -181,7 +181,7 @@ static const kiln_algorithm channels_last = {.schedule = schedule_halo, .launch 
 
 /* Most problems are refused here, once, and not for each form that the frame would offer. */
 static bool schedule_any_layout(const kiln_request *request, kiln_schedule *schedule) {
-    return kiln_halo_check_channels(request, schedule->instance->tuning) &&
+    return kiln_halo_check_kind(request, schedule->instance->tuning) &&
            kiln_conv_schedule_channels_last(&channels_last, request, schedule);
 }
 

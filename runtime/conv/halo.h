@@ -67,10 +67,10 @@ static inline kiln_halo_bytes kiln_halo_tile_bytes(const kiln_halo_task *task,
                              kiln_halo_product(tile->strips) * task->tuning->run * slabs->dy_bytes};
 }
 
-/* Refuses channels that no repacking would make fit. */
-bool kiln_halo_check_channels(const kiln_request *request, const kiln_halo_tuning *tuning);
+/* Refuses channels and windows that no repacking would make fit. */
+bool kiln_halo_check_kind(const kiln_request *request, const kiln_halo_tuning *tuning);
 
-/* Refuses any other problem that is not of the instance's kind. */
+/* Refuses sizes and strides that the instance cannot take. */
 bool kiln_halo_make_task(const kiln_request *request, const kiln_instance *instance,
                          kiln_halo_task *task);
 

@@ -139,6 +139,7 @@ double kiln_halo_least_microseconds(const kiln_request *request, const kiln_halo
     double copies = (double)task->bundles;
     double workers = (double)(task->bundles * task->filter_parts * task->column_parts);
     double read_bytes = task->problem->input_bytes;
+    double unhidden_bytes = 0;
     int64_t split = 1;
     if (slabs != NULL) {
         const int64_t blocks = slabs->count * slabs->passes;
@@ -147,10 +148,14 @@ double kiln_halo_least_microseconds(const kiln_request *request, const kiln_halo
         workers = (double)blocks * paid_workers(task, slabs->crew_jobs * slabs->crews) /
                   (double)slabs->crews;
         read_bytes *= 1 + edge_loss(task, slabs);
+        unhidden_bytes =
+            UNHIDDEN_TILES * (double)(task->resident * task->tuning->step_strips *
+                                      task->tuning->run * (slabs->x_bytes + slabs->dy_bytes));
         split = kiln_conv_choose_split(request, kiln_min(task->resident / blocks, tiles));
     }
     const double clocks = copies * floor->copy_clocks + workers * floor->steps * floor->step_clocks;
     const double working = clocks / device->compute_units / device->clock_megahertz;
-    return combine(task, working, kiln_memory_microseconds(device, read_bytes), 0) +
+    return combine(task, working, kiln_memory_microseconds(device, read_bytes),
+                   kiln_memory_microseconds(device, unhidden_bytes)) +
            kiln_conv_merge_microseconds(request, split);
 }

@@ -13,6 +13,14 @@ enum {
     SECTOR_BYTES = 32
 };
 
+static bool is_point(const kiln_conv_axis *axis) {
+    return axis->input <= 1 && axis->output <= 1 && axis->window <= 1 && axis->pad <= 0;
+}
+
+static bool has_phases(const kiln_conv_axis *axis, const kiln_halo_tuning *tuning) {
+    return axis->stride == 1 && axis->output >= axis->dilation && tuning->form != KILN_HALO_STEM;
+}
+
 /* Spatial axes of a single point go last, so that strips run along an axis with some length. */
 static void order_axes(kiln_halo_task *task) {
     const kiln_conv_shape *shape = &task->problem->shape;
@@ -22,17 +30,16 @@ static void order_axes(kiln_halo_task *task) {
     task->phases = 1;
     for (int index = KILN_CONV_WIDTH; index >= 0; index--) {
         const kiln_conv_axis *axis = &shape->axes[index];
-        if (axis->input > 1 || axis->output > 1 || axis->window > 1 || axis->pad > 0) {
-            const bool has_phases = axis->stride == 1 && axis->output >= axis->dilation &&
-                                    task->tuning->form != KILN_HALO_STEM;
-            task->phases *= has_phases ? axis->dilation : 1;
+        if (!is_point(axis)) {
+            const bool is_dealt = has_phases(axis, task->tuning);
+            task->phases *= is_dealt ? axis->dilation : 1;
             task->axes[count++] = (kiln_halo_axis){
                 .input = axis->input,
                 .output = axis->output,
                 .window = axis->window,
                 .stride = axis->stride,
-                .dilation = has_phases ? 1 : axis->dilation,
-                .gap = has_phases ? axis->dilation : 1,
+                .dilation = is_dealt ? 1 : axis->dilation,
+                .gap = is_dealt ? axis->dilation : 1,
                 .pad = axis->pad,
                 .x_stride = shape->x.space[index] * bytes,
                 .dy_stride = shape->dy.space[index] * bytes,
@@ -78,7 +85,7 @@ static int32_t widest_unit(const kiln_request *request, int64_t byte_counts) {
     return all % 16 == 0 ? 16 : all % 4 == 0 ? 4 : element_bytes;
 }
 
-bool kiln_halo_check_channels(const kiln_request *request, const kiln_halo_tuning *tuning) {
+static bool check_channels(const kiln_request *request, const kiln_halo_tuning *tuning) {
     const bool is_stem = tuning->form == KILN_HALO_STEM;
     const kiln_conv_shape *shape = &kiln_conv_problem_of(request)->shape;
     if (is_stem && (shape->groups > 1 || shape->channels > MOST_STEM_CHANNELS)) {
@@ -132,17 +139,25 @@ static bool bundle_groups(const kiln_request *request, kiln_halo_task *task) {
 }
 
 /* Sliding reuses what one output has loaded for the next output's previous tap. */
-static bool check_slide(const kiln_request *request, const kiln_halo_task *task) {
-    const kiln_halo_axis *axis = &task->axes[KILN_HALO_W];
-    const int32_t slide = task->tuning->slide;
-    if (slide > 1 && axis->stride != axis->dilation) {
+static bool check_slide(const kiln_request *request, const kiln_halo_tuning *tuning) {
+    const kiln_conv_axis *axis = &kiln_conv_problem_of(request)->shape.axes[KILN_CONV_WIDTH];
+    for (int index = KILN_CONV_WIDTH; index > 0 && is_point(axis); index--) {
+        axis--;
+    }
+    const int32_t slide = tuning->slide;
+    if (slide > 1 && !is_point(axis) && !has_phases(axis, tuning) &&
+        axis->stride != axis->dilation) {
         return kiln_refuse(request, "the stride along w differs from the dilation");
     }
-    if (5 * task->slides * slide > 6 * axis->window) {
+    if (5 * kiln_round_up(axis->window, slide) > 6 * axis->window) {
         return kiln_refuse(request, "a window %" PRId64 " wide wastes much of its slides of %d",
                            axis->window, slide);
     }
     return true;
+}
+
+bool kiln_halo_check_kind(const kiln_request *request, const kiln_halo_tuning *tuning) {
+    return check_channels(request, tuning) && check_slide(request, tuning);
 }
 
 bool kiln_halo_make_task(const kiln_request *request, const kiln_instance *instance,
@@ -154,7 +169,7 @@ bool kiln_halo_make_task(const kiln_request *request, const kiln_instance *insta
     const bool is_bundled =
         tuning->form == KILN_HALO_STEM ? bundle_stem(request, task) : bundle_groups(request, task);
     task->slides = kiln_ceil_div(task->axes[KILN_HALO_W].window, tuning->slide);
-    if (!is_bundled || !check_slide(request, task) || !check_sizes(request, task)) {
+    if (!is_bundled || !check_sizes(request, task)) {
         return false;
     }
     task->threads = instance->kernels[0].threads;

@@ -103,40 +103,47 @@ kiln_halo_tile kiln_halo_first_tile(const kiln_halo_task *task) {
     return tile;
 }
 
-/* Bytes for all tiles, were they twice as long on `axis`. Starting on a row costs about as much as
- * copying a line of the cache. */
-static inline double doubled_copying(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
-                                     const kiln_halo_tile *tile, int axis) {
-    int64_t tiles = 1;
-    int64_t x_bytes = 0;
+/* The product of `values` with `other` in place of one. Its halves are shared between axes. */
+static inline int64_t product_with(const int64_t values[KILN_HALO_AXES], int axis, int64_t other) {
+    const int far = (axis & 2) ^ 2;
+    return other * values[axis ^ 1] * (values[far] * values[far + 1]);
+}
+
+/* The axis whose doubling leaves the fewest bytes for all tiles. Starting on a row costs about as
+ * much as copying a line of the cache. A position outside dy wastes products as well as a copy, so
+ * dy counts twice. */
+static int cheapest_axis(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
+                         const kiln_halo_tile *tile) {
+    const int64_t *inputs = tile->inputs;
+    const int64_t x_extents[KILN_HALO_AXES] = {inputs[KILN_HALO_W] * slabs->x_bytes + BANK_BYTES,
+                                               inputs[KILN_HALO_H], inputs[KILN_HALO_D],
+                                               inputs[KILN_HALO_N]};
+    const int64_t doubled_dy_bytes = 2 * kiln_halo_tile_bytes(task, slabs, tile).dy;
+    int best = KILN_HALO_W;
+    double least = INFINITY;
+    const bool is_whole = kiln_halo_product(tile->counts) == 1;
 #pragma GCC unroll 4
-    for (int index = 0; index < KILN_HALO_AXES; index++) {
-        const int64_t inputs =
-            index == axis ? doubled_inputs(task, tile, axis) : tile->inputs[index];
-        tiles *= index == axis ? (tile->counts[index] + 1) >> 1 : tile->counts[index];
-        x_bytes = index == KILN_HALO_W ? inputs * slabs->x_bytes + BANK_BYTES : x_bytes * inputs;
+    for (int axis = 0; axis < KILN_HALO_AXES; axis++) {
+        if (tile->counts[axis] == 1 && !is_whole) {
+            continue;
+        }
+        const int64_t doubled = doubled_inputs(task, tile, axis);
+        const int64_t x_bytes = product_with(
+            x_extents, axis, axis == KILN_HALO_W ? doubled * slabs->x_bytes + BANK_BYTES : doubled);
+        const int64_t tiles = product_with(tile->counts, axis, (tile->counts[axis] + 1) >> 1);
+        const double cost = (double)tiles * (double)(x_bytes + 2 * doubled_dy_bytes);
+        best = cost < least ? axis : best;
+        least = cost < least ? cost : least;
     }
-    const int64_t dy_bytes = 2 * kiln_halo_tile_bytes(task, slabs, tile).dy;
-    /* A position outside dy wastes products as well as a copy, so dy counts twice. */
-    return (double)tiles * (double)(x_bytes + 2 * dy_bytes);
+    return best;
 }
 
 bool kiln_halo_grow_tile(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
                          kiln_halo_tile *tile) {
-    const bool is_whole = kiln_halo_product(tile->counts) == 1;
-    int best = KILN_HALO_W;
-    double least = INFINITY;
-#pragma GCC unroll 4
-    for (int axis = 0; axis < KILN_HALO_AXES; axis++) {
-        const double cost = tile->counts[axis] > 1 || is_whole
-                                ? doubled_copying(task, slabs, tile, axis)
-                                : INFINITY;
-        best = cost < least ? axis : best;
-        least = cost < least ? cost : least;
-    }
+    const int best = cheapest_axis(task, slabs, tile);
     tile->inputs[best] = doubled_inputs(task, tile, best);
     tile->strips[best] *= 2;
-    tile->counts[best] = (tile->counts[best] + 1) / 2;
+    tile->counts[best] = (tile->counts[best] + 1) >> 1;
     return kiln_halo_product(tile->strips) < task->tuning->step_strips ||
            fits_stage(task, slabs, tile);
 }
