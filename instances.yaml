@@ -93,96 +93,51 @@ conv_bwd_weight:
     types: [f16, bf16, f32]
     block_size: 256
 
-  # Hopper's wgmma, for any window. Few filters, or a small dw whose partials must stay small.
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_columns: [64, 128, 256]}
-  # Few channels; the widest layers.
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_columns: [64, 256]}
-  # Most layers. 192 columns divide windows of 3, and a pair of blocks can share the larger input.
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_columns: [128, 192],
-     shares: [none, x, dy]}
-  # 3x3 and 3x3x3 windows of stride 1; 32 channels for narrow or small layers.
-  - {kernel: hopper_halo, types: [f16, bf16], panel_channels: [32, 64]}
-  # Narrow 3x3x3 layers.
-  - {kernel: hopper_halo, types: [f16, bf16], panel_channels: 32, planes: 3}
+  # Stems, small groups and depthwise. They come early because plans are quickest when a likely
+  # winner is asked first.
+  - kernel: stem # small windows
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 2
+    filters: [32, 64]
+    shared_kb: 113
 
-  # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
-  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
-     tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
-     stages: 4}
-  # Narrow or small layers.
-  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
-     tile_filters: 64, tile_columns: 64, tile_depth: 64, block_size: 128, blocks_per_unit: 4,
-     stages: 3}
-  # 32 filters in a group.
-  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
-     tile_filters: 32, tile_columns: 96, tile_depth: 64, block_size: 64, blocks_per_unit: 6,
-     wave_rows: 1}
-  # Even channel counts that fill no vector.
-  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
-     tile_filters: 64, tile_columns: 64, tile_depth: 32, block_size: 128, blocks_per_unit: 4,
-     stages: 4, x_vector_bytes: 4, dy_vector_bytes: 4}
-  # Any layout and alignment, with no workspace. AMD has it too.
-  - {kernel: gemm_matrix, types: [f16, bf16],
-     tile_filters: 64, tile_columns: 64, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
-     copies: registers, x_vector_bytes: 2, dy_vector_bytes: 2}
-  # True f32: wide layers.
-  - {kernel: gemm_fma, types: f32, targets: nvidia,
-     tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2}
-  # Windows of 3 taps a side, whose columns come in 192s.
-  - {kernel: gemm_fma, types: f32, targets: nvidia,
-     tile_filters: 64, tile_columns: 192, tile_depth: 16, block_size: 128, blocks_per_unit: 3,
-     stages: 3}
-  # Narrow or small layers.
-  - {kernel: gemm_fma, types: f32, targets: nvidia,
-     tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 64, blocks_per_unit: 8,
-     stages: 3}
-  # Filters in 32s.
-  - {kernel: gemm_fma, types: f32, targets: nvidia,
-     tile_filters: 32, tile_columns: 96, tile_depth: 16, block_size: 64, blocks_per_unit: 8,
-     stages: 3}
-  # First layers with large windows.
-  - {kernel: gemm_fma, types: f32, targets: nvidia,
-     tile_filters: 64, tile_columns: 160, tile_depth: 16, block_size: 128, blocks_per_unit: 3,
-     stages: 3, x_vector_bytes: 4}
-  # First layers with small windows.
-  - {kernel: gemm_fma, types: f32, targets: nvidia,
-     tile_filters: 32, tile_columns: 32, tile_depth: 32, block_size: 64, blocks_per_unit: 8,
-     stages: 3, x_vector_bytes: 4, thread_filters: 4, unroll: 8}
-  # Any layout and alignment, with no workspace.
-  - {kernel: gemm_fma, types: f32, targets: nvidia,
-     tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 128, blocks_per_unit: 4,
-     stages: 3, x_vector_bytes: 4, dy_vector_bytes: 4}
+  - kernel: stem # 7x7
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 5
+    filters: 64
+    block_size: 128
+    shared_kb: 113
 
-  # The portable implicit GEMM on AMD, which copies through registers. 16-bit types: wide layers.
-  - {kernel: gemm_matrix, types: [f16, bf16], targets: [gfx90a, gfx942, gfx1100, gfx1201],
-     tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
-     copies: registers}
-  # Narrow or small layers.
-  - {kernel: gemm_matrix, types: [f16, bf16], targets: [gfx90a, gfx942, gfx1100, gfx1201],
-     tile_filters: 64, tile_columns: 64, tile_depth: 64, block_size: 256, blocks_per_unit: 3,
-     copies: registers}
-  # True f32 on CDNA's matrix cores.
-  - {kernel: gemm_matrix, types: f32, targets: [gfx90a, gfx942],
-     tile_filters: [64, 128], tile_columns: 128, tile_depth: 16, block_size: 256,
-     blocks_per_unit: 2, copies: registers}
-  # True f32 on RDNA.
-  - {kernel: gemm_fma, types: f32, targets: [gfx1030, gfx1100, gfx1201],
-     tile_filters: [64, 128], tile_columns: 128, tile_depth: 16, block_size: 256,
-     blocks_per_unit: 2, copies: registers, unroll: 4}
-  # True f32 in any layout and alignment.
-  - {kernel: gemm_fma, types: f32, targets: amd,
-     tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
-     copies: registers, x_vector_bytes: 4, dy_vector_bytes: 4, thread_filters: 4, unroll: 4}
-  # 16-bit types without matrix cores.
-  - {kernel: gemm_fma, types: [f16, bf16], targets: gfx1030,
-     tile_filters: 128, tile_columns: 128, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
-     copies: registers, unroll: 4}
-  # The same in any layout and alignment.
-  - {kernel: gemm_fma, types: [f16, bf16], targets: gfx1030,
-     tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
-     copies: registers, x_vector_bytes: 2, dy_vector_bytes: 2, thread_filters: 4, unroll: 4}
+  - kernel: stem # video
+    types: [f16, bf16]
+    targets: sm_90
+    tiles: 4
+    filters: 64
+    shared_kb: 227
 
-  # Small groups, depthwise and stems.
+  - kernel: stem # small patches
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 1
+    filters: 96
+    shared_kb: 113
+
+  - kernel: stem # large patches
+    types: [f16, bf16]
+    targets: sm_90
+    tiles: 3
+    filters: 96
+    shared_kb: 227
+
+  - kernel: stem # with less shared memory
+    types: [f16, bf16]
+    targets: [gfx90a, gfx942, gfx1100, gfx1201, sm_86, sm_89]
+    tiles: 3
+    filters: 64
+    shared_kb: 64
+
   - kernel: grouped # 3x3, depthwise or up to 8 channels a group
     types: [f16, bf16]
     targets: [sm_80, sm_90]
@@ -273,49 +228,6 @@ conv_bwd_weight:
     filters: 16
     shared_kb: 64
 
-  - kernel: stem # small windows
-    types: [f16, bf16]
-    targets: [sm_80, sm_90]
-    tiles: 2
-    filters: [32, 64]
-    shared_kb: 113
-
-  - kernel: stem # 7x7
-    types: [f16, bf16]
-    targets: [sm_80, sm_90]
-    tiles: 5
-    filters: 64
-    block_size: 128
-    shared_kb: 113
-
-  - kernel: stem # video
-    types: [f16, bf16]
-    targets: sm_90
-    tiles: 4
-    filters: 64
-    shared_kb: 227
-
-  - kernel: stem # small patches
-    types: [f16, bf16]
-    targets: [sm_80, sm_90]
-    tiles: 1
-    filters: 96
-    shared_kb: 113
-
-  - kernel: stem # large patches
-    types: [f16, bf16]
-    targets: sm_90
-    tiles: 3
-    filters: 96
-    shared_kb: 227
-
-  - kernel: stem # with less shared memory
-    types: [f16, bf16]
-    targets: [gfx90a, gfx942, gfx1100, gfx1201, sm_86, sm_89]
-    tiles: 3
-    filters: 64
-    shared_kb: 64
-
   - kernel: grouped_fma # 3x3 in f32
     types: f32
     targets: [sm_80, sm_90]
@@ -358,6 +270,95 @@ conv_bwd_weight:
     tiles: 9
     slide: 1
     shared_kb: 64
+
+  # Hopper's wgmma, for any window. Few filters, or a small dw whose partials must stay small.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_columns: [64, 128, 256]}
+  # Few channels; the widest layers.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_columns: [64, 256]}
+  # Most layers. 192 columns divide windows of 3, and a pair of blocks can share the larger input.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_columns: [128, 192],
+     shares: [none, x, dy]}
+  # 3x3 and 3x3x3 windows of stride 1; 32 channels for narrow or small layers.
+  - {kernel: hopper_halo, types: [f16, bf16], panel_channels: [32, 64]}
+  # Narrow 3x3x3 layers.
+  - {kernel: hopper_halo, types: [f16, bf16], panel_channels: 32, planes: 3}
+
+  # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
+     tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     stages: 4}
+  # Narrow or small layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
+     tile_filters: 64, tile_columns: 64, tile_depth: 64, block_size: 128, blocks_per_unit: 4,
+     stages: 3}
+  # 32 filters in a group.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
+     tile_filters: 32, tile_columns: 96, tile_depth: 64, block_size: 64, blocks_per_unit: 6,
+     wave_rows: 1}
+  # Even channel counts that fill no vector.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
+     tile_filters: 64, tile_columns: 64, tile_depth: 32, block_size: 128, blocks_per_unit: 4,
+     stages: 4, x_vector_bytes: 4, dy_vector_bytes: 4}
+  # Any layout and alignment, with no workspace. AMD has it too.
+  - {kernel: gemm_matrix, types: [f16, bf16],
+     tile_filters: 64, tile_columns: 64, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     copies: registers, x_vector_bytes: 2, dy_vector_bytes: 2}
+  # True f32: wide layers.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2}
+  # Windows of 3 taps a side, whose columns come in 192s.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 64, tile_columns: 192, tile_depth: 16, block_size: 128, blocks_per_unit: 3,
+     stages: 3}
+  # Narrow or small layers.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 64, blocks_per_unit: 8,
+     stages: 3}
+  # Filters in 32s.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 32, tile_columns: 96, tile_depth: 16, block_size: 64, blocks_per_unit: 8,
+     stages: 3}
+  # First layers with large windows.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 64, tile_columns: 160, tile_depth: 16, block_size: 128, blocks_per_unit: 3,
+     stages: 3, x_vector_bytes: 4}
+  # First layers with small windows.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 32, tile_columns: 32, tile_depth: 32, block_size: 64, blocks_per_unit: 8,
+     stages: 3, x_vector_bytes: 4, thread_filters: 4, unroll: 8}
+  # Any layout and alignment, with no workspace.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 128, blocks_per_unit: 4,
+     stages: 3, x_vector_bytes: 4, dy_vector_bytes: 4}
+
+  # The portable implicit GEMM on AMD, which copies through registers. 16-bit types: wide layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: [gfx90a, gfx942, gfx1100, gfx1201],
+     tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     copies: registers}
+  # Narrow or small layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: [gfx90a, gfx942, gfx1100, gfx1201],
+     tile_filters: 64, tile_columns: 64, tile_depth: 64, block_size: 256, blocks_per_unit: 3,
+     copies: registers}
+  # True f32 on CDNA's matrix cores.
+  - {kernel: gemm_matrix, types: f32, targets: [gfx90a, gfx942],
+     tile_filters: [64, 128], tile_columns: 128, tile_depth: 16, block_size: 256,
+     blocks_per_unit: 2, copies: registers}
+  # True f32 on RDNA.
+  - {kernel: gemm_fma, types: f32, targets: [gfx1030, gfx1100, gfx1201],
+     tile_filters: [64, 128], tile_columns: 128, tile_depth: 16, block_size: 256,
+     blocks_per_unit: 2, copies: registers, unroll: 4}
+  # True f32 in any layout and alignment.
+  - {kernel: gemm_fma, types: f32, targets: amd,
+     tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
+     copies: registers, x_vector_bytes: 4, dy_vector_bytes: 4, thread_filters: 4, unroll: 4}
+  # 16-bit types without matrix cores.
+  - {kernel: gemm_fma, types: [f16, bf16], targets: gfx1030,
+     tile_filters: 128, tile_columns: 128, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
+     copies: registers, unroll: 4}
+  # The same in any layout and alignment.
+  - {kernel: gemm_fma, types: [f16, bf16], targets: gfx1030,
+     tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
+     copies: registers, x_vector_bytes: 2, dy_vector_bytes: 2, thread_filters: 4, unroll: 4}
 
 functions:
   copy: # with a change of type or layout
