@@ -60,7 +60,7 @@ static int64_t steps_to_prefetch(const kiln_batchnorm_tuning *tuning,
                                  const kiln_batchnorm_geometry *geometry) {
     const int64_t depth = tuning->steps_in_flight;
     if (geometry->team_size == 1) {
-        return kiln_clamp(depth - geometry->steps, 0, depth / 2);
+        return geometry->steps <= depth * 5 / 8 ? depth * 3 / 8 : 0;
     }
     if (geometry->steps <= depth) {
         return depth / 2;
