@@ -7,9 +7,5 @@ extern const bench_operation bench_elementwise;
 extern const bench_operation bench_pool_fwd;
 
 const bench_operation *const bench_operations[] = {
-    &bench_batchnorm_bwd,
-    &bench_conv_bwd_weight,
-    &bench_elementwise,
-    &bench_pool_fwd,
-    NULL,
+    &bench_batchnorm_bwd, &bench_conv_bwd_weight, &bench_elementwise, &bench_pool_fwd, NULL,
 };

@@ -21,7 +21,7 @@ typedef struct kiln_problem {
     kiln_dtype types[KILN_KEY_TYPES]; /* with `rank`, the key into the dispatch table */
     int rank;
     const kiln_function *function; /* that an instance must have been built for, or NULL */
-    uint64_t settings_key; /* see kiln_add_setting */
+    uint64_t settings_key;         /* see kiln_add_setting */
     bool has_negative_stride;
     int operand_count;
     kiln_operand operands[KILN_MAX_OPERANDS];
