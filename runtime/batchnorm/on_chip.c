@@ -23,7 +23,7 @@ static arrangement arrange(const kiln_request *request, const kiln_schedule *sch
     const int64_t rounds = kiln_ceil_div(slabs, kiln_clamp(most_teams, 1, resident));
     arrangement made = {.teams = kiln_ceil_div(slabs, rounds)};
     made.team_size =
-        request->split != 0 ? request->split : kiln_min(resident / made.teams, cut->tiles);
+        request->split != 0 ? request->split : kiln_clamp(resident / made.teams, 1, cut->tiles);
     const kiln_batchnorm_pace pace = {
         .blocks = made.teams * made.team_size,
         .team_size = made.team_size,

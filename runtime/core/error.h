@@ -24,7 +24,8 @@ void kiln_set_error(const char *format, ...) __attribute__((format(printf, 1, 2)
 
 /* The size of a struct whose last field was `field`. Pass the last field of the struct's first
  * release as `least_bytes` below, and leave it when the struct grows. */
-#define KILN_SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
+#define KILN_SIZE_THROUGH(type, field)                                                             \
+    (offsetof(type, field) + sizeof(__typeof__(((type *)0)->field)))
 
 /* Copies the caller's struct into `known`. Fields that the caller is too old to have become zero;
  * fields that this library is too old to have must be zero. */
