@@ -13,6 +13,7 @@ set(KILN_WINNERS "" CACHE STRING "Build only these tuning files' winners and the
 set(KILN_TUNING_FILES "" CACHE STRING "Tuning files to compile in, before those under tunings/")
 set(KILN_SANITIZERS "" CACHE STRING "A value for -fsanitize=, on the host platform")
 option(KILN_SAMPLE "Build only a few instances of each template for each target" OFF)
+option(KILN_SPREAD "To check compiles: each instance for one target, each template for all" OFF)
 option(KILN_STRICT "Fail on warnings, and on spills in any but the general instances" OFF)
 option(KILN_INSTALL "Add the install rules and the CPack archive" ${PROJECT_IS_TOP_LEVEL})
 option(KILN_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})

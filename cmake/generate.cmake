@@ -7,7 +7,10 @@ if(NOT KILN_TARGETS)
   set(KILN_TARGETS ${KILN_DEFAULT_TARGETS})
 endif()
 if(KILN_SAMPLE)
-  set(sample_flag --sample)
+  list(APPEND sample_flags --sample)
+endif()
+if(KILN_SPREAD)
+  list(APPEND sample_flags --spread)
 endif()
 
 # Relative paths start at the top of the source tree.
@@ -27,7 +30,7 @@ execute_process(
   COMMAND "${Python3_EXECUTABLE}" -B -m codegen
     --catalog "${KILN_CATALOG}" --output "${KILN_GENERATED_DIR}" --platform ${KILN_PLATFORM}
     "--targets=${KILN_TARGETS}" "--operations=${KILN_OPERATIONS}" "--dtypes=${KILN_DTYPES}"
-    "--instances=${KILN_INSTANCES}" ${sample_flag}
+    "--instances=${KILN_INSTANCES}" ${sample_flags}
     --winners ${KILN_WINNERS} --tunings ${KILN_TUNING_FILES} ${shipped_tunings}
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   RESULT_VARIABLE generator_status)

@@ -25,6 +25,7 @@ class Selection:
     dtypes: tuple[str, ...] = ()
     patterns: tuple[str, ...] = ()
     sample: bool = False
+    spread: bool = False
     tunings: tuple[Tuning, ...] = ()  # to compile in
     winners: frozenset[str] | None = None  # with the general instances, the only ones to keep
 
@@ -65,6 +66,21 @@ def _sample(instances: list[Instance]) -> list[Instance]:
     return kept
 
 
+def _spread(instances: list[Instance]) -> list[Instance]:
+    """Each instance for one of its targets in turn, and for any that still lack its template."""
+    covered: set[tuple[str, str]] = set()
+    kept = []
+    for number, instance in enumerate(instances):
+        template = instance.entry.template.path
+        turn = instance.targets[number % len(instance.targets)]
+        targets = tuple(
+            name for name in instance.targets if name == turn or (template, name) not in covered
+        )
+        covered |= {(template, name) for name in targets}
+        kept.append(replace(instance, targets=targets))
+    return kept
+
+
 def select(instances: list[Instance], selection: Selection, library: Library) -> list[Instance]:
     operations = [name.replace("-", "_") for name in selection.operations]
     _check_targets(selection)
@@ -90,4 +106,5 @@ def select(instances: list[Instance], selection: Selection, library: Library) ->
                 f"no instance of this build matches {quote(glob)}; "
                 "check the other filters, or widen it with '*'"
             )
-    return _sample(kept) if selection.sample else kept
+    kept = _sample(kept) if selection.sample else kept
+    return _spread(kept) if selection.spread else kept
