@@ -36,9 +36,8 @@
  * kiln_counter_add(counter), kiln_counter_await(counter, value)
  *     Add one with release order; wait for `value` or more with acquire order. Device scope.
  * kiln_grid_arrive(), kiln_grid_await(ticket)
- *     The halves of kiln_grid_barrier(), for work that can go on between them.
- * kiln_grid_barrier()        in grid_barrier.h; it and waiting on a counter need a cooperative
- * launch
+ *     The halves of a barrier for the whole grid, in grid_barrier.h; work can go on between them.
+ *     They and waiting on a counter need a cooperative launch.
  *
  * kiln_await_previous_kernel(), kiln_admit_next_kernel()
  *     A kernel that is launched early must call the first before it touches global memory. It can

@@ -15,8 +15,4 @@ KILN_DEVICE void kiln_grid_await(uint32_t ticket) {
     __ockl_grid_sync();
 }
 
-KILN_DEVICE void kiln_grid_barrier(void) {
-    kiln_grid_await(kiln_grid_arrive());
-}
-
 #endif

@@ -13,8 +13,4 @@ KILN_DEVICE void kiln_grid_await(uint32_t ticket) {
     kiln_host_grid_barrier();
 }
 
-KILN_DEVICE void kiln_grid_barrier(void) {
-    kiln_grid_await(kiln_grid_arrive());
-}
-
 #endif

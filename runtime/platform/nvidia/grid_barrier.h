@@ -15,8 +15,4 @@ KILN_DEVICE void kiln_grid_await(uint32_t ticket) {
     cooperative_groups::this_grid().barrier_wait((uint32_t &&)ticket);
 }
 
-KILN_DEVICE void kiln_grid_barrier(void) {
-    kiln_grid_await(kiln_grid_arrive());
-}
-
 #endif
