@@ -58,57 +58,13 @@ KILN_DEVICE uint32_t kiln_shuffle(uint32_t word, int lane) {
     return (uint32_t)__builtin_amdgcn_ds_bpermute(lane * 4, (int)word);
 }
 
-#define KILN_READ(type)                                                                            \
-    (reuse == KILN_STREAM ? __builtin_nontemporal_load((const type *)address)                      \
-                          : *(const type *)address)
-#define KILN_WRITE(type, value)                                                                    \
-    (reuse == KILN_STREAM ? __builtin_nontemporal_store(value, (type *)address)                    \
-                          : (void)(*(type *)address = (value)))
-
-KILN_DEVICE void kiln_load(uint32_t *words, const void *address, int bytes, kiln_reuse reuse) {
-    if (bytes == 16) {
-        const kiln_words4 loaded = KILN_READ(kiln_words4);
-        words[0] = loaded.x;
-        words[1] = loaded.y;
-        words[2] = loaded.z;
-        words[3] = loaded.w;
-    } else if (bytes == 8) {
-        const kiln_words2 loaded = KILN_READ(kiln_words2);
-        words[0] = loaded.x;
-        words[1] = loaded.y;
-    } else {
-        words[0] = bytes == 4   ? KILN_READ(uint32_t)
-                   : bytes == 2 ? KILN_READ(uint16_t)
-                                : KILN_READ(uint8_t);
-    }
-}
-
-KILN_DEVICE void kiln_store(void *address, const uint32_t *words, int bytes, kiln_reuse reuse) {
-    if (bytes == 16) {
-        const kiln_words4 packed = {words[0], words[1], words[2], words[3]};
-        KILN_WRITE(kiln_words4, packed);
-    } else if (bytes == 8) {
-        const kiln_words2 packed = {words[0], words[1]};
-        KILN_WRITE(kiln_words2, packed);
-    } else if (bytes == 4) {
-        KILN_WRITE(uint32_t, words[0]);
-    } else if (bytes == 2) {
-        KILN_WRITE(uint16_t, (uint16_t)words[0]);
-    } else {
-        KILN_WRITE(uint8_t, (uint8_t)words[0]);
-    }
-}
-
-#undef KILN_READ
-#undef KILN_WRITE
-
-KILN_DEVICE void kiln_load_shared(uint32_t *words, const void *address, int bytes) {
-    kiln_load(words, address, bytes, KILN_KEEP);
-}
-
-KILN_DEVICE void kiln_store_shared(void *address, const uint32_t *words, int bytes) {
-    kiln_store(address, words, bytes, KILN_KEEP);
-}
+#define KILN_READ(type, address, reuse)                                                            \
+    ((reuse) == KILN_STREAM ? __builtin_nontemporal_load((const type *)(address))                  \
+                            : *(const type *)(address))
+#define KILN_WRITE(type, address, value, reuse)                                                    \
+    ((reuse) == KILN_STREAM ? __builtin_nontemporal_store(value, (type *)(address))                \
+                            : (void)(*(type *)(address) = (value)))
+#include "platform/accesses.h"
 
 KILN_DEVICE const void *kiln_step(const void *address, uint32_t count, uint32_t bytes) {
     return (const char *)address + (uint64_t)count * bytes;

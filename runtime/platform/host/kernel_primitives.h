@@ -51,26 +51,19 @@ KILN_DEVICE void kiln_host_check_alignment(const void *address, int bytes) {
     }
 }
 
-KILN_DEVICE void kiln_load(uint32_t *words, const void *address, int bytes, kiln_reuse reuse) {
-    (void)reuse;
-    kiln_host_check_alignment(address, bytes);
-    words[0] = 0;
-    memcpy(words, address, (size_t)bytes);
-}
+typedef struct kiln_words2 {
+    uint32_t x, y;
+} kiln_words2;
 
-KILN_DEVICE void kiln_store(void *address, const uint32_t *words, int bytes, kiln_reuse reuse) {
-    (void)reuse;
-    kiln_host_check_alignment(address, bytes);
-    memcpy(address, words, (size_t)bytes);
-}
+typedef struct kiln_words4 {
+    uint32_t x, y, z, w;
+} kiln_words4;
 
-KILN_DEVICE void kiln_load_shared(uint32_t *words, const void *address, int bytes) {
-    kiln_load(words, address, bytes, KILN_KEEP);
-}
-
-KILN_DEVICE void kiln_store_shared(void *address, const uint32_t *words, int bytes) {
-    kiln_store(address, words, bytes, KILN_KEEP);
-}
+#define KILN_READ(type, address, reuse)                                                            \
+    ((void)(reuse), kiln_host_check_alignment(address, sizeof(type)), *(const type *)(address))
+#define KILN_WRITE(type, address, value, reuse)                                                    \
+    ((void)(reuse), kiln_host_check_alignment(address, sizeof(type)), *(type *)(address) = (value))
+#include "platform/accesses.h"
 
 KILN_DEVICE const void *kiln_step(const void *address, uint32_t count, uint32_t bytes) {
     return (const char *)address + (uint64_t)count * bytes;

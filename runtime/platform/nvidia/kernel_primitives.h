@@ -39,53 +39,15 @@ KILN_DEVICE uint32_t kiln_shuffle(uint32_t word, int lane) {
     return __shfl_sync(0xffffffffU, word, lane);
 }
 
-#define KILN_READ(type)                                                                            \
-    (reuse == KILN_STREAM ? __ldcs((const type *)address) : *(const type *)address)
-#define KILN_WRITE(type, value)                                                                    \
-    (reuse == KILN_STREAM ? __stcs((type *)address, value) : (void)(*(type *)address = (value)))
+typedef uint2 kiln_words2;
+typedef uint4 kiln_words4;
 
-KILN_DEVICE void kiln_load(uint32_t *words, const void *address, int bytes, kiln_reuse reuse) {
-    if (bytes == 16) {
-        const uint4 loaded = KILN_READ(uint4);
-        words[0] = loaded.x;
-        words[1] = loaded.y;
-        words[2] = loaded.z;
-        words[3] = loaded.w;
-    } else if (bytes == 8) {
-        const uint2 loaded = KILN_READ(uint2);
-        words[0] = loaded.x;
-        words[1] = loaded.y;
-    } else {
-        words[0] = bytes == 4   ? KILN_READ(uint32_t)
-                   : bytes == 2 ? KILN_READ(uint16_t)
-                                : KILN_READ(uint8_t);
-    }
-}
-
-KILN_DEVICE void kiln_store(void *address, const uint32_t *words, int bytes, kiln_reuse reuse) {
-    if (bytes == 16) {
-        KILN_WRITE(uint4, make_uint4(words[0], words[1], words[2], words[3]));
-    } else if (bytes == 8) {
-        KILN_WRITE(uint2, make_uint2(words[0], words[1]));
-    } else if (bytes == 4) {
-        KILN_WRITE(uint32_t, words[0]);
-    } else if (bytes == 2) {
-        KILN_WRITE(uint16_t, (uint16_t)words[0]);
-    } else {
-        KILN_WRITE(uint8_t, (uint8_t)words[0]);
-    }
-}
-
-#undef KILN_READ
-#undef KILN_WRITE
-
-KILN_DEVICE void kiln_load_shared(uint32_t *words, const void *address, int bytes) {
-    kiln_load(words, address, bytes, KILN_KEEP);
-}
-
-KILN_DEVICE void kiln_store_shared(void *address, const uint32_t *words, int bytes) {
-    kiln_store(address, words, bytes, KILN_KEEP);
-}
+#define KILN_READ(type, address, reuse)                                                            \
+    ((reuse) == KILN_STREAM ? __ldcs((const type *)(address)) : *(const type *)(address))
+#define KILN_WRITE(type, address, value, reuse)                                                    \
+    ((reuse) == KILN_STREAM ? __stcs((type *)(address), value)                                     \
+                            : (void)(*(type *)(address) = (value)))
+#include "platform/accesses.h"
 
 KILN_DEVICE const void *kiln_step(const void *address, uint32_t count, uint32_t bytes) {
     const void *stepped;
