@@ -8,10 +8,12 @@ from collections.abc import Callable
 from ..errors import ProblemError
 from ..flags import Flags
 from ..peer import Peer
-from . import batchnorm_bwd, conv_bwd_weight, elementwise, pool_fwd
+from . import batchnorm_bwd, batchnorm_fwd, batchnorm_infer, conv_bwd_weight, elementwise, pool_fwd
 
 _OPERATIONS: dict[str, Callable[[Flags], dict[str, Peer]]] = {
     "batchnorm-bwd": batchnorm_bwd.peers,
+    "batchnorm-fwd": batchnorm_fwd.peers,
+    "batchnorm-infer": batchnorm_infer.peers,
     "conv-bwd-weight": conv_bwd_weight.peers,
     "elementwise": elementwise.peers,
     "pool-fwd": pool_fwd.peers,

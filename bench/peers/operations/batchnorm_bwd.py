@@ -1,84 +1,84 @@
-"""Batchnorm backward: x, dy, scale, mean, inv_std -> dx, dscale, dbias."""
+"""Batchnorm backward: x, dy, scale, mean, inv_std -> dx, dscale, dbias.
+
+After a ReLU, each peer takes its cheapest way to the mask as a last input: cuDNN and eager PyTorch
+are given the forward pass's y, and torch.compile the bias, from which it works y out again.
+"""
 
 import torch
 from torch import Tensor
 
-from ..errors import ProblemError
-from ..flags import Flags, finite_number
-from ..geometry import read_image
-from ..peer import Operand, Peer, Tensors
+from ..flags import Flags
+from ..peer import Peer, Tensors
+from .batchnorm import Layer, read_layer
 
 
 def peers(flags: Flags) -> dict[str, Peer]:
-    image = read_image(flags, range(2, 6))
+    layer = read_layer(flags)
     saved = flags.choice("--stats", ("saved", "recompute"), "saved") == "saved"
-    epsilon = finite_number("--epsilon", flags.text("--epsilon", "1e-5"))
-    if epsilon < 0:
-        raise ProblemError(f"--epsilon {epsilon}: must not be negative")
-    axes = (0, *range(2, image.rank))
-    if tuple(sorted(flags.integers("--reduce-dims", axes, least=0))) != axes:
-        raise ProblemError("--reduce-dims: PyTorch's batchnorm reduces every axis but 1")
-
-    data = Operand.of(image)
-    parameter = Operand((image.shape[1],), torch.promote_types(data.dtype, torch.float32))
-    if not saved:
-        return _recomputing(data, parameter, epsilon)
-
-    def backward(x: Tensor, dy: Tensor, scale: Tensor, mean: Tensor, inv_std: Tensor) -> Tensors:
-        return _native_backward(x, dy, scale, mean, inv_std, epsilon, data.layout)
-
-    native = Peer((data, data, parameter, parameter, parameter), backward)
-    if data.dtype == torch.bfloat16:  # PyTorch does not offer cuDNN's batchnorm in this type.
-        return {"eager": native, "compile": native}
-    return {"cudnn": _cudnn(data, parameter, epsilon), "eager": native, "compile": native}
-
-
-def _native_backward(
-    x: Tensor,
-    dy: Tensor,
-    scale: Tensor,
-    mean: Tensor,
-    inv_std: Tensor,
-    epsilon: float,
-    layout: torch.memory_format,
-) -> Tensors:
-    dx, dscale, dbias = torch.ops.aten.native_batch_norm_backward(
-        dy, x, scale, None, None, mean, inv_std, True, epsilon, [True, True, True]
-    )
-    return dx.contiguous(memory_format=layout), dscale, dbias
-
-
-def _recomputing(data: Operand, parameter: Operand, epsilon: float) -> dict[str, Peer]:
-    """cuDNN is absent: PyTorch's binding demands the saved statistics."""
+    data, parameter = layer.data, layer.parameter
+    y, bias = ((data,), (parameter,)) if layer.relu else ((), ())
     axes = [0, *range(2, len(data.shape))]
 
-    def eager(x: Tensor, dy: Tensor, scale: Tensor) -> Tensors:
-        mean, inv_std = torch.batch_norm_stats(x, epsilon)
-        return _native_backward(x, dy, scale, mean, inv_std, epsilon, data.layout)
-
-    def fusible(x: Tensor, dy: Tensor, scale: Tensor) -> Tensors:
-        variance, mean = torch.var_mean(x.to(scale.dtype), axes, correction=0)
-        inv_std = torch.rsqrt(variance + epsilon)
-        return _native_backward(x, dy, scale, mean, inv_std, epsilon, data.layout)
-
-    inputs = (data, data, parameter)
-    return {"eager": Peer(inputs, eager), "compile": Peer(inputs, fusible)}
-
-
-def _cudnn(data: Operand, parameter: Operand, epsilon: float) -> Peer:
-    def forward(x: Tensor, dy: Tensor, scale: Tensor, bias: Tensor) -> Tensors:
-        # The persistent channels-last kernels need the reserve space of a real forward pass.
-        _, mean, inv_std, reserve = torch.ops.aten.cudnn_batch_norm(
-            x, scale, bias, None, None, True, 0.0, epsilon
-        )
-        return x, dy, scale, mean, inv_std, reserve
-
-    def backward(
-        x: Tensor, dy: Tensor, scale: Tensor, mean: Tensor, inv_std: Tensor, reserve: Tensor
+    def eager(
+        x: Tensor, dy: Tensor, scale: Tensor, mean: Tensor, inv_std: Tensor, y: Tensor | None = None
     ) -> Tensors:
-        dx, dscale, dbias = torch.ops.aten.cudnn_batch_norm_backward(
-            x, dy, scale, None, None, mean, inv_std, epsilon, reserve
+        dx, dscale, dbias = torch.ops.aten.native_batch_norm_backward(
+            _mask(dy, y), x, scale, None, None, mean, inv_std, True, layer.epsilon, [True] * 3
         )
         return dx.contiguous(memory_format=data.layout), dscale, dbias
 
-    return Peer((data, data, parameter, parameter), backward, prepare=forward)
+    def fusible(
+        x: Tensor, dy: Tensor, scale: Tensor, mean: Tensor, inv_std: Tensor, *bias: Tensor
+    ) -> Tensors:
+        if not bias:
+            return eager(x, dy, scale, mean, inv_std)
+        channels = [-1] + [1] * (x.dim() - 2)
+        y = (x - mean.view(channels)) * (inv_std * scale).view(channels) + bias[0].view(channels)
+        return eager(x, torch.where(y <= 0, 0, dy), scale, mean, inv_std)
+
+    def eager_recomputing(x: Tensor, dy: Tensor, scale: Tensor, *y: Tensor) -> Tensors:
+        mean, inv_std = torch.batch_norm_stats(x, layer.epsilon)
+        return eager(x, dy, scale, mean, inv_std, *y)
+
+    def fusible_recomputing(x: Tensor, dy: Tensor, scale: Tensor, *bias: Tensor) -> Tensors:
+        variance, mean = torch.var_mean(x.to(scale.dtype), axes, correction=0)
+        return fusible(x, dy, scale, mean, torch.rsqrt(variance + layer.epsilon), *bias)
+
+    if not saved:  # cuDNN is absent: PyTorch's binding demands the saved statistics.
+        return {
+            "eager": Peer((data, data, parameter, *y), eager_recomputing),
+            "compile": Peer((data, data, parameter, *bias), fusible_recomputing),
+        }
+    inputs = (data, data, parameter, parameter, parameter)
+    return layer.offer(_cudnn(layer), Peer(inputs + y, eager), Peer(inputs + bias, fusible))
+
+
+def _mask(dy: Tensor, y: Tensor | None) -> Tensor:
+    return dy if y is None else torch.ops.aten.threshold_backward(dy, y, 0)
+
+
+def _cudnn(layer: Layer) -> Peer:
+    def forward(x: Tensor, dy: Tensor, scale: Tensor, bias: Tensor) -> Tensors:
+        # The persistent channels-last kernels need the reserve space of a real forward pass.
+        y, mean, inv_std, reserve = torch.ops.aten.cudnn_batch_norm(
+            x, scale, bias, None, None, True, 0.0, layer.epsilon
+        )
+        saved = (x, dy, scale, mean, inv_std, reserve)
+        return (*saved, y) if layer.relu else saved
+
+    def backward(
+        x: Tensor,
+        dy: Tensor,
+        scale: Tensor,
+        mean: Tensor,
+        inv_std: Tensor,
+        reserve: Tensor,
+        y: Tensor | None = None,
+    ) -> Tensors:
+        dx, dscale, dbias = torch.ops.aten.cudnn_batch_norm_backward(
+            x, _mask(dy, y), scale, None, None, mean, inv_std, layer.epsilon, reserve
+        )
+        return dx.contiguous(memory_format=layer.data.layout), dscale, dbias
+
+    inputs = (layer.data, layer.data, layer.parameter, layer.parameter)
+    return Peer(inputs, backward, prepare=forward)
