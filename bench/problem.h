@@ -18,6 +18,7 @@ typedef struct bench_operand {
     kiln_tensor tensor;
     bench_role role;
     bool is_accumulated; /* an output that starts with data, which the operation adds to */
+    bool is_opaque;      /* an output whose values the reference does not define */
     int home; /* the operand whose memory it uses: itself, unless it is written in place */
 } bench_operand;
 

@@ -51,7 +51,7 @@ static bool dump_operand(const bench_trial *trial, int index, const void *data) 
     BENCH_TRY(bench_write_npy(folder, operand->name, "", &operand->tensor, data));
     BENCH_TRY(!operand->is_accumulated || bench_write_npy(folder, operand->name, ".start",
                                                           &operand->tensor, trial->inputs[index]));
-    if (operand->role == BENCH_INPUT) {
+    if (operand->role == BENCH_INPUT || operand->is_opaque) {
         return true;
     }
     kiln_tensor values = operand->tensor;

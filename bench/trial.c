@@ -75,7 +75,7 @@ static bool make_output(bench_trial *trial, int index) {
         trial->outputs[index] = bench_allocate(count * kiln_dtype_size(tensor->dtype));
         BENCH_TRY(trial->outputs[index] != NULL);
     }
-    if (bench_needs_reference(trial->settings)) {
+    if (bench_needs_reference(trial->settings) && !trial->dense.operands[index].is_opaque) {
         trial->expected[index] = bench_allocate(count * sizeof(kiln_reference_value));
         BENCH_TRY(trial->expected[index] != NULL);
     }

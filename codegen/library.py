@@ -144,7 +144,8 @@ def _read_descriptions(path: Path) -> list[dict[str, Value]]:
     fields = read_document(path, "the template's description").mapping(DESCRIPTION_KEYS)
     if "extends" not in fields:
         return [fields]
-    return [*_read_descriptions(path.parent / fields["extends"].text()), fields]
+    bases = [path.parent / item.text() for item in fields["extends"].alternatives()]
+    return [*(layer for base in bases for layer in _read_descriptions(base)), fields]
 
 
 def _read_template(

@@ -9,19 +9,25 @@
 #include "core/divisor.h"
 
 #include <kiln/batchnorm.h>
+#include <stdbool.h>
 
+/* Each direction has some of these. The numbers are part of a problem's key in tuning files. */
 typedef enum kiln_batchnorm_operand {
     KILN_BN_X,
     KILN_BN_DY,
-    KILN_BN_DX,
+    KILN_BN_RESULT, /* y or dx */
     KILN_BN_SCALE,
     KILN_BN_MEAN,
     KILN_BN_INV_STD,
     KILN_BN_DSCALE,
-    KILN_BN_DBIAS
+    KILN_BN_DBIAS,
+    KILN_BN_BIAS,
+    KILN_BN_SUMS, /* across devices; it has one more axis than a parameter, at the end */
+    KILN_BN_RUNNING_MEAN = KILN_BN_DSCALE,
+    KILN_BN_RUNNING_VAR = KILN_BN_DBIAS
 } kiln_batchnorm_operand;
 
-enum { KILN_BN_DATA_OPERANDS = 3, KILN_BN_OPERANDS = 8, KILN_BN_MAX_RANK = 5 };
+enum { KILN_BN_DATA_OPERANDS = 3, KILN_BN_OPERANDS = 10, KILN_BN_MAX_RANK = 5 };
 
 typedef enum kiln_batchnorm_walk {
     /* A slab is a band of columns in a matrix, and a tile is a few of its rows. This is
@@ -37,11 +43,12 @@ typedef enum kiln_batchnorm_walk {
 
 typedef struct kiln_batchnorm_tuning {
     kiln_batchnorm_walk walk;
-    kiln_batchnorm_stats stats;
-    int32_t vector;            /* elements */
-    int32_t slab_bytes;        /* the least width of a slab of x, where the channels allow */
-    int32_t max_slab_channels; /* that shared memory has room for */
-    int32_t steps_in_flight;   /* each thread's loads of x and dy */
+    kiln_batchnorm_stats stats; /* whether the statistics are inputs or come from x */
+    int32_t sums;               /* for each channel */
+    int32_t vector;             /* elements */
+    int32_t slab_bytes;         /* the least width of a slab of x, where the channels allow */
+    int32_t max_slab_channels;  /* that shared memory has room for */
+    int32_t steps_in_flight;    /* each thread's loads of each operand */
 } kiln_batchnorm_tuning;
 
 /* Axes, fastest in x first. Neighbours that every operand steps through evenly are merged. */
@@ -51,12 +58,11 @@ typedef struct kiln_batchnorm_axes {
     int64_t strides[KILN_BN_OPERANDS][KILN_BN_MAX_RANK];
 } kiln_batchnorm_axes;
 
-/* Sums for each channel: of dy and dy * d, where d is x less a center near the mean, and to
- * recompute the statistics also of d and d * d. */
-#define KILN_BN_SUMS(stats) ((stats) == KILN_STATS_SAVED ? 2 : 4)
+/* The most numbers for each channel that turn the data into results. */
+enum { KILN_BN_TERMS = 6 };
 
-/* Numbers for each channel that turn x and dy into dx. */
-enum { KILN_BN_TERMS = 4 };
+/* Values of a channel whose mean is the first guess at its own. */
+enum { KILN_BN_SAMPLES = 8 };
 
 /* Teams' counters lie this many words apart, each in a cache line of its own. */
 enum { KILN_BN_COUNTER_PITCH = 32 };
@@ -87,17 +93,19 @@ typedef struct kiln_batchnorm_args {
     uint32_t *counters; /* on-chip: each team's arrivals */
     kiln_batchnorm_geometry geometry;
     int32_t prefetch_steps;
-    double epsilon;
-    kiln_dtype dtypes[KILN_BN_OPERANDS];
+    int32_t attempt; /* multi-pass: sweeps for the sums so far */
+    bool has_relu;
+    double epsilon, momentum;
+    kiln_dtype dtypes[KILN_BN_OPERANDS]; /* KILN_NO_DTYPE: there is no such operand */
+    int64_t sample_offsets[KILN_BN_SAMPLES];
     kiln_batchnorm_axes kept, reduced;
 } kiln_batchnorm_args;
 
 /* The kernels of a multi-pass instance; the general instance has the last one too. */
 enum {
-    KILN_BN_KERNEL_SAMPLE,
-    KILN_BN_KERNEL_MERGE_SAMPLES,
     KILN_BN_KERNEL_SUM,
     KILN_BN_KERNEL_MERGE_SUMS,
+    KILN_BN_KERNEL_ADOPT_SUMS,
     KILN_BN_KERNEL_APPLY,
     KILN_BN_KERNEL_PER_BLOCK
 };

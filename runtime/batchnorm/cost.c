@@ -71,6 +71,6 @@ double kiln_batchnorm_microseconds(const kiln_request *request, const kiln_sched
     const double pauses = rounds * (pace.round_microseconds + sums) +
                           (pace.is_multi_pass ? 1 : rounds) * partials * PARTIAL_MICROSECONDS;
     const double total = START_MICROSECONDS + soft_maximum(by_memory, by_instructions, by_latency) +
-                         pauses * (tuning->stats == KILN_STATS_SAVED ? 1 : 2);
+                         pauses * tuning->sums / 2;
     return total * (tuning->walk == KILN_BN_WALK_STRIDED ? STRIDED_FACTOR : 1);
 }

@@ -1,4 +1,4 @@
-/* Host logic of the algorithm that keeps x and dy in shared memory between its two sweeps. */
+/* Host logic of the algorithm that keeps its data in shared memory between its two sweeps. */
 #include "batchnorm/cost.h"
 #include "core/arithmetic.h"
 #include "platform/platform.h"
@@ -73,7 +73,8 @@ static bool schedule_on_chip(const kiln_request *request, kiln_schedule *schedul
     const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
     const int64_t resident = kiln_resident_blocks(request->device, kernel);
     kiln_batchnorm_cut cut;
-    if (!kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, &cut)) {
+    if (!kiln_batchnorm_is_local(request) ||
+        !kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, &cut)) {
         return false;
     }
     if (request->split > resident) {
@@ -106,7 +107,7 @@ static kiln_status launch_on_chip(const kiln_schedule *schedule, const kiln_call
     return kiln_platform_launch(&schedule->instance->kernels[0], grid, &args, call->stream);
 }
 
-const kiln_algorithm kiln_batchnorm_bwd_on_chip = {
+const kiln_algorithm kiln_batchnorm_on_chip = {
     .schedule = schedule_on_chip,
     .launch = launch_on_chip,
 };

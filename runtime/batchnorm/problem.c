@@ -1,11 +1,12 @@
 #include "batchnorm/problem.h"
 
-/* A parameter has only the kept axes, so its axis number is the count of kept axes before. */
+/* A parameter has only the kept axes, so its axis number is the count of kept axes before. Where
+ * there is no dy, x stands in for it. */
 static int64_t stride_along(const kiln_problem *problem, int operand, int axis,
                             uint32_t reduce_axes) {
     const kiln_tensor *tensor = &problem->operands[operand].tensor;
     if (operand < KILN_BN_DATA_OPERANDS) {
-        return tensor->strides[axis];
+        return (tensor->rank > 0 ? tensor : &problem->operands[KILN_BN_X].tensor)->strides[axis];
     }
     if ((reduce_axes >> axis & 1) != 0) {
         return 0;
@@ -60,6 +61,20 @@ static void find_regular_form(kiln_batchnorm_problem *problem) {
     }
 }
 
+/* Steps of the golden ratio spread the samples over the batch and over the image alike. */
+static void place_samples(kiln_batchnorm_problem *problem) {
+    const kiln_batchnorm_axes *axes = &problem->reduced;
+    for (int sample = 0; sample < KILN_BN_SAMPLES && problem->values > 0; sample++) {
+        const double fraction = (uint32_t)(0x9e3779b9U * (uint32_t)(sample + 1)) * 0x1p-32;
+        int64_t index = (int64_t)(fraction * (double)problem->values);
+        for (int axis = 0; axis < axes->count; axis++) {
+            problem->sample_offsets[sample] +=
+                index % axes->lengths[axis] * axes->strides[KILN_BN_X][axis];
+            index /= axes->lengths[axis];
+        }
+    }
+}
+
 void kiln_batchnorm_sort_axes(kiln_batchnorm_problem *problem, uint32_t reduce_axes) {
     const kiln_tensor *x = &problem->common.operands[KILN_BN_X].tensor;
     problem->channels = 1;
@@ -76,4 +91,5 @@ void kiln_batchnorm_sort_axes(kiln_batchnorm_problem *problem, uint32_t reduce_a
                     reduce_axes);
     }
     find_regular_form(problem);
+    place_samples(problem);
 }

@@ -8,12 +8,15 @@
 typedef struct kiln_batchnorm_problem {
     kiln_problem common;
     kiln_batchnorm_stats stats;
-    double epsilon;
+    kiln_batchnorm_activation activation;
+    kiln_batchnorm_batch batch;
+    double epsilon, momentum;
     kiln_batchnorm_axes kept, reduced;
     int64_t channels;
-    int64_t values; /* in each channel */
+    int64_t values;                          /* in each channel */
+    int64_t sample_offsets[KILN_BN_SAMPLES]; /* in x, from a channel's first value */
 
-    /* Whether x, dy and dx are all [outer][channel][inner] with inner contiguous. */
+    /* Whether the data operands are all [outer][channel][inner] with inner contiguous. */
     bool is_regular;
     int64_t outer, inner;
     int64_t outer_strides[KILN_BN_DATA_OPERANDS];

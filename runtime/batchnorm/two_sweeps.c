@@ -1,4 +1,4 @@
-/* Host logic of the algorithms that sweep x and dy twice through registers: one block for each
+/* Host logic of the algorithms that sweep their data twice through registers: one block for each
  * slab, several kernels with many blocks for each slab, and the general instance, which has both.
  */
 #include "batchnorm/cost.h"
@@ -30,7 +30,8 @@ static void estimate(const kiln_request *request, kiln_schedule *schedule,
 static bool schedule_one_kernel(const kiln_request *request, kiln_schedule *schedule,
                                 const kiln_kernel *kernel) {
     kiln_batchnorm_cut cut;
-    if (!kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, &cut) ||
+    if (!kiln_batchnorm_is_local(request) ||
+        !kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, &cut) ||
         !kiln_batchnorm_set_team(request, schedule, &cut, 1)) {
         return false;
     }
@@ -39,19 +40,8 @@ static bool schedule_one_kernel(const kiln_request *request, kiln_schedule *sche
     return true;
 }
 
-static kiln_status launch_one_kernel(const kiln_schedule *schedule, const kiln_call *call,
-                                     const kiln_kernel *kernel) {
-    const kiln_batchnorm_args args = kiln_batchnorm_bind(schedule, call);
-    const kiln_grid grid = {.x = KILN_STATE(const kiln_batchnorm_state, schedule)->blocks};
-    return kiln_platform_launch(kernel, grid, &args, call->stream);
-}
-
 static bool schedule_per_block(const kiln_request *request, kiln_schedule *schedule) {
     return schedule_one_kernel(request, schedule, &schedule->instance->kernels[0]);
-}
-
-static kiln_status launch_per_block(const kiln_schedule *schedule, const kiln_call *call) {
-    return launch_one_kernel(schedule, call, &schedule->instance->kernels[0]);
 }
 
 static bool schedule_multi_pass(const kiln_request *request, kiln_schedule *schedule) {
@@ -66,7 +56,8 @@ static bool schedule_multi_pass(const kiln_request *request, kiln_schedule *sche
     const int64_t terms = geometry->slabs * geometry->slab_channels * KILN_BN_TERMS;
     const size_t member_bytes =
         (size_t)(geometry->slabs * geometry->partial_pitch * cut.real_bytes);
-    state->partials_offset = (size_t)(terms * cut.real_bytes);
+    state->partials_offset =
+        (size_t)kiln_round_up(terms * cut.real_bytes, KILN_WORKSPACE_ALIGNMENT);
 
     /* As many blocks as are resident at once: the last kernel then starts where the L2 is warm. */
     int64_t team_size = kiln_resident_blocks(request->device, sum) / geometry->slabs;
@@ -85,19 +76,36 @@ static bool schedule_multi_pass(const kiln_request *request, kiln_schedule *sche
     return true;
 }
 
+/* Statistics from x may need a second sweep for the sums, and the sums of dy behind a ReLU another.
+ * The kernels of an attempt that a slab does not need return at once. */
+static int most_attempts(const kiln_schedule *schedule) {
+    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
+    const kiln_batchnorm_args *args = &KILN_STATE(const kiln_batchnorm_state, schedule)->args;
+    if (tuning->stats == KILN_STATS_SAVED) {
+        return 1;
+    }
+    return args->has_relu && args->dtypes[KILN_BN_DY] != KILN_NO_DTYPE ? 3 : 2;
+}
+
 static kiln_status launch_multi_pass(const kiln_schedule *schedule, const kiln_call *call) {
-    const kiln_batchnorm_args args = kiln_batchnorm_bind(schedule, call);
+    const kiln_kernel *kernels = schedule->instance->kernels;
+    kiln_batchnorm_args args = kiln_batchnorm_bind(schedule, call);
     const kiln_grid teams = {.x = KILN_STATE(const kiln_batchnorm_state, schedule)->blocks};
     const kiln_grid slabs = {.x = kiln_min(args.geometry.slabs, KILN_MAX_GRID_X)};
-    for (int index = KILN_BN_KERNEL_SAMPLE; index <= KILN_BN_KERNEL_APPLY; index++) {
-        const kiln_kernel *kernel = &schedule->instance->kernels[index];
-        const bool merges =
-            index == KILN_BN_KERNEL_MERGE_SAMPLES || index == KILN_BN_KERNEL_MERGE_SUMS;
-        if (kernel->entry != NULL) {
-            KILN_TRY(kiln_platform_launch(kernel, merges ? slabs : teams, &args, call->stream));
+    if (call->part == KILN_BATCHNORM_SECOND_HALF) {
+        KILN_TRY(
+            kiln_platform_launch(&kernels[KILN_BN_KERNEL_ADOPT_SUMS], slabs, &args, call->stream));
+    } else {
+        for (; args.attempt < most_attempts(schedule); args.attempt++) {
+            KILN_TRY(
+                kiln_platform_launch(&kernels[KILN_BN_KERNEL_SUM], teams, &args, call->stream));
+            KILN_TRY(kiln_platform_launch(&kernels[KILN_BN_KERNEL_MERGE_SUMS], slabs, &args,
+                                          call->stream));
         }
     }
-    return KILN_OK;
+    return call->part == KILN_BATCHNORM_FIRST_HALF
+               ? KILN_OK
+               : kiln_platform_launch(&kernels[KILN_BN_KERNEL_APPLY], teams, &args, call->stream);
 }
 
 static bool schedule_general(const kiln_request *request, kiln_schedule *schedule) {
@@ -107,30 +115,28 @@ static bool schedule_general(const kiln_request *request, kiln_schedule *schedul
     const bool keeps_team =
         schedule->split > 1 &&
         (request->split != 0 || schedule->workspace_bytes <= request->workspace_limit);
-    return keeps_team ||
+    return keeps_team || request->problem->operands[KILN_BN_SUMS].name != NULL ||
            schedule_one_kernel(request, schedule,
                                &schedule->instance->kernels[KILN_BN_KERNEL_PER_BLOCK]);
 }
 
 static kiln_status launch_general(const kiln_schedule *schedule, const kiln_call *call) {
-    if (schedule->split > 1) {
-        return launch_multi_pass(schedule, call);
-    }
-    return launch_one_kernel(schedule, call,
-                             &schedule->instance->kernels[KILN_BN_KERNEL_PER_BLOCK]);
+    return schedule->workspace_bytes > 0
+               ? launch_multi_pass(schedule, call)
+               : kiln_batchnorm_launch(schedule, call, KILN_BN_KERNEL_PER_BLOCK);
 }
 
-const kiln_algorithm kiln_batchnorm_bwd_per_block = {
+const kiln_algorithm kiln_batchnorm_per_block = {
     .schedule = schedule_per_block,
-    .launch = launch_per_block,
+    .launch = kiln_batchnorm_launch_first_kernel,
 };
 
-const kiln_algorithm kiln_batchnorm_bwd_multi_pass = {
+const kiln_algorithm kiln_batchnorm_multi_pass = {
     .schedule = schedule_multi_pass,
     .launch = launch_multi_pass,
 };
 
-const kiln_algorithm kiln_batchnorm_bwd_general = {
+const kiln_algorithm kiln_batchnorm_general = {
     .schedule = schedule_general,
     .launch = launch_general,
     .takes_negative_strides = true,

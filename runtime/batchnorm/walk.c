@@ -2,6 +2,7 @@
 
 #include "batchnorm/problem.h"
 #include "core/arithmetic.h"
+#include "platform/platform.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -18,12 +19,12 @@ static int64_t element_bytes(const kiln_batchnorm_problem *problem, int operand)
 }
 
 static bool all_divide(const int64_t strides[KILN_BN_DATA_OPERANDS], int64_t vector) {
-    return (strides[KILN_BN_X] | strides[KILN_BN_DY] | strides[KILN_BN_DX]) % vector == 0;
+    return (strides[KILN_BN_X] | strides[KILN_BN_DY] | strides[KILN_BN_RESULT]) % vector == 0;
 }
 
 static bool all_equal(const int64_t strides[KILN_BN_DATA_OPERANDS], int64_t value) {
     return strides[KILN_BN_X] == value && strides[KILN_BN_DY] == value &&
-           strides[KILN_BN_DX] == value;
+           strides[KILN_BN_RESULT] == value;
 }
 
 /* Cuts the channels into equal slabs of at least the tuning's width, in whole vectors. */
@@ -72,7 +73,7 @@ static bool cut_rows(const kiln_request *request, const kiln_batchnorm_tuning *t
     return true;
 }
 
-/* Whether covering each run with aligned vectors stays inside x, dy and dx, and in step in all. */
+/* Whether covering each run with aligned vectors stays inside the operands, and in step in all. */
 static bool can_be_ragged(const kiln_batchnorm_problem *problem, int64_t vector) {
     const int64_t end = problem->common.operands[KILN_BN_X].span.end;
     return all_equal(problem->outer_strides, problem->outer_strides[KILN_BN_X]) &&
@@ -97,7 +98,7 @@ static bool cut_runs(const kiln_request *request, const kiln_batchnorm_tuning *t
                            problem->inner, is_ragged ? "not " : "", vector);
     }
     if (is_ragged && !can_be_ragged(problem, vector)) {
-        return kiln_refuse(request, "x, dy and dx differ in strides, or end inside a vector");
+        return kiln_refuse(request, "the data operands differ in strides, or end inside a vector");
     }
     const int64_t run_vectors =
         kiln_ceil_div(problem->inner + (is_ragged ? vector - 1 : 0), vector);
@@ -129,7 +130,7 @@ static bool cut_regular(const kiln_request *request, kiln_schedule *schedule, in
         return kiln_refuse(request, "x is empty");
     }
     if (!problem->is_regular) {
-        return kiln_refuse(request, "x, dy and dx are not all [outer][channel][inner] in memory");
+        return kiln_refuse(request, "the data operands are not all [outer][channel][inner]");
     }
     geometry->outer = problem->outer;
     for (int operand = 0; operand < KILN_BN_DATA_OPERANDS; operand++) {
@@ -160,24 +161,27 @@ bool kiln_batchnorm_cut_slabs(const kiln_request *request, kiln_schedule *schedu
     geometry.slabs = kiln_max(kiln_ceil_div(problem->channels, geometry.slab_channels), 1);
     cut->tiles = count_tiles(&geometry, tuning->walk, threads);
     cut->real_bytes = kiln_max(element_bytes(problem, KILN_BN_X), sizeof(float));
-    cut->write_bytes = elements * (double)element_bytes(problem, KILN_BN_DX);
-    cut->read_bytes = elements * (double)element_bytes(problem, KILN_BN_X) + cut->write_bytes;
+    cut->write_bytes = elements * (double)element_bytes(problem, KILN_BN_RESULT);
+    cut->read_bytes =
+        elements * (double)(element_bytes(problem, KILN_BN_X) + element_bytes(problem, KILN_BN_DY));
     cut->tile_elements = elements / (double)geometry.slabs / (double)cut->tiles;
     cut->tile_bytes = fmax(cut->read_bytes / (double)geometry.slabs / (double)cut->tiles, 1);
     const int64_t piece = kiln_max(problem->inner, 1) * geometry.slab_channels;
     cut->piece_bytes =
         geometry.slabs > 1 ? (double)(piece * element_bytes(problem, KILN_BN_X)) : INFINITY;
-    geometry.partial_pitch =
-        (int32_t)kiln_round_up((int64_t)KILN_BN_SUMS(problem->stats) * geometry.slab_channels,
-                               WIDEST_ACCESS / cut->real_bytes);
+    geometry.partial_pitch = (int32_t)kiln_round_up((int64_t)tuning->sums * geometry.slab_channels,
+                                                    WIDEST_ACCESS / cut->real_bytes);
 
     kiln_batchnorm_state *state = KILN_STATE(kiln_batchnorm_state, schedule);
     *state = (kiln_batchnorm_state){
         .args = {.geometry = geometry,
+                 .has_relu = problem->activation == KILN_BATCHNORM_RELU,
                  .epsilon = problem->epsilon,
+                 .momentum = problem->momentum,
                  .kept = problem->kept,
                  .reduced = problem->reduced},
     };
+    memcpy(state->args.sample_offsets, problem->sample_offsets, sizeof problem->sample_offsets);
     for (int operand = 0; operand < KILN_BN_OPERANDS; operand++) {
         state->args.dtypes[operand] = problem->common.operands[operand].tensor.dtype;
     }
@@ -211,4 +215,21 @@ kiln_batchnorm_args kiln_batchnorm_bind(const kiln_schedule *schedule, const kil
         args.partials = (char *)call->workspace + state->partials_offset;
     }
     return args;
+}
+
+bool kiln_batchnorm_is_local(const kiln_request *request) {
+    return ((const kiln_batchnorm_problem *)request->problem)->batch == KILN_BATCHNORM_LOCAL ||
+           kiln_refuse(request, "it is one kernel, and cannot stop for an all-reduce");
+}
+
+kiln_status kiln_batchnorm_launch(const kiln_schedule *schedule, const kiln_call *call,
+                                  int kernel) {
+    const kiln_batchnorm_args args = kiln_batchnorm_bind(schedule, call);
+    const kiln_grid grid = {.x = KILN_STATE(const kiln_batchnorm_state, schedule)->blocks};
+    return kiln_platform_launch(&schedule->instance->kernels[kernel], grid, &args, call->stream);
+}
+
+kiln_status kiln_batchnorm_launch_first_kernel(const kiln_schedule *schedule,
+                                               const kiln_call *call) {
+    return kiln_batchnorm_launch(schedule, call, 0);
 }

@@ -16,8 +16,8 @@ typedef struct kiln_batchnorm_state {
 typedef struct kiln_batchnorm_cut {
     int64_t tiles;      /* in a slab */
     int64_t real_bytes; /* of a partial sum */
-    double read_bytes;  /* of x and dy */
-    double write_bytes; /* of dx */
+    double read_bytes;  /* of x, and dy if there is one */
+    double write_bytes; /* of y or dx */
     double tile_bytes;  /* that a tile reads, on average */
     double tile_elements;
     double piece_bytes; /* of x that a slab has in one place */
@@ -33,5 +33,13 @@ bool kiln_batchnorm_set_team(const kiln_request *request, kiln_schedule *schedul
 
 /* The state's arguments with a call's pointers. */
 kiln_batchnorm_args kiln_batchnorm_bind(const kiln_schedule *schedule, const kiln_call *call);
+
+/* Refuses a batch across devices, for algorithms that have no place for the all-reduce. */
+bool kiln_batchnorm_is_local(const kiln_request *request);
+
+/* Launches one kernel on the state's blocks. */
+kiln_status kiln_batchnorm_launch(const kiln_schedule *schedule, const kiln_call *call, int kernel);
+kiln_status kiln_batchnorm_launch_first_kernel(const kiln_schedule *schedule,
+                                               const kiln_call *call);
 
 #endif

@@ -31,6 +31,7 @@ typedef struct kiln_problem {
 typedef struct kiln_call {
     void *buffers[KILN_MAX_OPERANDS]; /* numbered as the problem's operands */
     const double *scalars;            /* for operations that take some at run time */
+    int part; /* for operations that can be called in parts; 0 is the whole */
     void *workspace;
     size_t workspace_bytes;
     kiln_stream stream;

@@ -23,15 +23,17 @@ static kiln_batchnorm_bwd_desc good_desc(void) {
 }
 
 static kiln_batchnorm_bwd_buffers good_buffers(memory *device) {
-    return (kiln_batchnorm_bwd_buffers){sizeof(kiln_batchnorm_bwd_buffers),
-                                        device->x,
-                                        device->dy,
-                                        device->scale,
-                                        device->mean,
-                                        device->inv_std,
-                                        device->dx,
-                                        device->dscale,
-                                        device->dbias};
+    return (kiln_batchnorm_bwd_buffers){
+        .size = sizeof(kiln_batchnorm_bwd_buffers),
+        .x = device->x,
+        .dy = device->dy,
+        .scale = device->scale,
+        .mean = device->mean,
+        .inv_std = device->inv_std,
+        .dx = device->dx,
+        .dscale = device->dscale,
+        .dbias = device->dbias,
+    };
 }
 
 #define CHECK_PLAN_FAILS(change, status, words)                                                    \
@@ -64,6 +66,9 @@ static void test_descriptors(void) {
     CHECK_INVALID(desc.scale.dtype = KILN_F16, "scale.dtype is f16; with f32 x");
     CHECK_INVALID(desc.x.dtype = desc.dx.dtype = KILN_F16, "dx.dtype is f16; it must be dy's");
     CHECK_INVALID(desc.stats = (kiln_batchnorm_stats)7, "stats is 7");
+    CHECK_INVALID(desc.activation = KILN_BATCHNORM_RELU, "bias.dtype is 0");
+    CHECK_INVALID((desc.batch = KILN_BATCHNORM_ACROSS_DEVICES, desc.stats = KILN_STATS_RECOMPUTE),
+                  "only part of the batch");
     CHECK_INVALID(desc.epsilon = -1, "epsilon is -1");
     CHECK_INVALID(desc.epsilon = NAN, "epsilon is nan");
 }

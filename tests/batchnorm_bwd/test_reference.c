@@ -8,6 +8,7 @@ enum { SAMPLES = 5, CHANNELS = 2 };
 
 static const double EPSILON = 0.01;
 static double x[SAMPLES][CHANNELS], dy[SAMPLES][CHANNELS], scale[CHANNELS], bias[CHANNELS];
+static double least_y;
 
 /* The sum of y * dy, whose derivatives the backward pass gives. */
 static double loss(void) {
@@ -23,7 +24,8 @@ static double loss(void) {
         }
         for (int sample = 0; sample < SAMPLES; sample++) {
             const double normalised = (x[sample][channel] - mean) / sqrt(variance + EPSILON);
-            total += (normalised * scale[channel] + bias[channel]) * dy[sample][channel];
+            total +=
+                fmax(normalised * scale[channel] + bias[channel], least_y) * dy[sample][channel];
         }
     }
     return total;
@@ -38,7 +40,7 @@ static void check_derivative(double *variable, kiln_reference_value gradient) {
     const double slope = (above - loss()) / (2 * step);
     *variable = start;
     CHECK_THAT(fabs(slope - gradient.value) < 1e-7, "slope %g, gradient %g", slope, gradient.value);
-    CHECK(gradient.bound > 0 && gradient.bound < 1e-12);
+    CHECK(gradient.bound < 1e-12);
 }
 
 int main(void) {
@@ -47,21 +49,34 @@ int main(void) {
     CHECK_OK(kiln_tensor_packed(&desc.x, KILN_F64, 2, shape, KILN_CHANNELS_FIRST));
     CHECK_OK(kiln_tensor_packed(&desc.scale, KILN_F64, 1, &shape[1], KILN_CHANNELS_FIRST));
     desc.dy = desc.dx = desc.x;
-    desc.mean = desc.inv_std = desc.dscale = desc.dbias = desc.scale;
+    desc.bias = desc.mean = desc.inv_std = desc.dscale = desc.dbias = desc.scale;
     bench_generate(x, KILN_F64, bench_element_count(&desc.x), BENCH_NORMAL, 1);
     bench_generate(dy, KILN_F64, bench_element_count(&desc.x), BENCH_NORMAL, 2);
     bench_generate(scale, KILN_F64, CHANNELS, BENCH_NORMAL, 3);
+    bias[1] = 0.1;
 
     double mean[CHANNELS];
     double inv_std[CHANNELS];
     kiln_reference_value dx[SAMPLES][CHANNELS];
     kiln_reference_value dscale[CHANNELS];
     kiln_reference_value dbias[CHANNELS];
-    const kiln_batchnorm_bwd_buffers buffers = {sizeof buffers, x,  dy,     scale, mean,
-                                                inv_std,        dx, dscale, dbias};
+    const kiln_batchnorm_bwd_buffers buffers = {
+        .size = sizeof buffers,
+        .x = x,
+        .dy = dy,
+        .scale = scale,
+        .mean = mean,
+        .inv_std = inv_std,
+        .dx = dx,
+        .dscale = dscale,
+        .dbias = dbias,
+        .bias = bias,
+    };
     CHECK_OK(kiln_reference_batchnorm_statistics(&desc, x, mean, inv_std));
-    for (int stats = KILN_STATS_SAVED; stats <= KILN_STATS_RECOMPUTE; stats++) {
-        desc.stats = (kiln_batchnorm_stats)stats;
+    for (int variant = 0; variant < 4; variant++) {
+        desc.stats = variant % 2 == 0 ? KILN_STATS_SAVED : KILN_STATS_RECOMPUTE;
+        desc.activation = variant < 2 ? KILN_BATCHNORM_IDENTITY : KILN_BATCHNORM_RELU;
+        least_y = variant < 2 ? -INFINITY : 0;
         CHECK_OK(kiln_reference_batchnorm_bwd(&desc, &buffers));
         for (int channel = 0; channel < CHANNELS; channel++) {
             check_derivative(&scale[channel], dscale[channel]);

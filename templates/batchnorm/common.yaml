@@ -1,14 +1,10 @@
-# What the per-block, multi-pass and on-chip templates have in common.
+# What all templates but the general ones have in common. A direction.yaml comes before it.
 parameters:
   walk:
     about: >-
       rows for channels-last and short channels-first runs; runs for long ones; ragged for long ones
       that are not whole vectors
     choices: [rows, runs, ragged]
-  stats:
-    about: whether mean and inv_std are inputs or come from x
-    choices: [saved, recompute]
-    default: saved
   block_size: {about: threads in a block, tag: b, range: [64, 1024], step: 64}
   vector_bytes:
     about: of x in one access, or one element if that is more
@@ -30,7 +26,7 @@ derived:
     [2 * slab_bytes // types.x.bytes, block_size * 4 // real_bytes] | min if walk == "rows" else 1
   scratch_bytes: >-
     block_size * ([vector * real_bytes, 16] | max) if walk == "rows" else 512
-  slab_memory_bytes: scratch_bytes + (8 * max_slab_channels * real_bytes + 15) // 16 * 16
+  slab_memory_bytes: scratch_bytes + ((sums + terms) * max_slab_channels * real_bytes + 15) // 16 * 16
 rules:
   - require: walk == "rows" or slab_bytes == 128
     blame: slab_bytes
@@ -41,8 +37,9 @@ rules:
       a slab of {{ slab_bytes }} bytes has more {{ types.x }} channels than a block of
       {{ block_size }} can speak for; use a larger block or a narrower slab
 tests: |
-  {% set line = "batchnorm-bwd --dtype %s --type dy=%s --stats %s" % (types.x, types.dy, stats) %}
+  {% set in_place = "--in-place" if result == types[loaded[-1]] else "" %}
   {% set split = "" if instance.entry.template.name == "per_block" else "--split-k 3" %}
+  {% set relu = "--activation relu" %}
   {% if walk == "rows" %}
     {% set inner = 1 if slab_bytes < 512 else 7 %}
     {% set width = (slab_bytes // types.x.bytes + inner * vector - 1) // (inner * vector) * vector %}
@@ -50,19 +47,22 @@ tests: |
     {% for count in (rows - 1, rows, rows + 1) if count > 0 %}
       {{ line }} --shape {{ count }},{{ width }},{{ inner }}
     {% endfor %}
-    {{ line }} --shape {{ rows * (3 * depth + 4) - 1 }},{{ width }},{{ inner }} {{ split }} --in-place
-    {{ line }} --shape {{ rows * 3 }},{{ 5 * width + vector }},{{ inner }} {{ split }}
+    {{ line }} --shape {{ rows * (3 * depth + 4) - 1 }},{{ width }},{{ inner }} {{ split }} {{ in_place }}
+    {{ line }} --shape {{ rows * 3 }},{{ 5 * width + vector }},{{ inner }} {{ split }} {{ relu }}
     {{ line }} --shape {{ 5 * vector }},3,7
   {% elif walk == "ragged" %}
     {% for count in (block_size - 2, block_size - 1, block_size) %}
       {{ line }} --shape 1,{{ vector }},{{ count * vector + 1 }}
     {% endfor %}
-    {{ line }} --shape {{ (2 * depth + 1) * vector }},2,{{ block_size * 2 - 1 }} {{ split }} --in-place
-    {{ line }} --shape 3,{{ vector }},{{ block_size * vector - 3 }} {{ split }} --in-place
+    {{ line }} --shape {{ (2 * depth + 1) * vector }},2,{{ block_size * 2 - 1 }} {{ split }} {{ in_place }}
+    {{ line }} --shape 3,{{ vector }},{{ block_size * vector - 3 }} {{ split }} {{ relu }}
   {% else %}
     {% for count in (block_size - 1, block_size, block_size + 1) %}
       {{ line }} --shape 1,2,{{ count * vector }}
     {% endfor %}
-    {{ line }} --shape {{ 3 * depth + 4 }},2,{{ (block_size - 1) * vector }} {{ split }} --in-place
-    {{ line }} --shape 5,11,{{ (block_size - 3) * vector }} {{ split }}
+    {{ line }} --shape {{ 3 * depth + 4 }},2,{{ (block_size - 1) * vector }} {{ split }} {{ in_place }}
+    {{ line }} --shape 5,11,{{ (block_size - 3) * vector }} {{ split }} {{ relu }}
+  {% endif %}
+  {% if instance.entry.template.name == "multi_pass" and has_halves %}
+    {{ line }} --shape 2,{{ 3 * vector }},{{ {"rows": 1, "runs": 40, "ragged": 41}[walk] }} --across-devices
   {% endif %}

@@ -1,0 +1,89 @@
+#include "bench/operations/batchnorm.h"
+
+#include "bench/elements.h"
+
+#include <inttypes.h>
+
+static bool take_reduced_axes(bench_flags *flags, int rank, uint32_t *reduce_axes) {
+    int64_t axes[KILN_MAX_RANK];
+    int count = 0;
+    BENCH_TRY(bench_take_list(flags, "--reduce-dims", KILN_MAX_RANK, axes, &count));
+    *reduce_axes = count == 0 ? ((1U << rank) - 1) & ~2U : 0;
+    for (int index = 0; index < count; index++) {
+        if (axes[index] < 0 || axes[index] >= rank) {
+            return bench_fail("--reduce-dims has %" PRId64 ", but the axes are 0 to %d",
+                              axes[index], rank - 1);
+        }
+        if ((*reduce_axes >> axes[index] & 1) != 0) {
+            return bench_fail("--reduce-dims repeats axis %" PRId64, axes[index]);
+        }
+        *reduce_axes |= 1U << axes[index];
+    }
+    return true;
+}
+
+static bool take_parameter_tensor(bench_flags *flags, bench_batchnorm *own) {
+    kiln_dtype dtype = own->data.dtype == KILN_F64 ? KILN_F64 : KILN_F32;
+    int64_t lengths[KILN_MAX_RANK];
+    int rank = 0;
+    for (int axis = 0; axis < own->data.rank; axis++) {
+        if ((own->reduce_axes >> axis & 1) == 0) {
+            lengths[rank++] = own->data.lengths[axis];
+        }
+    }
+    return bench_take_dtype(flags, "--param-dtype", &dtype) &&
+           bench_ok(kiln_tensor_packed(&own->parameter, dtype, rank, lengths, KILN_CHANNELS_FIRST));
+}
+
+bool bench_parse_batchnorm(bench_flags *flags, bench_problem *problem) {
+    bench_batchnorm *own = (bench_batchnorm *)problem->details;
+    kiln_layout layout;
+    int activation = KILN_BATCHNORM_IDENTITY;
+    own->epsilon = 1e-5;
+    BENCH_TRY(bench_take_tensor(flags, &own->data, &layout));
+    BENCH_TRY(bench_take_real(flags, "--epsilon", &own->epsilon));
+    BENCH_TRY(bench_take_choice(flags, "--activation", "identity|relu", &activation));
+    BENCH_TRY(take_reduced_axes(flags, own->data.rank, &own->reduce_axes));
+    own->activation = (kiln_batchnorm_activation)activation;
+    BENCH_TRY(bench_add_operand(flags, problem, 0, "x", BENCH_INPUT, own->data));
+    own->data.dtype = problem->operands[0].tensor.dtype;
+    return take_parameter_tensor(flags, own);
+}
+
+bool bench_add_batchnorm_result(bench_flags *flags, bench_problem *problem, int index,
+                                const char *name, int source) {
+    const bench_batchnorm *own = (const bench_batchnorm *)problem->details;
+    const bool is_in_place = bench_take_switch(flags, "--in-place");
+    const bench_operand *old = &problem->operands[source];
+    kiln_tensor tensor = is_in_place ? old->tensor : own->data;
+    tensor.dtype = old->tensor.dtype;
+    BENCH_TRY(bench_add_operand(flags, problem, index, name, BENCH_OUTPUT, tensor));
+    problem->operands[index].home = is_in_place ? source : index;
+    return true;
+}
+
+bool bench_add_batchnorm_parameter(bench_flags *flags, bench_problem *problem, int index,
+                                   const char *name, bench_role role) {
+    const bench_batchnorm *own = (const bench_batchnorm *)problem->details;
+    return bench_add_operand(flags, problem, index, name, role, own->parameter);
+}
+
+bool bench_add_batchnorm_sums(bench_flags *flags, bench_problem *problem, int index, int count) {
+    bench_batchnorm *own = (bench_batchnorm *)problem->details;
+    if (!bench_take_switch(flags, "--across-devices")) {
+        return true;
+    }
+    const int64_t length = bench_element_count(&own->parameter) * count;
+    bench_operand *sums = &problem->operands[index];
+    *sums = (bench_operand){.name = "sums", .role = BENCH_OUTPUT, .is_opaque = true, .home = index};
+    problem->operand_count = index + 1;
+    own->batch = KILN_BATCHNORM_ACROSS_DEVICES;
+    return bench_ok(kiln_tensor_packed(&sums->tensor, KILN_F64, 1, &length, KILN_CHANNELS_FIRST));
+}
+
+void bench_transform(const kiln_tensor *tensor, void *data, double (*function)(double)) {
+    for (int64_t index = 0; index < bench_stored_count(tensor); index++) {
+        const double value = kiln_reference_load(data, tensor->dtype, index);
+        kiln_reference_store(data, tensor->dtype, index, function(value));
+    }
+}

@@ -1,0 +1,39 @@
+/* The flags and operands that batchnorm's verbs share. */
+#ifndef BENCH_OPERATIONS_BATCHNORM_H
+#define BENCH_OPERATIONS_BATCHNORM_H
+
+#include "bench/problem.h"
+
+#include <kiln/reference/batchnorm.h>
+
+#define BENCH_BATCHNORM_HELP                                                                       \
+    "    --epsilon E (1e-5)   --reduce-dims A,... (all but 1)   --activation identity|relu\n"      \
+    "    --param-dtype DTYPE (f32; f64 for f64)\n"
+
+/* A problem's details. */
+typedef struct bench_batchnorm {
+    kiln_tensor data, parameter; /* before --type and --strides */
+    uint32_t reduce_axes;
+    kiln_batchnorm_activation activation;
+    kiln_batchnorm_batch batch;
+    kiln_batchnorm_stats stats;
+    double epsilon, momentum;
+} bench_batchnorm;
+
+/* Takes the flags of the help above and those of the tensor, and makes x operand 0. */
+bool bench_parse_batchnorm(bench_flags *flags, bench_problem *problem);
+
+/* Adds y or dx with the type of operand `source`, and over it with --in-place. */
+bool bench_add_batchnorm_result(bench_flags *flags, bench_problem *problem, int index,
+                                const char *name, int source);
+
+bool bench_add_batchnorm_parameter(bench_flags *flags, bench_problem *problem, int index,
+                                   const char *name, bench_role role);
+
+/* Takes --across-devices, and with it adds the operand of `count` sums for each channel. */
+bool bench_add_batchnorm_sums(bench_flags *flags, bench_problem *problem, int index, int count);
+
+/* Replaces each element of an input with a function of it. */
+void bench_transform(const kiln_tensor *tensor, void *data, double (*function)(double));
+
+#endif

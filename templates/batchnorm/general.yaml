@@ -1,0 +1,23 @@
+summary: >
+  Any strides and any element-aligned pointers, one element at a time: in several kernels if the
+  channels are few and there is workspace, and otherwise with one block for each channel.
+parameters:
+  block_size: {about: threads in a block, tag: b, range: [64, 1024], step: 64}
+derived:
+  walk: "'strided'"
+  vector: 1
+  depth: 2
+  blocks_per_unit: "[512 // block_size, 1] | max"
+  max_slab_channels: 1
+  scratch_bytes: 512
+  shared_bytes: scratch_bytes + 80
+tests: |
+  {% set in_place = "--in-place" if result == types[loaded[-1]] else "" %}
+  {% for count in (block_size - 1, block_size, block_size + 1) %}
+    {{ line }} --shape {{ count }},2 --offset 1
+  {% endfor %}
+  {{ line }} --shape {{ block_size }},2,3,5 --strides {{ loaded[-1] }}=30,1,10,-2 --split-k 3 {{ in_place }}
+  {{ line }} --shape 3,2,3,2,5 --layout ndhwc --reduce-dims 0,3 --activation relu
+  {% if sums > 0 and has_halves %}
+    {{ line }} --shape 3,2,3,5 --layout nhwc --reduce-dims 0,3 --across-devices
+  {% endif %}

@@ -1,0 +1,17 @@
+summary: >
+  One persistent kernel that reads its data once. A team of blocks holds a slab of channels in shared
+  memory while it exchanges sums, and loads the next slab into the space that writing results frees.
+extends: common.yaml
+parameters:
+  shared_kb: {about: shared memory for a block, tag: s, range: [8, 227]}
+derived:
+  step_bytes: block_size * vector * (types.x.bytes + (result.bytes if "dy" in loaded else 0))
+  depth: (shared_kb * 1024 - slab_memory_bytes) // step_bytes
+  shared_bytes: depth * step_bytes + slab_memory_bytes
+  blocks_per_unit: "[[228 // (shared_kb + 1), 1024 // block_size] | min, 1] | max"
+rules:
+  - require: 2 <= depth <= 64
+    blame: shared_kb
+    message: >-
+      {{ shared_kb }} KB holds {{ [depth, 0] | max }} steps of {{ step_bytes }} bytes beside the sums;
+      change it or block_size so that it holds 2 to 64

@@ -1,0 +1,1 @@
+extends: [direction.yaml, ../batchnorm/general.yaml]

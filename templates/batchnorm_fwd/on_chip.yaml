@@ -1,0 +1,1 @@
+extends: [direction.yaml, ../batchnorm/on_chip.yaml]

@@ -1,0 +1,1 @@
+extends: [direction.yaml, ../batchnorm/per_block.yaml]
