@@ -492,6 +492,9 @@ pool_fwd:
   # The global average that ends a classifier, channels-last.
   - {kernel: global, types: [f16, bf16, f32], mode: avg, columns: 32, depth: 7}
 
+  # Windows of up to 2 on each axis, channels-last.
+  - {kernel: direct, types: [f16, bf16], mode: max, vector: 4, block_size: 128}
+
   # Any small window, channels-last.
   - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: channels, vector: 8, window: 3,
      first_axis: any, depth: 2, threads_per_unit: 640, full_threads_per_unit: 512, block_size: 128}
@@ -539,3 +542,19 @@ pool_fwd:
      depth: 2, full_threads_per_unit: 1024, targets: nvidia}
   - {kernel: slide, types: [f16, bf16, f32], mode: avg, walk: channels, vector: 1, window: 3,
      depth: 4, targets: nvidia}
+
+pool_bwd:
+  - {kernel: general, types: any} # any strides, any size, dilated windows
+
+  # Windows side by side, global ones too: channels-last, then runs of channels-first rows.
+  - {kernel: spread, types: [f16, bf16], vector: 8}
+  - {kernel: spread, types: f32, vector: 4}
+  - {kernel: runs, types: [f16, bf16], vector: 8}
+  - {kernel: runs, types: f32, vector: 4}
+
+  # Window 3 with stride 2, channels-last.
+  - {kernel: tile, types: [f16, bf16, f32], walk: channels, vector: 4, window: 3, stride: 2,
+     threads_per_unit: 640}
+
+  # Any window without dilation, in any layout.
+  - {kernel: tile, types: [f16, bf16, f32], walk: channels, vector: 1, threads_per_unit: 768}

@@ -7,6 +7,7 @@
 #include <kiln/pool.h>
 #include <stdbool.h>
 
+/* Backward, the first two are dx and dy. */
 enum { KILN_POOL_X, KILN_POOL_Y, KILN_POOL_INDICES, KILN_POOL_OPERANDS };
 
 /* Every problem has five axes: those that x lacks have length 1. Only the last three have windows,
@@ -64,15 +65,12 @@ typedef struct kiln_pool_team {
     int64_t x_end;    /* the offset past x's last element */
 } kiln_pool_team;
 
-/* What does not depend on the width of the geometry. */
+/* What most kernels take besides the geometry. */
 typedef struct kiln_pool_common {
     void *buffers[KILN_POOL_OPERANDS];
-    void *partials;       /* [share][item][channel of the vector] */
     uint32_t ignores_nan; /* all ones or zero */
     uint8_t index_bytes;  /* 0 without indices */
     bool is_y_wide;       /* f32, from 16-bit x */
-    kiln_pool_slide slide;
-    kiln_pool_team team;
 } kiln_pool_common;
 
 /* Host logic and the general kernels have the geometry in 64 bits. Tuned kernels get it in 32,
@@ -95,6 +93,9 @@ typedef struct kiln_pool_common {
                                                                                                    \
     typedef struct prefix##_args {                                                                 \
         kiln_pool_common common;                                                                   \
+        void *partials; /* [share][item][channel of the vector] */                                 \
+        kiln_pool_slide slide;                                                                     \
+        kiln_pool_team team;                                                                       \
         number items;                                                                              \
         index index_origin;                                                                        \
         count below[KILN_POOL_AXES], places[KILN_POOL_AXES];                                       \
@@ -113,8 +114,32 @@ typedef struct kiln_pool_global_args {
     bool is_y_wide;
 } kiln_pool_global_args;
 
-/* An instance's kernels. The plain one has no indices, lets NaN win and writes x's type; the full
- * one does the rest, and is left out where there is none. The last merges the shares of teams. */
+/* An axis with a window, for the kernels with few arguments. Taps are not dilated, and all
+ * arithmetic within a plane is in 32 bits. */
+typedef struct kiln_pool_lean_axis {
+    kiln_divisor places, stride;
+    int32_t length, outputs, window, pad;
+    int32_t counted_first, counted_end;
+    uint32_t x_stride, y_stride; /* the indices have y's */
+    uint32_t output_weight, tap_weight;
+} kiln_pool_lean_axis;
+
+/* A thread takes one item. From the fastest, its number counts inner channels, the places on the
+ * last, middle and first axes, outer channels, and samples. One kind of channel has one place. */
+typedef struct kiln_pool_lean_args {
+    kiln_pool_common common;
+    uint32_t items, index_origin;
+    kiln_divisor inner_channels, outer_channels;
+    uint32_t x_strides[KILN_POOL_FIRST], y_strides[KILN_POOL_FIRST];
+    kiln_divisor pieces; /* threads that share a window's row in the spread template */
+    bool has_one_divisor;
+    double scale; /* the reciprocal of that divisor, which is 1 for a sum */
+    kiln_pool_lean_axis axes[KILN_POOL_AXES - KILN_POOL_FIRST];
+} kiln_pool_lean_args;
+
+/* A forward instance's kernels. The plain one has no indices, lets NaN win and writes x's type; the
+ * full one does the rest, and is left out where there is none. The last merges the shares of teams.
+ */
 enum { KILN_POOL_KERNEL_PLAIN, KILN_POOL_KERNEL_FULL, KILN_POOL_KERNEL_MERGE };
 
 #endif

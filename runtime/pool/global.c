@@ -23,7 +23,7 @@ static bool schedule_global(const kiln_request *request, kiln_schedule *schedule
     if (!kiln_pool_is_global(axes)) {
         return kiln_refuse(request, "the window is not a whole plane");
     }
-    if (!kiln_pool_takes_channel_vectors(request, schedule, tuning->vector) ||
+    if (!kiln_pool_takes_channel_vectors(request, schedule, axes, tuning->vector) ||
         !kiln_pool_fits_tuned(request, axes)) {
         return false;
     }

@@ -23,14 +23,17 @@ bool kiln_pool_has_mode(const kiln_request *request, const kiln_schedule *schedu
                        kiln_pool_mode_name(problem->mode));
 }
 
-kiln_pool_state *kiln_pool_begin(const kiln_request *request, kiln_schedule *schedule) {
-    const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
-    kiln_pool_state *state = KILN_STATE(kiln_pool_state, schedule);
-    state->args = problem->args;
-    const kiln_pool_common *common = &problem->args.common;
+int kiln_pool_choose_kernel(const kiln_request *request, const kiln_schedule *schedule) {
+    const kiln_pool_common *common = &((const kiln_pool_problem *)request->problem)->args.common;
     const bool needs_full = common->index_bytes != 0 || common->ignores_nan || common->is_y_wide;
     const bool has_full = schedule->instance->kernels[KILN_POOL_KERNEL_FULL].entry != NULL;
-    state->kernel = needs_full && has_full ? KILN_POOL_KERNEL_FULL : KILN_POOL_KERNEL_PLAIN;
+    return needs_full && has_full ? KILN_POOL_KERNEL_FULL : KILN_POOL_KERNEL_PLAIN;
+}
+
+kiln_pool_state *kiln_pool_begin(const kiln_request *request, kiln_schedule *schedule) {
+    kiln_pool_state *state = KILN_STATE(kiln_pool_state, schedule);
+    state->args = ((const kiln_pool_problem *)request->problem)->args;
+    state->kernel = kiln_pool_choose_kernel(request, schedule);
     state->is_narrow = true;
     state->starts_early = false;
     return state;
@@ -38,8 +41,10 @@ kiln_pool_state *kiln_pool_begin(const kiln_request *request, kiln_schedule *sch
 
 bool kiln_pool_fits_tuned(const kiln_request *request, const kiln_pool_axis *axes) {
     const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
+    const char *x = problem->common.operands[KILN_POOL_X].name;
+    const char *y = problem->common.operands[KILN_POOL_Y].name;
     if (problem->outputs == 0) {
-        return kiln_refuse(request, "y is empty");
+        return kiln_refuse(request, "%s is empty", y);
     }
     double span = 0;
     double cells = 1;
@@ -47,7 +52,7 @@ bool kiln_pool_fits_tuned(const kiln_request *request, const kiln_pool_axis *axe
         const kiln_pool_axis *axis = &axes[place];
         if (problem->args.common.index_bytes != 0 &&
             axis->strides[KILN_POOL_Y] != axis->strides[KILN_POOL_INDICES]) {
-            return kiln_refuse(request, "y and indices have different strides");
+            return kiln_refuse(request, "%s and indices have different strides", y);
         }
         if (kiln_max(axis->strides[KILN_POOL_X], axis->strides[KILN_POOL_Y]) > INT32_MAX) {
             return kiln_refuse(request, "a stride does not fit 32 bits");
@@ -65,13 +70,12 @@ bool kiln_pool_fits_tuned(const kiln_request *request, const kiln_pool_axis *axe
     }
     const double span_bytes = span * (double)kiln_dtype_size(problem->common.types[0]);
     return (span_bytes <= 0x1p31 && cells <= (double)TUNED_LIMIT) ||
-           kiln_refuse(request, "a plane of x spans over 2 GiB, or has over 2^30 cells");
+           kiln_refuse(request, "a plane of %s spans over 2 GiB, or has over 2^30 cells", x);
 }
 
-bool kiln_pool_takes_vectors(const kiln_request *request, kiln_schedule *schedule, int operand,
-                             int axis, int elements) {
+bool kiln_pool_takes_vectors(const kiln_request *request, kiln_schedule *schedule,
+                             const kiln_pool_axis *axes, int operand, int axis, int elements) {
     const kiln_operand *described = &request->problem->operands[operand];
-    const kiln_pool_axis *axes = KILN_STATE(kiln_pool_state, schedule)->args.axes;
     if (described->name == NULL || elements == 1) {
         return true;
     }
@@ -93,9 +97,10 @@ bool kiln_pool_takes_vectors(const kiln_request *request, kiln_schedule *schedul
 }
 
 bool kiln_pool_takes_channel_vectors(const kiln_request *request, kiln_schedule *schedule,
-                                     int elements) {
+                                     const kiln_pool_axis *axes, int elements) {
     for (int operand = 0; operand < KILN_POOL_OPERANDS; operand++) {
-        if (!kiln_pool_takes_vectors(request, schedule, operand, KILN_POOL_CHANNEL, elements)) {
+        if (!kiln_pool_takes_vectors(request, schedule, axes, operand, KILN_POOL_CHANNEL,
+                                     elements)) {
             return false;
         }
     }
@@ -136,16 +141,31 @@ static kiln_pool_narrow_axis narrow_axis(const kiln_pool_axis *axis) {
     };
 }
 
+void kiln_pool_set_buffers(kiln_pool_common *common, const kiln_call *call) {
+    for (int operand = 0; operand < KILN_POOL_OPERANDS; operand++) {
+        common->buffers[operand] = call->buffers[operand];
+    }
+}
+
+kiln_status kiln_pool_launch_kernel(const kiln_kernel *kernel, kiln_grid grid, const void *args,
+                                    bool starts_early, kiln_stream stream) {
+    if (starts_early) {
+        return kiln_platform_launch_early(kernel, grid, (kiln_grid){.x = 1}, args, stream);
+    }
+    return kiln_platform_launch(kernel, grid, args, stream);
+}
+
 kiln_status kiln_pool_launch(const kiln_schedule *schedule, const kiln_call *call, int kernel,
                              int64_t shares) {
     const kiln_pool_state *state = KILN_STATE(const kiln_pool_state, schedule);
     kiln_pool_args wide = state->args;
-    for (int operand = 0; operand < KILN_POOL_OPERANDS; operand++) {
-        wide.common.buffers[operand] = call->buffers[operand];
-    }
-    wide.common.partials = call->workspace;
+    kiln_pool_set_buffers(&wide.common, call);
+    wide.partials = call->workspace;
     kiln_pool_narrow_args narrow = {
         .common = wide.common,
+        .partials = wide.partials,
+        .slide = wide.slide,
+        .team = wide.team,
         .items = (int32_t)wide.items,
         .index_origin = (uint32_t)wide.index_origin,
     };
@@ -157,10 +177,15 @@ kiln_status kiln_pool_launch(const kiln_schedule *schedule, const kiln_call *cal
     const kiln_kernel *launched = &schedule->instance->kernels[kernel];
     const kiln_grid grid = {.x = state->blocks, .y = shares};
     const void *args = state->is_narrow ? (const void *)&narrow : &wide;
-    if (state->starts_early) {
-        return kiln_platform_launch_early(launched, grid, (kiln_grid){.x = 1}, args, call->stream);
+    return kiln_pool_launch_kernel(launched, grid, args, state->starts_early, call->stream);
+}
+
+double kiln_pool_tap_instructions(const kiln_pool_problem *problem, int vector, int kernel) {
+    if (!kiln_pool_selects(problem->mode)) {
+        return 4.8 * vector;
     }
-    return kiln_platform_launch(launched, grid, args, call->stream);
+    const int units = kiln_is_16_bit(problem->common.types[0]) ? (vector + 1) / 2 : vector;
+    return (kernel == KILN_POOL_KERNEL_FULL ? 13.2 : 1.4) * units;
 }
 
 static double fourth_power(double value) {
@@ -177,7 +202,7 @@ double kiln_pool_microseconds(const kiln_request *request, const kiln_kernel *ke
 
     /* Whichever of these is scarcest sets the pace, and the others tell as they come close. */
     const double memory = kiln_memory_microseconds(
-        device, problem->read_bytes + problem->written_bytes + demand.extra_bytes);
+        device, problem->x_bytes + problem->pooled_bytes + demand.extra_bytes);
     const double issue = demand.threads * demand.instructions / (128 * cycles);
     const double cache = demand.threads * demand.cache_bytes / (512 * cycles);
     const double latency = waves * demand.trips * 0.45;

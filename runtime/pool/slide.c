@@ -43,7 +43,8 @@ static bool has_window(const kiln_pool_axis *axis, const kiln_pool_tuning *tunin
 }
 
 static bool takes_rows(const kiln_request *request, kiln_schedule *schedule,
-                       const kiln_pool_axis *last) {
+                       const kiln_pool_axis *axes) {
+    const kiln_pool_axis *last = &axes[KILN_POOL_LAST];
     const kiln_pool_tuning *tuning = schedule->instance->tuning;
     const int pad = (tuning->window - tuning->stride + 1) / 2;
     if (!has_window(last, tuning) || last->pad != pad ||
@@ -55,7 +56,7 @@ static bool takes_rows(const kiln_request *request, kiln_schedule *schedule,
     }
     for (int operand = 0; operand < KILN_POOL_OPERANDS; operand++) {
         const int elements = tuning->vector * (operand == KILN_POOL_X ? tuning->stride : 1);
-        if (!kiln_pool_takes_vectors(request, schedule, operand, KILN_POOL_LAST, elements)) {
+        if (!kiln_pool_takes_vectors(request, schedule, axes, operand, KILN_POOL_LAST, elements)) {
             return false;
         }
     }
@@ -74,8 +75,8 @@ static bool takes_windows(const kiln_request *request, kiln_schedule *schedule,
                            tuning->window, tuning->stride);
     }
     return tuning->walk == KILN_POOL_WALK_ROWS
-               ? takes_rows(request, schedule, &axes[KILN_POOL_LAST])
-               : kiln_pool_takes_channel_vectors(request, schedule, tuning->vector);
+               ? takes_rows(request, schedule, axes)
+               : kiln_pool_takes_channel_vectors(request, schedule, axes, tuning->vector);
 }
 
 static bool fit_tags(const kiln_request *request, kiln_pool_args *args) {
@@ -83,22 +84,11 @@ static bool fit_tags(const kiln_request *request, kiln_pool_args *args) {
     for (int place = KILN_POOL_MIDDLE; place <= KILN_POOL_LAST; place++) {
         largest += (uint64_t)(args->axes[place].window - 1) * args->axes[place].tap_weight;
     }
-    args->common.slide.tap_shift = largest > 0 ? 64 - __builtin_clzll(largest) : 0;
+    args->slide.tap_shift = largest > 0 ? 64 - __builtin_clzll(largest) : 0;
     return !kiln_is_16_bit(request->problem->types[0]) || args->common.index_bytes == 0 ||
-           (args->common.slide.tap_shift < 16 &&
-            args->axes[KILN_POOL_FIRST].window <= 1 << (16 - args->common.slide.tap_shift)) ||
+           (args->slide.tap_shift < 16 &&
+            args->axes[KILN_POOL_FIRST].window <= 1 << (16 - args->slide.tap_shift)) ||
            kiln_refuse(request, "the indices within a window do not fit 16 bits");
-}
-
-/* The instructions that one tap costs a thread, for its whole vector. */
-static double tap_instructions(const kiln_pool_problem *problem, const kiln_pool_tuning *tuning,
-                               int kernel) {
-    if (!kiln_pool_selects(problem->mode)) {
-        return 4.8 * tuning->vector;
-    }
-    const int units =
-        kiln_is_16_bit(problem->common.types[0]) ? (tuning->vector + 1) / 2 : tuning->vector;
-    return (kernel == KILN_POOL_KERNEL_FULL ? 13.2 : 1.4) * units;
 }
 
 /* Slices and rows that several threads read come again from the L2, and a long strip of short rows
@@ -110,8 +100,8 @@ static double count_extra_bytes(const kiln_pool_problem *problem, const kiln_poo
                          (double)(axes[KILN_POOL_FIRST].length * middle->length);
     const double piece_bytes = (double)axes[KILN_POOL_FIRST].strides[KILN_POOL_Y] *
                                (double)kiln_dtype_size(problem->common.types[0]);
-    return 0.05 * problem->read_bytes * fmax(reads - 1, 0) +
-           0.1 * problem->written_bytes * (rounds - 1) / (1 + piece_bytes / 64);
+    return 0.05 * problem->x_bytes * fmax(reads - 1, 0) +
+           0.1 * problem->pooled_bytes * (rounds - 1) / (1 + piece_bytes / 64);
 }
 
 /* A strip is `rounds` times the instance's depth, and a batch is its window's taps of one row. */
@@ -143,7 +133,8 @@ static double estimate(const kiln_request *request, const kiln_schedule *schedul
     const double lane_step = last->strides[KILN_POOL_X] == 1 ? (double)last->stride : 1;
     const kiln_pool_demand demand = {
         .threads = problem->outputs / (double)(first->outputs * tuning->vector) * strips,
-        .instructions = 128 + 8 * loads + taps * tap_instructions(problem, tuning, state->kernel) +
+        .instructions = 128 + 8 * loads +
+                        taps * kiln_pool_tap_instructions(problem, tuning->vector, state->kernel) +
                         outputs * (33 + (tuning->is_fixed ? 0 : 11 * window)) +
                         15 * steps * batches,
         .cache_bytes = loads * fmin(lane_step, 16) * tuning->vector *
@@ -165,7 +156,7 @@ static void choose_strip(const kiln_request *request, kiln_schedule *schedule) {
         const double microseconds = estimate(request, schedule, rounds);
         if (microseconds < schedule->microseconds) {
             schedule->microseconds = microseconds;
-            args->common.slide.strip = (int32_t)rounds * tuning->depth;
+            args->slide.strip = (int32_t)rounds * tuning->depth;
         }
     }
 }
@@ -189,7 +180,7 @@ static bool schedule_slide(const kiln_request *request, kiln_schedule *schedule)
     places[tuning->walk == KILN_POOL_WALK_ROWS ? KILN_POOL_LAST : KILN_POOL_CHANNEL] /=
         tuning->vector;
     choose_strip(request, schedule);
-    places[KILN_POOL_FIRST] = kiln_ceil_div(places[KILN_POOL_FIRST], args->common.slide.strip);
+    places[KILN_POOL_FIRST] = kiln_ceil_div(places[KILN_POOL_FIRST], args->slide.strip);
     kiln_pool_number_items(args, places);
     state->blocks = kiln_ceil_div(args->items, schedule->instance->kernels[0].threads);
     if (state->blocks > KILN_MAX_GRID_X || args->items > INT32_MAX) {

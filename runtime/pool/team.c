@@ -43,7 +43,7 @@ static void describe_windows(const kiln_request *request, kiln_pool_args *args,
                              const kiln_pool_tuning *tuning) {
     const kiln_pool_axis *axes = args->axes;
     const kiln_operand *x = &request->problem->operands[KILN_POOL_X];
-    kiln_pool_team *team = &args->common.team;
+    kiln_pool_team *team = &args->team;
     team->x_end = x->span.end / (int64_t)kiln_dtype_size(x->tensor.dtype);
     const int64_t channel_stride = kiln_abs(axes[KILN_POOL_CHANNEL].strides[KILN_POOL_X]);
     team->is_adjacent =
@@ -66,7 +66,7 @@ static int64_t count_members(const kiln_request *request, const kiln_schedule *s
     const kiln_pool_tuning *tuning = schedule->instance->tuning;
     const kiln_pool_state *state = KILN_STATE(const kiln_pool_state, schedule);
     const kiln_kernel *kernel = &schedule->instance->kernels[state->kernel];
-    const bool is_adjacent = state->args.common.team.is_adjacent;
+    const bool is_adjacent = state->args.team.is_adjacent;
     const int64_t cell_bytes =
         tuning->vector * (int64_t)kiln_dtype_size(request->problem->types[0]);
     const int64_t least_teams = is_adjacent
@@ -122,7 +122,7 @@ static void size_teams(const kiln_request *request, kiln_schedule *schedule) {
     while (column_lanes < members && column_lanes * tuning->depth < window.columns) {
         column_lanes *= 2;
     }
-    kiln_pool_team *team = &state->args.common.team;
+    kiln_pool_team *team = &state->args.team;
     team->member_bits = __builtin_ctzll((uint64_t)members);
     team->shares = (int32_t)shares;
     team->column_lanes = kiln_make_divisor(column_lanes);
@@ -132,7 +132,7 @@ static void size_teams(const kiln_request *request, kiln_schedule *schedule) {
 static double estimate(const kiln_request *request, const kiln_schedule *schedule) {
     const kiln_pool_state *state = KILN_STATE(const kiln_pool_state, schedule);
     const kiln_pool_tuning *tuning = schedule->instance->tuning;
-    const kiln_pool_team *team = &state->args.common.team;
+    const kiln_pool_team *team = &state->args.team;
     const window_cells window = count_cells(state->args.axes, tuning);
     const double rows = (double)kiln_ceil_div(window.rows, team->row_lanes);
     const double trips = rows * (double)kiln_ceil_div(window.columns, team->column_lanes.value *
@@ -163,9 +163,10 @@ static bool schedule_teams(const kiln_request *request, kiln_schedule *schedule,
     kiln_pool_args *args = &state->args;
     state->is_narrow = !is_general;
     kiln_pool_merge_whole_axes(args->axes);
-    const bool applies = tuning->walk == KILN_POOL_WALK_ROWS
-                             ? takes_rows(request, schedule, &args->axes[KILN_POOL_LAST])
-                             : kiln_pool_takes_channel_vectors(request, schedule, tuning->vector);
+    const bool applies =
+        tuning->walk == KILN_POOL_WALK_ROWS
+            ? takes_rows(request, schedule, &args->axes[KILN_POOL_LAST])
+            : kiln_pool_takes_channel_vectors(request, schedule, args->axes, tuning->vector);
     if (!applies || (!is_general && !kiln_pool_fits_tuned(request, args->axes))) {
         return false;
     }
@@ -189,7 +190,7 @@ static bool schedule_general(const kiln_request *request, kiln_schedule *schedul
 
 static kiln_status launch_teams(const kiln_schedule *schedule, const kiln_call *call) {
     const kiln_pool_state *state = KILN_STATE(const kiln_pool_state, schedule);
-    const int32_t shares = state->args.common.team.shares;
+    const int32_t shares = state->args.team.shares;
     KILN_TRY(kiln_pool_launch(schedule, call, state->kernel, shares));
     return shares > 1 ? kiln_pool_launch(schedule, call, KILN_POOL_KERNEL_MERGE, 1) : KILN_OK;
 }

@@ -47,7 +47,8 @@ static int64_t find_empty_window(const kiln_pool_axis *axis) {
     return holds_an_element(axis, axis->outputs - 1) ? -1 : axis->outputs - 1;
 }
 
-static kiln_status place_on_axis(const kiln_pool_window *window, int entry, kiln_pool_axis *axis) {
+static kiln_status place_on_axis(const char *name, const kiln_pool_window *window, int entry,
+                                 kiln_pool_axis *axis) {
     KILN_TRY(check_entry(window, entry));
     axis->window = window->lengths[entry];
     axis->stride = kiln_max(window->strides[entry], 1);
@@ -63,8 +64,8 @@ static kiln_status place_on_axis(const kiln_pool_window *window, int entry, kiln
     const int64_t slack = padded - reach + (is_ceil ? axis->stride - 1 : 0);
     if (slack < 0) {
         return kiln_invalid("window.lengths[%d] is %" PRId64 " and reaches over %" PRId64
-                            " elements, but x.lengths[%d] is only %" PRId64 " with its pads",
-                            entry, axis->window, reach, entry + 2, padded);
+                            " elements, but %s.lengths[%d] is only %" PRId64 " with its pads",
+                            entry, axis->window, reach, name, entry + 2, padded);
     }
     axis->outputs = slack / axis->stride + 1;
     if (is_ceil && axis->outputs > 1 &&
@@ -73,10 +74,11 @@ static kiln_status place_on_axis(const kiln_pool_window *window, int entry, kiln
     }
     const int64_t empty = find_empty_window(axis);
     if (empty >= 0) {
-        return kiln_invalid("window %" PRId64 " on axis %d holds no element of x: x.lengths[%d] is "
+        return kiln_invalid("window %" PRId64
+                            " on axis %d holds no element of %s: %s.lengths[%d] is "
                             "%" PRId64 ", window.pads_begin[%d] is %" PRId64 ", pads_end %" PRId64
                             ", lengths %" PRId64 " and dilations %" PRId64,
-                            empty, entry + 2, entry + 2, axis->length, entry, axis->pad,
+                            empty, entry + 2, name, name, entry + 2, axis->length, entry, axis->pad,
                             window->pads_end[entry], axis->window, axis->dilation.value);
     }
     return KILN_OK;
@@ -93,10 +95,11 @@ static kiln_pool_axis without_window(int64_t length) {
     };
 }
 
-kiln_status kiln_pool_place_windows(const kiln_tensor *x, const kiln_pool_window *window,
+kiln_status kiln_pool_place_windows(const char *name, const kiln_tensor *x,
+                                    const kiln_pool_window *window,
                                     kiln_pool_axis axes[KILN_POOL_AXES]) {
-    KILN_TRY(kiln_check_tensor("x", x));
-    KILN_TRY(kiln_check_rank("x", x, 3, KILN_POOL_AXES));
+    KILN_TRY(kiln_check_tensor(name, x));
+    KILN_TRY(kiln_check_rank(name, x, 3, KILN_POOL_AXES));
     if (window->rounding != KILN_POOL_FLOOR && window->rounding != KILN_POOL_CEIL) {
         return kiln_invalid("window.rounding is %d, which is no kiln_pool_rounding",
                             (int)window->rounding);
@@ -106,7 +109,7 @@ kiln_status kiln_pool_place_windows(const kiln_tensor *x, const kiln_pool_window
     for (int axis = 0; axis < x->rank; axis++) {
         kiln_pool_axis *placed = &axes[kiln_pool_axis_of(x->rank, axis)];
         *placed = without_window(x->lengths[axis]);
-        KILN_TRY(axis < 2 ? KILN_OK : place_on_axis(window, axis - 2, placed));
+        KILN_TRY(axis < 2 ? KILN_OK : place_on_axis(name, window, axis - 2, placed));
     }
     return KILN_OK;
 }
@@ -117,7 +120,7 @@ kiln_status kiln_pool_output_lengths(const kiln_tensor *x, const kiln_pool_windo
         return kiln_invalid("%s is NULL", x == NULL ? "x" : window == NULL ? "window" : "lengths");
     }
     kiln_pool_axis axes[KILN_POOL_AXES];
-    KILN_TRY(kiln_pool_place_windows(x, window, axes));
+    KILN_TRY(kiln_pool_place_windows("x", x, window, axes));
     for (int axis = 0; axis < x->rank; axis++) {
         lengths[axis] = axes[kiln_pool_axis_of(x->rank, axis)].outputs;
     }
@@ -130,6 +133,19 @@ kiln_pool_count kiln_pool_make_count(int64_t value) {
 
 int64_t kiln_pool_real_taps(const kiln_pool_axis *axis) {
     return kiln_min(axis->window, kiln_ceil_div(axis->length, axis->dilation.value));
+}
+
+double kiln_pool_overlap(const kiln_pool_axis *axis) {
+    return fmax(fmin((double)axis->window / (double)axis->stride, (double)axis->outputs), 1);
+}
+
+bool kiln_pool_is_channels_last(const kiln_pool_axis *axes) {
+    int place = KILN_POOL_LAST;
+    while (place > KILN_POOL_FIRST && axes[place].length == 1) {
+        place--;
+    }
+    const int64_t stride = axes[KILN_POOL_CHANNEL].strides[KILN_POOL_X];
+    return stride != 0 && stride < axes[place].strides[KILN_POOL_X];
 }
 
 static bool is_one_whole_window(const kiln_pool_axis *axis) {

@@ -8,7 +8,15 @@ from collections.abc import Callable
 from ..errors import ProblemError
 from ..flags import Flags
 from ..peer import Peer
-from . import batchnorm_bwd, batchnorm_fwd, batchnorm_infer, conv_bwd_weight, elementwise, pool_fwd
+from . import (
+    batchnorm_bwd,
+    batchnorm_fwd,
+    batchnorm_infer,
+    conv_bwd_weight,
+    elementwise,
+    pool_bwd,
+    pool_fwd,
+)
 
 _OPERATIONS: dict[str, Callable[[Flags], dict[str, Peer]]] = {
     "batchnorm-bwd": batchnorm_bwd.peers,
@@ -16,6 +24,7 @@ _OPERATIONS: dict[str, Callable[[Flags], dict[str, Peer]]] = {
     "batchnorm-infer": batchnorm_infer.peers,
     "conv-bwd-weight": conv_bwd_weight.peers,
     "elementwise": elementwise.peers,
+    "pool-bwd": pool_bwd.peers,
     "pool-fwd": pool_fwd.peers,
 }
 

@@ -1,6 +1,7 @@
 """Pooling forward: x -> y and, on request, indices."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -11,35 +12,56 @@ from ..flags import Flags
 from ..geometry import Window, read_image, read_window
 from ..peer import Operand, Peer, Tensors
 
-_AVERAGE: dict[int, Callable[..., Tensor]] = {2: functional.avg_pool2d, 3: functional.avg_pool3d}
-_MAXIMUM: dict[int, Callable[..., Tensors]] = {
+AVERAGE: dict[int, Callable[..., Tensor]] = {2: functional.avg_pool2d, 3: functional.avg_pool3d}
+MAXIMUM: dict[int, Callable[..., Tensors]] = {
     2: functional.max_pool2d_with_indices,
     3: functional.max_pool3d_with_indices,
 }
 
 
-def peers(flags: Flags) -> dict[str, Peer]:
+@dataclass(frozen=True)
+class Pooling:
+    """What the flags of both directions have in common."""
+
+    data: Operand
+    window: Window
+    average: bool
+    ceil: bool
+    exclude_pad: bool
+
+    @property
+    def is_global(self) -> bool:
+        window = self.window
+        return window.size == self.data.shape[2:] and (max(window.pad), max(window.dilation)) == (
+            0,
+            1,
+        )
+
+
+def read_pooling(flags: Flags) -> Pooling:
     image = read_image(flags, range(3, 6))
     window = read_window(flags, image)
     average = flags.choice("--mode", ("max", "avg"), "max") == "avg"
-    indexed = flags.choice("--indices", ("none", "plane"), "none") == "plane"
-    ceil = flags.switch("--ceil")
-    exclude_pad = flags.switch("--exclude-pad")
     flags.choice("--nan", ("propagate",), "propagate")
-    if average and indexed:
-        raise ProblemError("--indices: an average has none")
     if average and max(window.dilation) > 1:
         raise ProblemError("--dilation: PyTorch's average pooling has none")
+    ceil, exclude_pad = flags.switch("--ceil"), flags.switch("--exclude-pad")
+    return Pooling(Operand.of(image), window, average, ceil, exclude_pad)
 
-    data = Operand.of(image)
-    if indexed:
-        return _indexed_maximum(data, window, ceil)
-    if window.size == image.shape[2:] and max(window.pad) == 0 and max(window.dilation) == 1:
-        peer = _whole_image(data, average)
-    elif average:
-        peer = _average(data, window, ceil, exclude_pad)
+
+def peers(flags: Flags) -> dict[str, Peer]:
+    pooling = read_pooling(flags)
+    data, window = pooling.data, pooling.window
+    if flags.choice("--indices", ("none", "plane"), "none") == "plane":
+        if pooling.average:
+            raise ProblemError("--indices: an average has none")
+        return _indexed_maximum(data, window, pooling.ceil)
+    if pooling.is_global:
+        peer = _whole_image(data, pooling.average)
+    elif pooling.average:
+        peer = _average(data, window, pooling.ceil, pooling.exclude_pad)
     else:
-        peer = _maximum(data, window, ceil)
+        peer = _maximum(data, window, pooling.ceil)
     return {"eager": peer, "compile": peer}
 
 
@@ -55,7 +77,7 @@ def _whole_image(data: Operand, average: bool) -> Peer:
 
 
 def _average(data: Operand, window: Window, ceil: bool, exclude_pad: bool) -> Peer:
-    function = _AVERAGE[len(window.size)]
+    function = AVERAGE[len(window.size)]
 
     def pool(x: Tensor) -> Tensors:
         y = function(x, window.size, window.stride, window.pad, ceil, not exclude_pad)
@@ -66,7 +88,7 @@ def _average(data: Operand, window: Window, ceil: bool, exclude_pad: bool) -> Pe
 
 def _maximum(data: Operand, window: Window, ceil: bool) -> Peer:
     """PyTorch's GPU kernels always find the indices; torch.compile drops them when unused."""
-    function = _MAXIMUM[len(window.size)]
+    function = MAXIMUM[len(window.size)]
 
     def pool(x: Tensor) -> Tensors:
         y, _ = function(x, window.size, window.stride, window.pad, window.dilation, ceil)
@@ -80,7 +102,7 @@ def _indexed_maximum(data: Operand, window: Window, ceil: bool) -> dict[str, Pee
 
     Narrowing them to Kiln's 32 bits saves traffic when compiled, but would add a pass when eager.
     """
-    function = _MAXIMUM[len(window.size)]
+    function = MAXIMUM[len(window.size)]
 
     def wide(x: Tensor) -> Tensors:
         y, indices = function(x, window.size, window.stride, window.pad, window.dilation, ceil)

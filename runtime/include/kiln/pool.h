@@ -69,6 +69,26 @@ typedef struct kiln_pool_fwd_buffers {
     void *y, *indices;
 } kiln_pool_fwd_buffers;
 
+/* The gradient of a forward problem with the same window, mode, index kind and divisor. */
+typedef struct kiln_pool_bwd_desc {
+    size_t size;
+    /* dx has x's lengths and dy has y's. dy has dx's type or, for 16-bit dx, f32. */
+    kiln_tensor dy, dx;
+    /* What the forward pass wrote, for max and min; absent otherwise. */
+    kiln_tensor indices;
+    kiln_pool_window window;
+    kiln_pool_mode mode; /* max, min, avg or sum: the other gradients depend on x */
+    kiln_pool_index_kind index_kind;
+    kiln_pool_divisor divisor; /* for avg */
+} kiln_pool_bwd_desc;
+
+/* Device pointers. Every element of dx is written, and it may not overlap anything. */
+typedef struct kiln_pool_bwd_buffers {
+    size_t size;
+    const void *dy, *indices;
+    void *dx;
+} kiln_pool_bwd_buffers;
+
 /* Checks the window against x, and writes y's x->rank lengths. It needs no device. */
 KILN_API kiln_status kiln_pool_output_lengths(const kiln_tensor *x, const kiln_pool_window *window,
                                               int64_t *lengths);
@@ -81,6 +101,16 @@ KILN_API kiln_status kiln_pool_fwd_plan(const kiln_pool_fwd_desc *desc,
 
 /* Enqueues the work and returns. It allocates nothing and can be captured in a graph. */
 KILN_API kiln_status kiln_pool_fwd_run(const kiln_plan *plan, const kiln_pool_fwd_buffers *buffers,
+                                       void *workspace, size_t workspace_bytes, kiln_stream stream);
+
+KILN_API const kiln_operation *kiln_pool_bwd_operation(void);
+
+/* `options` may be NULL. */
+KILN_API kiln_status kiln_pool_bwd_plan(const kiln_pool_bwd_desc *desc,
+                                        const kiln_plan_options *options, kiln_plan **plan);
+
+/* Enqueues the work and returns. It allocates nothing and can be captured in a graph. */
+KILN_API kiln_status kiln_pool_bwd_run(const kiln_plan *plan, const kiln_pool_bwd_buffers *buffers,
                                        void *workspace, size_t workspace_bytes, kiln_stream stream);
 
 #endif

@@ -1,0 +1,125 @@
+/* Host logic of the backward templates for windows that lie side by side: spread and runs. */
+#include "core/arithmetic.h"
+#include "pool/bwd_args.h"
+#include "pool/lean.h"
+
+#include <string.h>
+
+/* Gives the problem's axes with whole ones merged, and each stride equal to its window. */
+static bool lay_side_by_side(const kiln_request *request, kiln_pool_axis axes[KILN_POOL_AXES]) {
+    const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
+    for (int place = KILN_POOL_FIRST; place < KILN_POOL_AXES; place++) {
+        const kiln_pool_axis *axis = &problem->args.axes[place];
+        if (axis->outputs > 1 && axis->window != axis->stride) {
+            return kiln_refuse(request, "the windows overlap, or have gaps between them");
+        }
+    }
+    memcpy(axes, problem->args.axes, sizeof problem->args.axes);
+    kiln_pool_merge_whole_axes(axes);
+    for (int place = KILN_POOL_FIRST; place < KILN_POOL_AXES; place++) {
+        axes[place].stride = axes[place].window;
+    }
+    return true;
+}
+
+static bool schedule_spread(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_pool_bwd_tuning *tuning = schedule->instance->tuning;
+    kiln_pool_division division = {.channels = tuning->vector};
+    kiln_pool_axis axes[KILN_POOL_AXES];
+    if (!kiln_pool_find_bwd_kernel(request, schedule, &division.kernel) ||
+        !lay_side_by_side(request, axes)) {
+        return false;
+    }
+    double rows = 1;
+    for (int place = KILN_POOL_FIRST; place < KILN_POOL_AXES; place++) {
+        const kiln_pool_axis *axis = &axes[place];
+        division.places[place] = kiln_ceil_div(axis->pad + axis->length, axis->stride);
+        rows *= place < KILN_POOL_LAST ? (double)kiln_pool_real_taps(axis) : 1;
+    }
+    /* Neighbouring threads must write neighbouring elements, which a channels-first row only has
+     * with a piece for each tap. */
+    const int64_t taps = kiln_pool_real_taps(&axes[KILN_POOL_LAST]);
+    const int64_t columns = kiln_pool_is_channels_last(axes) ? (int64_t)ceil(tuning->depth / rows)
+                                                             : kiln_ceil_div(taps, 32);
+    const int64_t pieces = kiln_ceil_div(taps, columns);
+    division.places[KILN_POOL_LAST] *= pieces;
+    if (!kiln_pool_schedule_lean(request, schedule, axes, &division)) {
+        return false;
+    }
+    KILN_STATE(kiln_pool_lean_state, schedule)->args.pieces = kiln_make_divisor(pieces);
+    const double stores = rows * (double)kiln_ceil_div(taps, pieces);
+    const int choices = division.kernel != KILN_POOL_KERNEL_SHARE ? 3 * tuning->vector : 0;
+    const kiln_pool_demand demand = {
+        .instructions = 110 + 4 * tuning->vector + 10 * rows + stores * (8 + choices),
+        .trips = 1,
+    };
+    kiln_pool_estimate_lean(request, schedule, demand);
+    return true;
+}
+
+static bool is_row_major(const kiln_pool_axis *axes, int operand) {
+    int64_t stride = 1;
+    for (int place = KILN_POOL_LAST; place >= 0; place--) {
+        const int64_t length = operand == KILN_POOL_X ? axes[place].length : axes[place].outputs;
+        if (length > 1 && axes[place].strides[operand] != stride) {
+            return false;
+        }
+        stride *= length;
+    }
+    return true;
+}
+
+static bool takes_runs(const kiln_request *request, const kiln_pool_axis *axes, int vector) {
+    const kiln_pool_axis *last = &axes[KILN_POOL_LAST];
+    for (int place = KILN_POOL_FIRST; place < KILN_POOL_LAST; place++) {
+        if (axes[place].length > 1 || axes[place].window > 1) {
+            return kiln_refuse(request,
+                               "there are several spatial axes, and the window is not global");
+        }
+    }
+    if (last->pad != 0 || last->outputs * last->window > last->length ||
+        last->window < vector - 1) {
+        return kiln_refuse(request, "it needs whole, unpadded windows of %d elements or more",
+                           vector - 1);
+    }
+    return (is_row_major(axes, KILN_POOL_X) && is_row_major(axes, KILN_POOL_Y)) ||
+           kiln_refuse(request, "dx and dy are not packed channels-first");
+}
+
+/* Here an item is an element of dx, and a thread takes many. */
+static bool schedule_runs(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_pool_bwd_tuning *tuning = schedule->instance->tuning;
+    kiln_pool_division division = {.channels = 1};
+    kiln_pool_axis axes[KILN_POOL_AXES];
+    if (!kiln_pool_find_bwd_kernel(request, schedule, &division.kernel) ||
+        !lay_side_by_side(request, axes) || !takes_runs(request, axes, tuning->vector)) {
+        return false;
+    }
+    for (int place = KILN_POOL_FIRST; place < KILN_POOL_AXES; place++) {
+        division.places[place] = axes[place].length;
+    }
+    if (!kiln_pool_schedule_lean(request, schedule, axes, &division)) {
+        return false;
+    }
+    kiln_pool_lean_state *state = KILN_STATE(kiln_pool_lean_state, schedule);
+    state->blocks = kiln_ceil_div(state->blocks, (int64_t)tuning->depth * tuning->vector);
+    schedule->alignments[KILN_POOL_X] =
+        tuning->vector * (int32_t)kiln_dtype_size(request->problem->types[0]);
+    const int choices = division.kernel != KILN_POOL_KERNEL_SHARE ? 6 : 4;
+    const kiln_pool_demand demand = {
+        .instructions = 20 + tuning->depth * (50 + choices * tuning->vector),
+        .trips = 1,
+    };
+    kiln_pool_estimate_lean(request, schedule, demand);
+    return true;
+}
+
+const kiln_algorithm kiln_pool_bwd_spread = {
+    .schedule = schedule_spread,
+    .launch = kiln_pool_launch_lean,
+};
+
+const kiln_algorithm kiln_pool_bwd_runs = {
+    .schedule = schedule_runs,
+    .launch = kiln_pool_launch_lean,
+};

@@ -1,0 +1,99 @@
+/* Host logic of the tile template, whose threads each gather a few rows and columns of dx. */
+#include "core/arithmetic.h"
+#include "pool/bwd_args.h"
+#include "pool/lean.h"
+
+static bool takes_windows(const kiln_request *request, const kiln_pool_axis *axes,
+                          const kiln_pool_bwd_tuning *tuning) {
+    for (int place = KILN_POOL_MIDDLE; tuning->window != 0 && place <= KILN_POOL_LAST; place++) {
+        if (axes[place].window != tuning->window || axes[place].stride != tuning->stride) {
+            return kiln_refuse(request, "it needs window %d and stride %d on the last two axes",
+                               tuning->window, tuning->stride);
+        }
+    }
+    return true;
+}
+
+static bool takes_rows(const kiln_request *request, kiln_schedule *schedule,
+                       const kiln_pool_axis *axes) {
+    const kiln_pool_bwd_tuning *tuning = schedule->instance->tuning;
+    if (tuning->window != 0 && axes[KILN_POOL_LAST].pad % tuning->stride != tuning->phase) {
+        return kiln_refuse(request, "the last axis needs a leading pad of %d, modulo the stride",
+                           tuning->phase);
+    }
+    return kiln_pool_takes_vectors(request, schedule, axes, KILN_POOL_X, KILN_POOL_LAST,
+                                   tuning->vector);
+}
+
+/* With a fixed stride, the first tile may start in the padding. */
+static int64_t count_tiles(const kiln_pool_axis *axis, const kiln_pool_bwd_tuning *tuning,
+                           int phase, int tile) {
+    const int64_t lead = tuning->window != 0 ? axis->pad % tuning->stride - phase : 0;
+    return kiln_ceil_div(lead + axis->length, tile);
+}
+
+/* The passes that a wave makes along an axis, with `batch` windows in each. */
+static double count_passes(const kiln_pool_axis *axis, const kiln_pool_bwd_tuning *tuning, int tile,
+                           int batch) {
+    const int64_t windows = kiln_ceil_div(axis->window + tile - 1, axis->stride);
+    return tuning->window != 0 ? 1 : (double)kiln_ceil_div(kiln_min(windows, axis->outputs), batch);
+}
+
+static kiln_pool_demand count_demand(const kiln_pool_problem *problem,
+                                     const kiln_pool_bwd_tuning *tuning, int channels) {
+    const kiln_pool_axis *axes = problem->args.axes;
+    const double slices = kiln_pool_overlap(&axes[KILN_POOL_FIRST]);
+    const double passes =
+        slices * count_passes(&axes[KILN_POOL_MIDDLE], tuning, tuning->rows, tuning->row_windows) *
+        count_passes(&axes[KILN_POOL_LAST], tuning, tuning->tile_columns, tuning->column_windows);
+    const double elements = tuning->rows * tuning->tile_columns;
+    const double windows = tuning->row_windows * tuning->column_windows;
+    const double overlap = tuning->window != 0 ? (double)tuning->window / tuning->stride : 0;
+    const double pairs = elements * (tuning->window != 0 ? overlap * overlap : windows);
+    const bool routes = kiln_pool_selects(problem->mode);
+    const double pass_instructions = 30 + windows * (routes ? 8 : 5) + windows * channels +
+                                     pairs * (routes ? 1 + 3 * channels : channels);
+    const double stores = elements * channels / tuning->vector;
+
+    /* Where the lanes of a wave lie along a row, they are a tile apart. */
+    const bool is_dense = kiln_pool_is_channels_last(axes);
+    const double load_spread =
+        is_dense ? 1 : fmax((double)tuning->tile_columns / (double)axes[KILN_POOL_LAST].stride, 1);
+    const double store_spread =
+        is_dense || tuning->walk == KILN_POOL_WALK_ROWS ? 1 : tuning->tile_columns;
+    return (kiln_pool_demand){
+        .instructions = 90 + passes * pass_instructions + 8 * stores + 2 * elements * channels,
+        .cache_bytes = 4 * passes * windows * channels * load_spread * problem->pooled_bytes /
+                       problem->outputs,
+        .trips = passes,
+        .extra_bytes = 0.3 * problem->x_bytes * (store_spread - 1),
+    };
+}
+
+static bool schedule_tile(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
+    const kiln_pool_bwd_tuning *tuning = schedule->instance->tuning;
+    const kiln_pool_axis *axes = problem->args.axes;
+    const bool is_rows = tuning->walk == KILN_POOL_WALK_ROWS;
+    kiln_pool_division division = {.channels = is_rows ? 1 : tuning->vector};
+    if (!kiln_pool_find_bwd_kernel(request, schedule, &division.kernel) ||
+        !takes_windows(request, axes, tuning) ||
+        (is_rows && !takes_rows(request, schedule, axes))) {
+        return false;
+    }
+    division.places[KILN_POOL_FIRST] = axes[KILN_POOL_FIRST].length;
+    division.places[KILN_POOL_MIDDLE] =
+        count_tiles(&axes[KILN_POOL_MIDDLE], tuning, 0, tuning->rows);
+    division.places[KILN_POOL_LAST] =
+        count_tiles(&axes[KILN_POOL_LAST], tuning, tuning->phase, tuning->tile_columns);
+    if (!kiln_pool_schedule_lean(request, schedule, axes, &division)) {
+        return false;
+    }
+    kiln_pool_estimate_lean(request, schedule, count_demand(problem, tuning, division.channels));
+    return true;
+}
+
+const kiln_algorithm kiln_pool_bwd_tile = {
+    .schedule = schedule_tile,
+    .launch = kiln_pool_launch_lean,
+};

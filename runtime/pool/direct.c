@@ -1,0 +1,45 @@
+/* Host logic of the direct template, whose threads each read one small window at once. */
+#include "core/arithmetic.h"
+#include "pool/lean.h"
+
+static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
+    const kiln_pool_tuning *tuning = schedule->instance->tuning;
+    const kiln_pool_axis *axes = problem->args.axes;
+    if (!kiln_pool_has_mode(request, schedule)) {
+        return false;
+    }
+    kiln_pool_division division = {kiln_pool_choose_kernel(request, schedule), tuning->vector, {0}};
+    uint64_t largest_tag = 0;
+    double reads = 1; /* of each element */
+    for (int place = KILN_POOL_FIRST; place < KILN_POOL_AXES; place++) {
+        if (axes[place].window > tuning->window) {
+            return kiln_refuse(request, "the window has over %d taps on an axis", tuning->window);
+        }
+        division.places[place] = axes[place].outputs;
+        largest_tag += (uint64_t)(axes[place].window - 1) * axes[place].tap_weight;
+        reads *= kiln_pool_overlap(&axes[place]);
+    }
+    if (kiln_is_16_bit(problem->common.types[0]) && largest_tag > UINT16_MAX) {
+        return kiln_refuse(request, "the indices within a window do not fit 16 bits");
+    }
+    if (!kiln_pool_schedule_lean(request, schedule, axes, &division)) {
+        return false;
+    }
+    const int slices = axes[KILN_POOL_FIRST].window > 1 ? tuning->window : 1;
+    const double taps = slices * tuning->window * tuning->window;
+    const kiln_pool_demand demand = {
+        .instructions =
+            110 + taps * (4 + kiln_pool_tap_instructions(problem, tuning->vector, division.kernel)),
+        .cache_bytes = taps * tuning->vector * (double)kiln_dtype_size(problem->common.types[0]),
+        .trips = 1,
+        .extra_bytes = 0.05 * problem->x_bytes * (reads - 1),
+    };
+    kiln_pool_estimate_lean(request, schedule, demand);
+    return true;
+}
+
+const kiln_algorithm kiln_pool_fwd_direct = {
+    .schedule = schedule_direct,
+    .launch = kiln_pool_launch_lean,
+};
