@@ -132,8 +132,8 @@ static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) 
         return kiln_refuse(request, "the least tile with its halo is over a stage's %d bytes",
                            task.tuning->stage_bytes);
     }
-    if (schedule->microseconds == INFINITY) {
-        return kiln_concede(schedule);
+    if (kiln_has_conceded(schedule)) {
+        return true;
     }
     if (best.slabs.count * best.slabs.passes * best.split > KILN_MAX_GRID_X) {
         return kiln_refuse(request, "it would need more blocks than a grid has");

@@ -115,10 +115,12 @@ kiln_halo_floor kiln_halo_find_floor(const kiln_halo_task *task, const kiln_halo
     const double strips =
         (double)(kiln_halo_tile_count(task, first) * kiln_halo_product(first->strips));
     const double outputs = strips * tuning->run;
-    double inputs = outputs;
-    for (int index = 0; index < KILN_HALO_N; index++) {
-        const kiln_halo_axis *axis = &task->axes[index];
-        inputs *= (double)kiln_min(axis->stride, (axis->window - 1) * axis->dilation + 1);
+    double inputs = (double)task->phases;
+    for (int index = 0; index < KILN_HALO_AXES; index++) {
+        /* One tile along the whole axis has the least halo; the first tiles have the least gaps. */
+        const int64_t covered = first->strips[index] * (index == KILN_HALO_W ? tuning->run : 1);
+        const int64_t step = kiln_min(covered * task->axes[index].stride, first->inputs[index]);
+        inputs *= (double)(first->inputs[index] + (first->counts[index] - 1) * step);
     }
     const double x_bytes = inputs * (double)(task->bundle_channels * task->problem->element_bytes);
     const double dy_bytes = outputs * (double)(task->bundle_filters * task->problem->element_bytes);
@@ -141,6 +143,7 @@ double kiln_halo_least_microseconds(const kiln_request *request, const kiln_halo
     double read_bytes = task->problem->input_bytes;
     double unhidden_bytes = 0;
     int64_t split = 1;
+    int64_t busy_units = device->compute_units;
     if (slabs != NULL) {
         const int64_t blocks = slabs->count * slabs->passes;
         const int64_t tiles = (int64_t)(floor->tiles * (double)slabs->bundles);
@@ -151,10 +154,12 @@ double kiln_halo_least_microseconds(const kiln_request *request, const kiln_halo
         unhidden_bytes =
             UNHIDDEN_TILES * (double)(task->resident * task->tuning->step_strips *
                                       task->tuning->run * (slabs->x_bytes + slabs->dy_bytes));
-        split = kiln_conv_choose_split(request, kiln_min(task->resident / blocks, tiles));
+        const int64_t most_split = kiln_conv_choose_split(request, task->resident / blocks);
+        split = kiln_clamp(tiles, 1, most_split);
+        busy_units = kiln_min(busy_units, blocks * most_split);
     }
     const double clocks = copies * floor->copy_clocks + workers * floor->steps * floor->step_clocks;
-    const double working = clocks / device->compute_units / device->clock_megahertz;
+    const double working = clocks / (double)(busy_units * device->clock_megahertz);
     return combine(task, working, kiln_memory_microseconds(device, read_bytes),
                    kiln_memory_microseconds(device, unhidden_bytes)) +
            kiln_conv_merge_microseconds(request, split);

@@ -61,6 +61,9 @@ bool kiln_conv_hopper_arrange(const kiln_request *request, kiln_schedule *schedu
     }
     const kiln_conv_hopper_split split =
         kiln_conv_hopper_choose_split(request, tuning, cut, state->grid);
+    if (split.microseconds >= request->time_to_beat) {
+        return kiln_concede(schedule);
+    }
     if (!kiln_conv_set_split(request, schedule, split.blocks / split.team,
                              KILN_CONV_FILTER_TAP_CHANNEL, KILN_CONV_PACKED_DW)) {
         return false;

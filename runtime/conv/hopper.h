@@ -37,13 +37,15 @@ typedef struct kiln_conv_hopper_split {
     double microseconds;
 } kiln_conv_hopper_split;
 
-/* The fastest split for a grid of tiles that is x by y. */
+/* The fastest split for a grid of tiles that is x by y. Its time may be infinite if it could not
+ * beat the request's. */
 kiln_conv_hopper_split kiln_conv_hopper_choose_split(const kiln_request *request,
                                                      const kiln_conv_hopper_tuning *tuning,
                                                      const kiln_conv_hopper_cut *cut,
                                                      kiln_grid tiles);
 
-/* Chooses the split, and fills in all of the schedule but the geometry and the maps. */
+/* Chooses the split, and fills in all of the schedule but the geometry and the maps, or
+ * concedes. */
 bool kiln_conv_hopper_arrange(const kiln_request *request, kiln_schedule *schedule,
                               const kiln_conv_hopper_cut *cut);
 

@@ -123,6 +123,19 @@ static double estimate(const model *own, int64_t parts, int64_t team) {
            (merges ? kiln_conv_merge_microseconds(own->request, parts) - HIDDEN_MICROSECONDS : 0);
 }
 
+/* No split's estimate is below this: it has every unit equally busy, and no merge. */
+static double least_estimate(const model *own) {
+    const double steps =
+        (double)own->tiles * (double)own->steps / own->request->device->compute_units;
+    const double times[] = {
+        steps * own->product_microseconds * (1 + FULL_DEVICE_SLOWDOWN),
+        steps * own->intake_microseconds,
+        own->l2_microseconds * (own->pair == 1 ? UNCLUSTERED_TRAFFIC : 1),
+        own->memory_microseconds,
+    };
+    return overlap(times, sizeof times / sizeof *times) + own->block_microseconds;
+}
+
 /* The same split always gets the same team, whoever chose it. */
 static void consider(const model *own, int64_t blocks, kiln_conv_hopper_split *best) {
     const int64_t most_team = blocks % 2 == 0 ? 2 : 1;
@@ -171,6 +184,9 @@ kiln_conv_hopper_split kiln_conv_hopper_choose_split(const kiln_request *request
                                                      kiln_grid tiles) {
     const model own = make_model(request, tuning, cut, tiles);
     kiln_conv_hopper_split best = {.blocks = 1, .team = 1, .microseconds = INFINITY};
+    if (least_estimate(&own) >= request->time_to_beat) {
+        return best;
+    }
     if (request->split != 0) {
         consider(&own, request->split, &best);
     } else {

@@ -167,11 +167,16 @@ static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) 
     if (best.cut.steps > INT32_MAX / 2) {
         return kiln_refuse(request, "x has more than 2^30 patches");
     }
-    kiln_conv_hopper_state *state = KILN_STATE(kiln_conv_hopper_state, schedule);
-    state->geometry.halo = describe_patch(shape, tuning, &best);
-    state->x = map_patch(shape, tuning, &best, KILN_CONV_X);
-    state->dy = map_patch(shape, tuning, &best, KILN_CONV_DY);
-    return kiln_conv_hopper_arrange(request, schedule, &best.cut);
+    if (!kiln_conv_hopper_arrange(request, schedule, &best.cut)) {
+        return false;
+    }
+    if (!kiln_has_conceded(schedule)) {
+        kiln_conv_hopper_state *state = KILN_STATE(kiln_conv_hopper_state, schedule);
+        state->geometry.halo = describe_patch(shape, tuning, &best);
+        state->x = map_patch(shape, tuning, &best, KILN_CONV_X);
+        state->dy = map_patch(shape, tuning, &best, KILN_CONV_DY);
+    }
+    return true;
 }
 
 KILN_CONV_CHANNELS_LAST_ALGORITHM(kiln_conv_bwd_weight_hopper_halo, schedule_halo,

@@ -94,17 +94,11 @@ static kiln_conv_hopper_cut cut_up(const kiln_conv_shape *shape,
     };
 }
 
-static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule) {
+static bool map_inputs(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_conv_problem *problem = kiln_conv_problem_of(request);
     const kiln_conv_shape *shape = &problem->shape;
     const kiln_conv_hopper_tuning *tuning = schedule->instance->tuning;
     kiln_conv_hopper_state *state = KILN_STATE(kiln_conv_hopper_state, schedule);
-    if (!kiln_conv_hopper_accepts(request)) {
-        return false;
-    }
-    if (!is_matrix(shape, &shape->dy)) {
-        return kiln_refuse(request, "dy's pixels are not evenly spaced");
-    }
     const int rank =
         problem->is_pointwise && is_matrix(shape, &shape->x) ? 0 : spatial_rank_of(shape);
     state->dy = map_matrix(shape, &shape->dy, shape->filters, tuning->panel_channels,
@@ -116,8 +110,20 @@ static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule
         return false;
     }
     state->geometry.im2col = describe_windows(shape, rank);
-    const kiln_conv_hopper_cut cut = cut_up(shape, tuning);
-    return kiln_conv_hopper_arrange(request, schedule, &cut);
+    return true;
+}
+
+static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_conv_shape *shape = &kiln_conv_problem_of(request)->shape;
+    if (!kiln_conv_hopper_accepts(request)) {
+        return false;
+    }
+    if (!is_matrix(shape, &shape->dy)) {
+        return kiln_refuse(request, "dy's pixels are not evenly spaced");
+    }
+    const kiln_conv_hopper_cut cut = cut_up(shape, schedule->instance->tuning);
+    return kiln_conv_hopper_arrange(request, schedule, &cut) &&
+           (kiln_has_conceded(schedule) || map_inputs(request, schedule));
 }
 
 KILN_CONV_CHANNELS_LAST_ALGORITHM(kiln_conv_bwd_weight_hopper_im2col, schedule_im2col,

@@ -57,6 +57,10 @@ static inline bool kiln_concede(kiln_schedule *schedule) {
     return true;
 }
 
+static inline bool kiln_has_conceded(const kiln_schedule *schedule) {
+    return schedule->microseconds == INFINITY;
+}
+
 /* How many blocks of a kernel the whole device holds at once. */
 int64_t kiln_resident_blocks(const kiln_device_info *device, const kiln_kernel *kernel);
 
