@@ -45,6 +45,8 @@ static const char *const stem_lines[] = {
     "nwc --shape 2,1,203 --filters 136 --window 3 --stride 5",
     "ndhwc --shape 1,1,5,1,1 --filters 8 --window 3,1,1 --pad 1,0,0",
     "nhwc --shape 5,1,40,48 --filters 8 --window 2,2 --split-k 1",
+    /* Long rows for few threads, each of which has hundreds of copies in flight. */
+    "nhwc --shape 3,8,16,2 --filters 18 --window 7,1 --stride 3,1 --pad 1,0 --strides x=20,1,4,10",
 };
 
 static bool has_instance(const char *words) {

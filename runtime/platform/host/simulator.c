@@ -139,10 +139,21 @@ const kiln_host_lane *kiln_host_wave_gather(const uint32_t *words, int count) {
     return lanes;
 }
 
+static const pending_copy *oldest_copy(const gpu_thread *self) {
+    return &self->copies[self->copies_landed % MOST_PENDING_COPIES];
+}
+
+static void land_oldest_copy(gpu_thread *self) {
+    const pending_copy *copy = oldest_copy(self);
+    memcpy(copy->destination, copy->words, (size_t)copy->bytes);
+    self->copies_landed++;
+}
+
+/* A GPU has no limit on a thread's copies, and may land one at any time. */
 void kiln_host_start_copy(void *shared, const uint32_t *words, int bytes) {
     gpu_thread *self = launch.running;
     if (self->copies_started - self->copies_landed == MOST_PENDING_COPIES) {
-        kiln_host_fault("too many asynchronous copies in flight");
+        land_oldest_copy(self);
     }
     pending_copy *copy = &self->copies[self->copies_started++ % MOST_PENDING_COPIES];
     *copy = (pending_copy){.destination = shared, .bytes = bytes, .group = self->groups};
@@ -156,12 +167,9 @@ void kiln_host_commit_copies(void) {
 
 void kiln_host_await_copies(int pending_groups) {
     gpu_thread *self = launch.running;
-    for (; self->copies_landed != self->copies_started; self->copies_landed++) {
-        const pending_copy *copy = &self->copies[self->copies_landed % MOST_PENDING_COPIES];
-        if (self->groups - copy->group <= (unsigned)pending_groups) {
-            return;
-        }
-        memcpy(copy->destination, copy->words, (size_t)copy->bytes);
+    while (self->copies_landed != self->copies_started &&
+           self->groups - oldest_copy(self)->group > (unsigned)pending_groups) {
+        land_oldest_copy(self);
     }
 }
 
