@@ -1,5 +1,5 @@
 /* x and dy of 3.7 billion elements each, on a GPU. dy is zero but for the last sample, so that
- * sample's reference is the whole problem's. */
+ * sample's reference is the whole problem's. Then a dw of over 2^32 elements. */
 #include "bench/generate.h"
 #include "tests/support/check.h"
 
@@ -78,6 +78,42 @@ static void check_instances(const kiln_conv_bwd_weight_buffers *buffers, const u
     }
 }
 
+/* One position, at which x and dy are one buffer. */
+static void check_huge_dw(void) {
+    enum { SIDE = 65540 };
+    static uint16_t row[SIDE];
+    kiln_conv_bwd_weight_desc desc = {.size = sizeof desc, .strides = {1}};
+    const int64_t pixel[] = {1, SIDE, 1};
+    const int64_t weights[] = {SIDE, SIDE, 1};
+    CHECK_OK(kiln_tensor_packed(&desc.x, KILN_F16, 3, pixel, KILN_CHANNELS_LAST));
+    CHECK_OK(kiln_tensor_packed(&desc.dw, KILN_F16, 3, weights, KILN_CHANNELS_LAST));
+    desc.dy = desc.x;
+    for (int index = 0; index < SIDE; index++) {
+        kiln_reference_store(row, KILN_F16, index, 1.5);
+    }
+    void *input = NULL;
+    void *dw = NULL;
+    kiln_plan *plan = NULL;
+    CHECK_OK(kiln_device_allocate(&input, sizeof row));
+    CHECK_OK(kiln_device_allocate(&dw, SIDE * sizeof row));
+    CHECK_OK(kiln_device_copy(input, row, sizeof row));
+    CHECK_OK(kiln_device_fill(dw, BENCH_POISON, SIDE * sizeof row));
+    CHECK_OK(kiln_conv_bwd_weight_plan(&desc, NULL, &plan));
+    const kiln_conv_bwd_weight_buffers buffers = {sizeof buffers, input, input, dw};
+    CHECK_OK(kiln_conv_bwd_weight_run(plan, &buffers, NULL, 0, NULL));
+    for (int filter = SIDE - 1; filter >= 0; filter -= SIDE / 8) {
+        CHECK_OK(kiln_device_copy(row, (char *)dw + filter * sizeof row, sizeof row));
+        int wrong = 0;
+        for (int index = 0; index < SIDE; index++) {
+            wrong += kiln_reference_from_f16(row[index]) != 1.5 * 1.5;
+        }
+        CHECK_THAT(wrong == 0, "filter %d has %d wrong elements", filter, wrong);
+    }
+    kiln_plan_destroy(plan);
+    CHECK_OK(kiln_device_free(dw));
+    CHECK_OK(kiln_device_free(input));
+}
+
 int main(void) {
     static uint16_t x[SAMPLE];
     static uint16_t dy[SAMPLE];
@@ -103,5 +139,6 @@ int main(void) {
     CHECK_OK(kiln_device_free(buffers.dw));
     CHECK_OK(kiln_device_free(device_x));
     CHECK_OK(kiln_device_free(device_dy));
+    check_huge_dw();
     return test_status();
 }
