@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+enum { MOST_COUNTED_TAPS = 64 };
+
 /* `values` holds the defaults. */
 static bool take_axes(bench_flags *flags, const char *name, int axes, int64_t least,
                       int64_t *values) {
@@ -57,6 +59,11 @@ static bool is_touched(const bench_window *window, int axis, int64_t outputs, in
 
 int64_t bench_window_touched(const bench_window *window, int axis, int64_t length,
                              int64_t outputs) {
+    /* Counting takes a step for each tap. Very long windows are taken to overlap only if they must.
+     */
+    if (window->size[axis] > MOST_COUNTED_TAPS) {
+        return outputs > length / window->size[axis] ? length : outputs * window->size[axis];
+    }
     /* A long axis repeats itself, so its start stands for the rest. */
     const int64_t sampled = length < 1 << 16 ? length : 1 << 16;
     int64_t touched = 0;
