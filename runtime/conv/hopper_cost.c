@@ -18,9 +18,10 @@ static const double UNIT_RATE = 100e3;
 static const double L2_RATE_PER_UNIT = 68e3;
 static const double UNCLUSTERED_TRAFFIC = 0.84;
 
-/* The surcharges on pixels that straddle cache lines, on memory that many clusters read, and on
- * reading with some units idle. */
+/* The surcharges on pixels that straddle cache lines, on narrow panels that groups put off their
+ * boundaries, on memory that many clusters read, and on reading with some units idle. */
 static const double STRADDLING_TRAFFIC = 1.45;
+static const double OFFSET_GROUP_TRAFFIC = 2.4;
 static const double SHARED_READING = 0.3;
 static const double IDLE_READING = 0.2;
 
@@ -47,8 +48,14 @@ typedef struct model {
     double block_microseconds;
 } model;
 
-static double straddling(int64_t pixel_stride, const kiln_conv_hopper_tuning *tuning) {
-    return pixel_stride % tuning->panel_channels != 0 ? STRADDLING_TRAFFIC : 1;
+static double straddling(const kiln_conv_shape *shape, int operand, int64_t panel_channels) {
+    const bool is_x = operand == KILN_CONV_X;
+    const int64_t group_channels = is_x ? shape->channels : shape->filters;
+    if (shape->groups > 1 && panel_channels < 64 && group_channels % panel_channels != 0) {
+        return OFFSET_GROUP_TRAFFIC;
+    }
+    const int64_t pixel_stride = (is_x ? &shape->x : &shape->dy)->space[KILN_CONV_WIDTH];
+    return pixel_stride % panel_channels != 0 ? STRADDLING_TRAFFIC : 1;
 }
 
 static model make_model(const kiln_request *request, const kiln_conv_hopper_tuning *tuning,
@@ -63,9 +70,9 @@ static model make_model(const kiln_request *request, const kiln_conv_hopper_tuni
     const double filter_tiles = (double)kiln_ceil_div(shape->filters, tuning->tile_filters);
 
     const double x_traffic = cut->x_bytes * (double)cut->column_tiles * x_readers *
-                             straddling(shape->x.space[KILN_CONV_WIDTH], tuning);
+                             straddling(shape, KILN_CONV_X, tuning->panel_channels);
     const double dy_traffic = cut->dy_bytes * filter_tiles * dy_readers *
-                              straddling(shape->dy.space[KILN_CONV_WIDTH], tuning);
+                              straddling(shape, KILN_CONV_DY, tuning->panel_channels);
     const double dy_bytes =
         (double)shape->positions * groups * (double)shape->filters * problem->element_bytes;
     const double shared_bytes =
