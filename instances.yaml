@@ -329,8 +329,8 @@ conv_bwd_weight:
 
   # Hopper's wgmma, for any window. Few filters, or a small dw whose partials must stay small.
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_columns: [64, 128, 256]}
-  # Few channels; the widest layers.
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_columns: [64, 256]}
+  # Few channels.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_columns: 64}
   # Most layers. 192 columns divide windows of 3, and a pair of blocks can share the larger input.
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_columns: [128, 192],
      shares: [none, x, dy]}
