@@ -25,7 +25,7 @@ install(TARGETS kiln kiln_shared kiln_reference EXPORT kiln
 install(TARGETS kiln-bench)
 install(DIRECTORY runtime/include/ reference/include/ TYPE INCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
-install(DIRECTORY docs examples TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/kiln")
 install(EXPORT kiln NAMESPACE kiln:: FILE kiln-targets.cmake DESTINATION "${package_folder}")

@@ -58,12 +58,19 @@ class Package(FolderTest):
         headers = "".join(path.read_text() for path in prefix.glob("include/kiln/*.h"))
         declared = re.findall(r"^KILN_API [^(;]*?(kiln_\w+)\(", headers, re.MULTILINE)
         self.assertEqual(sorted(exported), sorted(declared))
+        self.assertTrue(library.with_name("libkiln_reference.a").exists())
 
         if shutil.which("pkg-config"):
-            flags = self.succeed(run("pkg-config", "--cflags", "--libs", *prefix.rglob("kiln.pc")))
-            program = self.folder / "plain"
-            self.succeed(run("cc", self.folder / "batchnorm_bwd.c", *flags.split(), "-o", program))
-            self.assertIn(EXPECTED, self.succeed(run(program)))
+            self.link_with_pkg_config(prefix)
+            library.unlink()  # The linker now finds only libkiln.a.
+            self.link_with_pkg_config(prefix, "--static")
+
+    def link_with_pkg_config(self, prefix, *options):
+        (package,) = prefix.rglob("kiln.pc")
+        flags = self.succeed(run("pkg-config", "--cflags", "--libs", *options, package))
+        program = self.folder / "plain"
+        self.succeed(run("cc", self.folder / "batchnorm_bwd.c", *flags.split(), "-o", program))
+        self.assertIn(EXPECTED, self.succeed(run(program)))
 
     @unittest.skipUnless(shutil.which("git"), "FetchContent needs git")
     def test_fetch_content_with_own_catalog(self):
