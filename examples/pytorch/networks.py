@@ -1,0 +1,86 @@
+"""The networks that train.py runs, and made-up data that they can learn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+_CLASSES = 10
+
+
+@dataclass(frozen=True)
+class Batch:
+    images: Tensor
+    labels: Tensor
+
+
+def resnet50() -> nn.Module:
+    from torchvision.models import resnet  # Imported late: only this network needs it.
+
+    network: nn.Module = resnet.resnet50()
+    # With every scale at 1, an untrained ResNet-50 amplifies rounding until its bf16 gradients
+    # bear no relation to the true ones. The usual cure, a last scale of 0 in each block, would
+    # leave most gradients 0. A small scale keeps them all, and makes them worth comparing.
+    for block in network.modules():
+        if isinstance(block, resnet.Bottleneck):
+            nn.init.constant_(block.bn3.weight, 0.1)
+    return network
+
+
+class Video(nn.Module):
+    """A small 3-D network with a stem, a residual block and each kind of pooling."""
+
+    def __init__(self, width: int = 32) -> None:
+        super().__init__()
+        self.stem = nn.Sequential(
+            *_layer(3, width, stride=(1, 2, 2)), nn.ReLU(), nn.MaxPool3d(3, stride=2, padding=1)
+        )
+        self.block = nn.Sequential(
+            *_layer(width, width), nn.ReLU(), *_layer(width, width, groups=4)
+        )
+        self.head = nn.Sequential(
+            nn.AvgPool3d(2),
+            *_layer(width, 2 * width),
+            nn.ReLU(),
+            nn.AdaptiveAvgPool3d(1),
+            nn.Flatten(),
+            nn.Linear(2 * width, _CLASSES),
+        )
+        # The CPU's autocast widens 3-D pooling to f32. This keeps it in bf16, as on a GPU.
+        for pool in (self.stem[3], self.head[0], self.head[4]):
+            pool.register_forward_hook(lambda _, inputs, y: y.to(inputs[0].dtype))
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.stem(x)
+        return self.head(torch.relu(self.block(x) + x))
+
+
+def _layer(
+    channels: int, filters: int, stride: tuple[int, int, int] = (1, 1, 1), groups: int = 1
+) -> tuple[nn.Module, nn.Module]:
+    convolution = nn.Conv3d(channels, filters, 3, stride, padding=1, groups=groups, bias=False)
+    return convolution, nn.BatchNorm3d(filters)
+
+
+# Each network's maker, and the shape of its input.
+NETWORKS: dict[str, tuple[Callable[[], nn.Module], tuple[int, ...]]] = {
+    "resnet50": (resnet50, (128, 3, 224, 224)),
+    "video": (Video, (16, 3, 16, 64, 64)),
+}
+
+
+def channels_last(rank: int) -> torch.memory_format:
+    return torch.channels_last if rank == 4 else torch.channels_last_3d
+
+
+def make_batches(shape: tuple[int, ...], count: int, device: str) -> list[Batch]:
+    """Each class is a coarse pattern of colours, and each image its class's pattern plus noise."""
+    coarse = torch.randn(_CLASSES, shape[1], *[2] * len(shape[2:]), device=device)
+    patterns = nn.functional.interpolate(coarse, shape[2:])
+    batches = []
+    for _ in range(count):
+        labels = torch.randint(_CLASSES, shape[:1], device=device)
+        images = patterns[labels] + torch.randn(shape, device=device)
+        batches.append(Batch(images.contiguous(memory_format=channels_last(len(shape))), labels))
+    return batches
