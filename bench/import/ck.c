@@ -120,18 +120,27 @@ static bool spell_batchnorm_shape(const batchnorm_arguments *taken, const char *
     return true;
 }
 
-static bool batchnorm_bwd(const import_form *form, const import_command *command,
-                          import_line *line) {
-    enum { DTYPE, USES_SAVED, COUNT = 4 };
+enum { BACKWARD, TRAINING, INFERENCE };
+
+/* The numbers are the type, the direction's own switches, the data and whether to time. */
+static bool batchnorm(const import_form *form, const import_command *command, import_line *line) {
+    enum { DTYPE, USES_SAVED = 1, UPDATES_RUNNING = 1, SAVES, MOST_NUMBERS = 5 };
+    static const struct {
+        const char *verb;
+        int numbers;
+    } directions[] = {{"batchnorm-bwd", 4}, {"batchnorm-fwd", 5}, {"batchnorm-infer", 3}};
     batchnorm_arguments taken = {0};
-    int64_t values[COUNT];
+    int64_t values[MOST_NUMBERS] = {0};
     kiln_dtype dtype;
-    (void)form;
     BENCH_TRY(take_batchnorm_arguments(command, &taken));
-    BENCH_TRY(get_sizes(&taken.numbers, 0, COUNT, values));
+    BENCH_TRY(get_sizes(&taken.numbers, 0, directions[form->variant].numbers, values));
     BENCH_TRY(decode_dtype("hs---bd", values[DTYPE], &dtype));
-    BENCH_TRY(spell_batchnorm_shape(&taken, "batchnorm-bwd", dtype, line));
-    import_append(line, "%s", values[USES_SAVED] != 0 ? "" : " --stats recompute");
+    BENCH_TRY(spell_batchnorm_shape(&taken, directions[form->variant].verb, dtype, line));
+    if (form->variant == TRAINING) {
+        import_spell_statistics(line, values[SAVES] != 0, values[UPDATES_RUNNING] != 0);
+    } else if (form->variant == BACKWARD && values[USES_SAVED] == 0) {
+        import_append(line, " --stats recompute");
+    }
     return true;
 }
 
@@ -237,11 +246,10 @@ static bool take_pool_groups(const import_command *command, int index, bool need
     return true;
 }
 
-enum { MAX_POOL_2D, MAX_POOL_3D, POOL_3D };
-
-static bool pool_fwd(const import_form *form, const import_command *command, import_line *line) {
+/* The variant is the count of numbers before the groups. The name has the rest. */
+static bool pooling(const import_form *form, const import_command *command, import_line *line) {
     enum { DTYPE, RETURNS_INDEX = 5, REDUCTION };
-    const bool is_2d = form->variant == MAX_POOL_2D;
+    const bool is_2d = strstr(form->name, "2d") != NULL;
     import_pool pool = {
         .x = {.dtype = KILN_F16, .lengths = {2, 32, 30, 30, 30}},
         .window = {.axes = is_2d ? 2 : 3,
@@ -250,24 +258,27 @@ static bool pool_fwd(const import_form *form, const import_command *command, imp
                    .dilation = {1, 1, 1},
                    .pad = {1, 1, 1},
                    .pad_end = {1, 1, 1}},
+        .is_backward = strstr(form->name, "bwd") != NULL,
     };
+    int64_t values[REDUCTION + 1] = {0};
     BENCH_TRY(command->count > 1 || !is_2d || bench_fail("no arguments"));
     if (command->count > 1) {
         arguments numbers = {0};
-        int64_t values[REDUCTION + 1] = {0};
-        const int count = REDUCTION + (form->variant == POOL_3D);
+        const int count = form->variant;
         const int groups = take_numbers(command, 1, &numbers);
+        const char *codes = is_2d && !pool.is_backward ? "hsb" : "hs---b";
         BENCH_TRY(require_count(&numbers, count) && get_sizes(&numbers, 0, count, values));
-        BENCH_TRY(decode_dtype(is_2d ? "hsb" : "hs---b", values[DTYPE], &pool.x.dtype));
+        BENCH_TRY(decode_dtype(codes, values[DTYPE], &pool.x.dtype));
         BENCH_TRY(values[REDUCTION] < 2 || bench_fail("the reduction %" PRId64, values[REDUCTION]));
-        BENCH_TRY(take_pool_groups(command, groups, form->variant != MAX_POOL_3D, &pool));
-        pool.is_average = values[REDUCTION] == 1;
-        pool.indices = values[RETURNS_INDEX] != 0 ? "plane" : NULL;
+        BENCH_TRY(
+            take_pool_groups(command, groups, strcmp(form->name, "max_pool3d_fwd") != 0, &pool));
     }
+    pool.is_average = values[REDUCTION] == 1 || strstr(form->name, "avg") != NULL;
+    pool.indices = values[RETURNS_INDEX] != 0 || pool.is_backward ? "plane" : NULL;
     const kiln_tensor given = pool.x;
     return bench_ok(kiln_tensor_packed(&pool.x, given.dtype, pool.window.axes + 2, given.lengths,
                                        KILN_CHANNELS_LAST)) &&
-           import_spell_pool(line, "pool-fwd", &pool);
+           import_spell_pool(line, &pool);
 }
 
 /* The list is an order of the axes, slowest first, if it has a 0. For a month it was strides. */
@@ -315,7 +326,9 @@ static bool permute_scale(const import_form *form, const import_command *command
 }
 
 const import_form import_ck_forms[] = {
-    {"bnorm_bwd", batchnorm_bwd, 0},
+    {"bnorm_bwd", batchnorm, BACKWARD},
+    {"bnorm_fwd", batchnorm, TRAINING},
+    {"bnorm_infer", batchnorm, INFERENCE},
     {"conv2d_bwd_weight", early_conv, 2},
     {"convnd1d_bwd_weight", early_conv, 1},
     {"convnd2d_bwd_weight", early_conv, 2},
@@ -323,9 +336,13 @@ const import_form import_ck_forms[] = {
     {"conv_bwd_weight", conv, UNGROUPED},
     {"grouped_conv_bwd_weight", conv, GROUPED},
     {"grouped_conv_bwd_weight_tile", conv, GROUPED},
-    {"max_pool2d_fwd", pool_fwd, MAX_POOL_2D},
-    {"max_pool3d_fwd", pool_fwd, MAX_POOL_3D},
-    {"pool3d_fwd", pool_fwd, POOL_3D},
+    {"max_pool2d_fwd", pooling, 6},
+    {"max_pool3d_fwd", pooling, 6},
+    {"pool3d_fwd", pooling, 7},
+    {"max_pool2d_bwd", pooling, 5},
+    {"max_pool3d_bwd", pooling, 5},
+    {"avg_pool2d_bwd", pooling, 5},
+    {"avg_pool3d_bwd", pooling, 5},
     {"permute_scale", permute_scale, 0},
     {0},
 };

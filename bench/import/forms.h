@@ -1,14 +1,17 @@
-/* Translates a foreign command into a problem line. */
+/* Translates a foreign command into problem lines. */
 #ifndef BENCH_IMPORT_FORMS_H
 #define BENCH_IMPORT_FORMS_H
 
 #include "bench/import/scan.h"
 #include "bench/import/spell.h"
 
+enum { IMPORT_MOST_LINES = 2 };
+
 /* What a command's first word selects. */
 typedef struct import_form {
     const char *name;
-    /* False, with a message that says what the command is, if Kiln does not do it. */
+    /* False, with a message that says what the command is, if Kiln does not do it. A command that
+     * runs two directions also fills line[1], which starts empty. */
     bool (*translate)(const struct import_form *form, const import_command *command,
                       import_line *line);
     int variant; /* tells apart the forms that share a translator */

@@ -50,6 +50,18 @@ static bool is_valid(import_line line) {
            bench_flags_finish(&flags);
 }
 
+static int count_lines(const import_line lines[IMPORT_MOST_LINES]) {
+    return 1 + (lines[1].text[0] != '\0');
+}
+
+static bool are_valid(const bench_import *import, const import_line lines[IMPORT_MOST_LINES]) {
+    for (int index = 0; index < count_lines(lines); index++) {
+        BENCH_TRY(bench_find_name(&import->problems, lines[index].text) != NULL ||
+                  is_valid(lines[index]));
+    }
+    return true;
+}
+
 /* Tells a command from a sentence that mentions the program. */
 static bool has_arguments(const import_command *command) {
     const char *first = command->count > 1 ? command->words[1] : "";
@@ -67,18 +79,21 @@ static bool add_command(const import_command *command, void *context) {
     if (form->name == NULL && !has_arguments(command)) {
         return true;
     }
-    import_line line = {0};
+    import_line lines[IMPORT_MOST_LINES] = {0};
     const bool is_imported =
         (form->name != NULL || bench_fail("an operation or a type that Kiln does not have")) &&
-        form->translate(form, command, &line) &&
-        (bench_find_name(&import->problems, line.text) != NULL || is_valid(line));
+        form->translate(form, command, lines) && are_valid(import, lines);
     if (!is_imported) {
         import->skipped++;
         return remark(import, command, "skipped", bench_message());
     }
     import->imported++;
-    return count(&import->problems, line.text, import->path, command->line) &&
-           (line.caveat == NULL || remark(import, command, "check", line.caveat));
+    for (int index = 0; index < count_lines(lines); index++) {
+        const import_line *line = &lines[index];
+        BENCH_TRY(count(&import->problems, line->text, import->path, command->line));
+        BENCH_TRY(line->caveat == NULL || remark(import, command, "check", line->caveat));
+    }
+    return true;
 }
 
 bool bench_import_file(bench_import *import, FILE *file, const char *path) {

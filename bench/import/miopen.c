@@ -33,14 +33,14 @@ static const import_option batchnorm_options[] = {
     {'x', "activ_alpha", NULL},
     {'y', "activ_beta", NULL},
     {'z', "activ_gamma", NULL},
-    {'I', "inverse_variance", NULL},
+    {'I', "inverse_variance", "0"},
     {'Q', "ping_pong_buffers", NULL},
     {'P', "printconv", NULL},
     {0},
 };
 
 /* A pasted line may have lost the logger's prefix, but keeps its odd mix of long and short. */
-static bool is_logged_backward(const import_command *command) {
+static bool is_spelled_by_logger(const import_command *command) {
     for (int index = 1; index + 2 < command->count; index += 2) {
         if (strcmp(command->words[index], "--forw") == 0 &&
             strcmp(command->words[index + 2], "-b") == 0) {
@@ -61,7 +61,6 @@ static bool spell_batchnorm_shape(const import_options *options, const char *ver
     BENCH_TRY(import_parse_layout(options->values['L'], x.rank, &layout));
     BENCH_TRY(
         import_get_choice(options, import_is_given(options, 'M') ? 'M' : 'm', "0|1", &is_spatial));
-    BENCH_TRY(import_require_value(options, 'f', 0, "a fused activation"));
     BENCH_TRY(import_require_value(options, 'A', 1, "a result scaled by alpha"));
     BENCH_TRY(import_require_value(options, 'B', 0, "a result blended by beta"));
     import_spell_start(line, verb, &x, layout);
@@ -69,31 +68,88 @@ static bool spell_batchnorm_shape(const import_options *options, const char *ver
     return true;
 }
 
-static bool batchnorm(const import_form *form, const import_command *command, import_line *line) {
-    import_options options;
+typedef struct batchnorm_call {
+    enum { BACKWARD, TRAINING, INFERENCE } direction;
+    bool has_saved, has_running; /* statistics */
+    const char *caveat;
+} batchnorm_call;
+
+/* For years the logger wrote -s for running statistics and -r for saved ones. Only training can
+ * have both. There, -I shows a later logger, and the lack of a layout an earlier one. */
+static void read_as_logged(const import_options *options, batchnorm_call *call) {
+    const bool has_either = call->has_saved || call->has_running;
+    if (call->direction != TRAINING) {
+        call->has_saved = has_either;
+        call->has_running = has_either;
+    } else if (call->has_saved != call->has_running && !import_is_given(options, 'I')) {
+        call->has_saved = !call->has_saved;
+        call->has_running = !call->has_running;
+        if (import_is_given(options, 'L')) {
+            call->caveat = "-s and -r were read as swapped, which this logger may have corrected";
+        }
+    }
+}
+
+static bool get_batchnorm_call(const import_command *command, const import_options *options,
+                               batchnorm_call *call) {
     int forward = 0;
     int is_backward = 0;
     int is_saved = 0;
     int is_running = 0;
+    BENCH_TRY(import_get_choice(options, 'F', "0|1|2", &forward));
+    BENCH_TRY(import_get_choice(options, 'b', "0|1", &is_backward));
+    BENCH_TRY(import_get_choice(options, 's', "0|1", &is_saved));
+    BENCH_TRY(import_get_choice(options, 'r', "0|1", &is_running));
+    *call = (batchnorm_call){
+        .direction = forward == 2                  ? INFERENCE
+                     : forward == 0 && is_backward ? BACKWARD
+                                                   : TRAINING,
+        .has_saved = is_saved,
+        .has_running = is_running,
+    };
+    if (is_spelled_by_logger(command)) {
+        read_as_logged(options, call);
+    }
+    /* Inference without running statistics takes those of the batch. */
+    if (call->direction == INFERENCE && !call->has_running) {
+        *call = (batchnorm_call){.direction = TRAINING};
+    }
+    return call->direction != INFERENCE ||
+           import_require_value(options, 'I', 0, "a variance that is already inverted");
+}
+
+static bool spell_activation(const import_options *options, import_line *line) {
+    enum { NONE, RELU = 3 };
+    int64_t mode = NONE;
+    BENCH_TRY(import_get_sizes(options, "f", &mode));
+    import_append(line, "%s", mode == RELU ? " --activation relu" : "");
+    return mode == NONE || mode == RELU || bench_fail("a fused activation other than ReLU");
+}
+
+static bool batchnorm(const import_form *form, const import_command *command, import_line *line) {
+    static const char *const verbs[] = {"batchnorm-bwd", "batchnorm-fwd", "batchnorm-infer"};
+    const kiln_dtype dtype = (kiln_dtype)form->variant;
+    import_options options;
+    batchnorm_call call;
     BENCH_TRY(command->count > 1 || bench_fail("no shape, as MIOpen before 2.3 logs backward"));
     BENCH_TRY(import_miopen_read(command, batchnorm_options, "mM", &options));
-    BENCH_TRY(import_get_choice(&options, 'F', "0|1|2", &forward));
-    BENCH_TRY(import_get_choice(&options, 'b', "0|1", &is_backward));
-    BENCH_TRY(import_get_choice(&options, 's', "0|1", &is_saved));
-    BENCH_TRY(import_get_choice(&options, 'r', "0|1", &is_running));
-    if (forward != 0 || !is_backward) {
-        return bench_fail("batchnorm %s", forward == 2 ? "inference" : "forward");
-    }
-    const kiln_dtype dtype = (kiln_dtype)form->variant;
-    BENCH_TRY(spell_batchnorm_shape(&options, "batchnorm-bwd", dtype, line));
-    /* For years the logger wrote -r for -s. */
-    if (!is_saved && !(is_running && is_logged_backward(command))) {
+    BENCH_TRY(get_batchnorm_call(command, &options, &call));
+    BENCH_TRY(spell_batchnorm_shape(&options, verbs[call.direction], dtype, line));
+    line->caveat = call.caveat;
+    if (call.direction == TRAINING) {
+        import_spell_statistics(line, call.has_saved, call.has_running);
+    } else if (call.direction == BACKWARD && !call.has_saved) {
         import_append(line, " --stats recompute");
     }
     if (strstr(form->name, "16fp32") != NULL) {
-        import_append(line, " --type dy=f32 --type scale=%s", kiln_dtype_name(dtype));
+        const char *name = kiln_dtype_name(dtype);
+        if (call.direction == BACKWARD) {
+            import_append(line, " --type dy=f32 --type scale=%s", name);
+        } else {
+            import_append(line, " --type scale=%s --type bias=%s", name, name);
+        }
     }
-    return true;
+    return spell_activation(&options, line);
 }
 
 static const import_option tensor_options[] = {

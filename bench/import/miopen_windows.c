@@ -205,10 +205,15 @@ static bool parse_tensor(const char *text, kiln_dtype dtype, kiln_tensor *tensor
            bench_fail("the tensor '%.80s', which lacks a stride for each length", text);
 }
 
+/* Whether a flag gives a whole tensor, and not one length. */
+static bool gives_tensor(const import_options *options, char letter) {
+    return strchr(options->values[(int)letter], 'x') != NULL;
+}
+
 static bool get_pool_input(const import_options *options, kiln_dtype dtype, kiln_tensor *x) {
     int64_t lengths[KILN_MAX_RANK];
     int is_3d = 0;
-    if (strchr(options->values['W'], 'x') != NULL) {
+    if (gives_tensor(options, 'W')) {
         return parse_tensor(options->values['W'], dtype, x);
     }
     return import_get_choice(options, 'd', "2|3", &is_3d) &&
@@ -235,8 +240,8 @@ static bool get_pool(const import_command *command, const import_options *option
     return get_window(options, letters, &pool->x, &pool->window);
 }
 
-static bool spell_pool_outputs(const import_options *options, const import_pool *pool,
-                               import_line *line) {
+static bool spell_index_type(const import_options *options, const import_pool *pool,
+                             import_line *line) {
     static const char *const index_types[] = {" --type indices=u8", NULL, "",
                                               " --type indices=i64"};
     int type = 0;
@@ -247,16 +252,32 @@ static bool spell_pool_outputs(const import_options *options, const import_pool 
         BENCH_TRY(index_types[type] != NULL || bench_fail("16-bit indices"));
         import_append(line, "%s", index_types[type]);
     }
-    if (import_is_given(options, 'O')) {
+    return true;
+}
+
+/* A tensor that can only differ from what the others imply in its strides. */
+static bool get_implied_tensor(const import_options *options, char letter, const kiln_tensor *x,
+                               const int64_t *lengths, kiln_tensor *tensor) {
+    BENCH_TRY(parse_tensor(options->values[(int)letter], x->dtype, tensor));
+    return (tensor->rank == x->rank &&
+            memcmp(tensor->lengths, lengths, (size_t)x->rank * sizeof *lengths) == 0) ||
+           bench_fail("-%c with lengths that do not follow from the input and the window", letter);
+}
+
+/* A gradient lies as its tensor does, unless it is given. */
+static bool spell_pool(const import_options *options, import_pool pool, import_line *line) {
+    if (pool.is_backward && gives_tensor(options, 'D')) {
+        const kiln_tensor x = pool.x;
+        BENCH_TRY(get_implied_tensor(options, 'D', &x, x.lengths, &pool.x));
+    }
+    BENCH_TRY(import_spell_pool(line, &pool) && spell_index_type(options, &pool, line));
+    const char output = pool.is_backward && gives_tensor(options, 'H') ? 'H' : 'O';
+    if (import_is_given(options, output)) {
         kiln_tensor y;
         int64_t lengths[KILN_MAX_RANK];
-        BENCH_TRY(parse_tensor(options->values['O'], pool->x.dtype, &y));
-        BENCH_TRY(import_slide(&pool->x, &pool->window, lengths));
-        if (y.rank != pool->x.rank ||
-            memcmp(y.lengths, lengths, (size_t)y.rank * sizeof *lengths) != 0) {
-            return bench_fail("an output whose lengths do not follow from the window");
-        }
-        import_spell_strides(line, "y", &y, import_layout_of(&pool->x));
+        BENCH_TRY(import_slide(&pool.x, &pool.window, lengths));
+        BENCH_TRY(get_implied_tensor(options, output, &pool.x, lengths, &y));
+        import_spell_strides(line, pool.is_backward ? "dy" : "y", &y, import_layout_of(&pool.x));
     }
     return true;
 }
@@ -264,16 +285,19 @@ static bool spell_pool_outputs(const import_options *options, const import_pool 
 bool import_miopen_pool(const import_form *form, const import_command *command, import_line *line) {
     enum { BOTH, FORWARD, BACKWARD };
     import_options options;
-    import_pool pool;
+    import_pool pool = {0};
     int direction = BOTH;
     BENCH_TRY(import_miopen_read(command, pool_options, "Ft", &options));
     BENCH_TRY(import_get_choice(&options, 'F', "0|1|2", &direction));
-    /* Since ROCm 5.3 a backward call is logged as both, after its forward call's own line. */
-    const bool is_logged_as_both =
-        command->is_logged && direction == BOTH && import_is_given(&options, 'F');
-    if (direction == BACKWARD || is_logged_as_both || import_is_logged_by(command, "Backward")) {
-        return bench_fail("pooling backward");
+    /* A logged line is one call. Since ROCm 5.3 a backward call is logged as both, and before
+     * MIOpen 2.3 only the prefix has the direction. */
+    if (command->is_logged && direction == BOTH) {
+        const bool is_backward =
+            import_is_given(&options, 'F') || import_is_logged_by(command, "Backward");
+        direction = is_backward ? BACKWARD : FORWARD;
     }
-    return get_pool(command, &options, (kiln_dtype)form->variant, &pool) &&
-           import_spell_pool(line, "pool-fwd", &pool) && spell_pool_outputs(&options, &pool, line);
+    BENCH_TRY(get_pool(command, &options, (kiln_dtype)form->variant, &pool));
+    BENCH_TRY(direction == BACKWARD || spell_pool(&options, pool, line++));
+    pool.is_backward = true;
+    return direction == FORWARD || spell_pool(&options, pool, line);
 }

@@ -138,12 +138,12 @@ bool import_spell_conv(import_line *line, const char *verb, const import_conv *c
     return true;
 }
 
-bool import_spell_pool(import_line *line, const char *verb, const import_pool *pool) {
+bool import_spell_pool(import_line *line, const import_pool *pool) {
     const kiln_layout layout = import_layout_of(&pool->x);
     const bench_window *window = &pool->window;
     int64_t lengths[KILN_MAX_RANK];
     BENCH_TRY(import_slide(&pool->x, window, lengths));
-    import_spell_start(line, verb, &pool->x, layout);
+    import_spell_start(line, pool->is_backward ? "pool-bwd" : "pool-fwd", &pool->x, layout);
     import_append(line, " --mode %s", pool->is_average ? "avg" : "max");
     spell_window(line, window, true);
     if (pool->excludes_pad && !are_all(window->pad, window->axes, 0)) {
@@ -152,8 +152,13 @@ bool import_spell_pool(import_line *line, const char *verb, const import_pool *p
     if (pool->indices != NULL && !pool->is_average) {
         import_append(line, " --indices %s", pool->indices);
     }
-    import_spell_strides(line, "x", &pool->x, layout);
+    import_spell_strides(line, pool->is_backward ? "dx" : "x", &pool->x, layout);
     return true;
+}
+
+void import_spell_statistics(import_line *line, bool saves, bool updates_running) {
+    import_append(line, "%s%s", saves ? "" : " --no-saved-stats",
+                  updates_running ? "" : " --no-running-stats");
 }
 
 void import_spell_elementwise(import_line *line, const char *function, const kiln_tensor *input,

@@ -22,6 +22,7 @@ typedef struct import_conv {
 typedef struct import_pool {
     kiln_tensor x;
     bench_window window;
+    bool is_backward; /* then `x` stands for dx */
     bool is_average, excludes_pad;
     const char *indices; /* window, plane or NULL */
 } import_pool;
@@ -44,7 +45,10 @@ void import_spell_strides(import_line *line, const char *operand, const kiln_ten
 bool import_slide(const kiln_tensor *x, const bench_window *window, int64_t *lengths);
 
 bool import_spell_conv(import_line *line, const char *verb, const import_conv *conv);
-bool import_spell_pool(import_line *line, const char *verb, const import_pool *pool);
+bool import_spell_pool(import_line *line, const import_pool *pool);
+
+/* The flags of batchnorm-fwd for the statistics that it leaves alone. */
+void import_spell_statistics(import_line *line, bool saves, bool updates_running);
 
 /* From an input to an output that may lie otherwise. */
 void import_spell_elementwise(import_line *line, const char *function, const kiln_tensor *input,

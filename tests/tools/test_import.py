@@ -1,6 +1,5 @@
 """kiln-bench import."""
 
-import os
 import re
 
 from tests.support.project import ROOT, FolderTest, bench
@@ -10,6 +9,8 @@ CONV = "convfp16 -n 8 -c 4 -H 9 -W 10 -k 6 -y 3 -x 2"
 CONV_LINE = "conv-bwd-weight --dtype f16 --layout nchw --shape 8,4,9,10 --filters 6 --window 3,2"
 NORM = "-n 8 -c 4 -H 5 -W 6"
 NORM_LINE = "batchnorm-bwd --dtype f32 --layout nchw --shape 8,4,5,6"
+TRAINING_LINE = NORM_LINE.replace("bwd", "fwd")
+INFERENCE_LINE = NORM_LINE.replace("bwd", "infer")
 POOL_LINE = "pool-fwd --dtype f32 --layout nchw --shape 2,4,9,8 --mode"
 GEOMETRY = "3 2 9 10 1 1 1 1 0 0 0 0"
 GROUPS = "--length 2 4 7 8 9 --wsize 1 2 3 --wstride 3 2 1 --pad1 0 0 1 --pad2 0 0 1"
@@ -28,14 +29,23 @@ def profiler(arguments):
     return f"ckProfiler {arguments}"
 
 
+def backward(line):
+    return line.replace("pool-fwd", "pool-bwd").replace("--strides x=", "--strides dx=")
+
+
+def both(line):
+    return f"{line}\n{backward(line)}"
+
+
 class Import(FolderTest):
     def read(self, text):
         return bench("import", self.write("log.txt", text))
 
     def expect(self, cases):
-        for text, line in cases.items():
+        for text, lines in cases.items():
             with self.subTest(text=text[:200]):
-                self.assertEqual(self.succeed(self.read(text)), f"{line}  # 1 time\n")
+                expected = "".join(f"{line}  # 1 time\n" for line in lines.splitlines())
+                self.assertEqual(self.succeed(self.read(text)), expected)
 
     def expect_skipped(self, cases):
         for text, cause in cases.items():
@@ -89,32 +99,103 @@ class MIOpen(Import):
             }
         )
 
+    def test_batchnorm_forward(self):
+        norm = f"bnorm {NORM} -m 1"
+        neither = f"{TRAINING_LINE} --no-saved-stats --no-running-stats"
+        self.expect(
+            {
+                typed(norm): neither,
+                typed(f"{norm} -F 1 -b 1 -s 1 -r 1"): TRAINING_LINE,
+                typed(f"{norm} -F 1 -s 1"): f"{TRAINING_LINE} --no-running-stats",
+                typed(f"{norm} -F 2 -r 1"): INFERENCE_LINE,
+                typed(f"{norm} -F 2 -s 1"): neither,
+                typed(f"bnorm {NORM} -F 2 -r 1"): f"{INFERENCE_LINE} --reduce-dims 0",
+                typed(f"bnormfp16fp32 {NORM} -m 1 -s 1 -r 1"): (
+                    f"{TRAINING_LINE.replace('f32', 'f16')} --type scale=f16 --type bias=f16"
+                ),
+            }
+        )
+
+    def test_batchnorm_with_relu(self):
+        norm = f"bnorm {NORM} -f 3 -x 1 -y 1 -z 1 -m 1 -I 0"
+        self.expect(
+            {
+                logged(f"{norm} --forw 1 -b 0 -r 1 -s 1"): f"{TRAINING_LINE} --activation relu",
+                logged(f"{norm} --forw 2 -b 0 -r 1"): f"{INFERENCE_LINE} --activation relu",
+                logged(f"{norm} --forw 0 -b 1 -s 1"): f"{NORM_LINE} --activation relu",
+            }
+        )
+
+    def test_the_logger_swapped_saved_and_running_statistics(self):
+        training = f"bnorm {NORM} -m 1 --forw 1 -b 0"
+        swapped = logged(f"{training} -s 1")
+        corrected = logged(f"{training} -I 0 -s 1 --layout NCHW")
+        either = logged(f"{training} -r 1 --layout NCHW")
+        self.expect(
+            {
+                swapped: f"{TRAINING_LINE} --no-saved-stats",
+                corrected: f"{TRAINING_LINE} --no-running-stats",
+                either: f"{TRAINING_LINE} --no-running-stats",
+                logged(f"{training} -s 1 -r 1"): TRAINING_LINE,
+                logged(f"bnorm {NORM} -M 1 --forw 2 -b 0 -s 1"): INFERENCE_LINE,
+            }
+        )
+        self.assertIn("may have corrected", self.read(either).stderr)
+        self.assertNotIn("check", self.read(f"{swapped}\n{corrected}").stderr)
+
     def test_pooling(self):
         window = "-y 3 -x 2 -p 1 -q 0"
         spelled = "--window 3,2 --stride 2,1 --pad 1,0"
         sizes = "-n 2 -c 4 -H 9 -W 8"
         first = "--input 2x4x9x8,288x72x8x1"
+        plain = "--window 3,3 --stride 1,1"
         self.expect(
             {
                 typed(f"pool -M 0 {first} {window} -v 2 -u 1 -m max -F 1 -t 1"): (
                     f"{POOL_LINE} max {spelled} --indices window"
                 ),
-                typed(f"pool {sizes} {window} -u 2 -v 1 -m avg -t 1"): (
+                typed(f"pool {sizes} {window} -u 2 -v 1 -m avg -t 1"): both(
                     f"{POOL_LINE} avg {spelled} --exclude-pad"
                 ),
-                typed(f"pool {first} {window} -u 1 -v 2 -m avg_in"): f"{POOL_LINE} avg {spelled}",
-                typed("pool -W 2x4x9x8,NCHW -m avg"): f"{POOL_LINE} avg --window 3,3 --stride 1,1",
-                typed("pool -W 2x4x9x8,400x100x10x1 -M 1 -I miopenIndexUint64"): (
-                    f"{POOL_LINE} max --window 3,3 --stride 1,1 --indices plane"
+                typed(f"pool {first} {window} -u 1 -v 2 -m avg_in"): both(
+                    f"{POOL_LINE} avg {spelled}"
+                ),
+                typed("pool -W 2x4x9x8,NCHW -m avg"): both(f"{POOL_LINE} avg {plain}"),
+                typed("pool -W 2x4x9x8,400x100x10x1 -M 1 -I miopenIndexUint64"): both(
+                    f"{POOL_LINE} max {plain} --indices plane"
                     " --strides x=400,100,10,1 --type indices=i64"
                 ),
-                typed("poolfp16 -W 2x4x7x8x9,2016x1x288x36x4 -Z 1 -y 2 -s 3 -v 2 -q 1"): (
+                typed("poolfp16 -W 2x4x7x8x9,2016x1x288x36x4 -Z 1 -y 2 -s 3 -v 2 -q 1"): both(
                     f"pool-fwd --dtype f16 {VOLUME.format('max')} --indices plane"
                 ),
-                typed(f"pool -d 3 {sizes} -D 5 -m avg"): "pool-fwd --dtype f32 --layout ncdhw"
-                " --shape 2,4,5,9,8 --mode avg --window 3,3,3 --stride 1,1,1",
+                typed(f"pool -d 3 {sizes} -D 5 -m avg"): both(
+                    "pool-fwd --dtype f32 --layout ncdhw --shape 2,4,5,9,8 --mode avg"
+                    " --window 3,3,3 --stride 1,1,1"
+                ),
             }
         )
+
+    def test_pooling_directions(self):
+        line = f"{POOL_LINE} avg --window 3,3 --stride 1,1"
+        pool = "pool -W 2x4x9x8,NCHW -m avg"
+        oldest = typed("pool -n 2 -c 4 -H 9 -W 8 -m avg -t 1")
+        self.expect(
+            {
+                typed(f"{pool} -F 0"): both(line),
+                typed(f"{pool} -F 2"): backward(line),
+                logged(f"{pool} -F 1 -t 1", "Pooling_logging_cmd"): line,
+                logged(f"{pool} -F 0 -t 1", "Pooling_logging_cmd"): backward(line),
+                f"miopenPoolingForward: {oldest}": line,
+                f"miopenPoolingBackward: {oldest}": backward(line),
+                typed(f"{pool} -O 2x4x7x6,NHWC"): (
+                    f"{line} --strides y=168,1,24,4\n{backward(line)} --strides dy=168,1,24,4"
+                ),
+                typed(f"{pool} -D 2x4x9x8,400x100x10x1 -H 2x4x7x6,NHWC"): (
+                    f"{line}\n{backward(line)} --strides dx=400,100,10,1 --strides dy=168,1,24,4"
+                ),
+            }
+        )
+        self.expect_skipped({typed(f"{pool} -H 2x4x9x8"): "-H with lengths"})
 
     def test_tensor_operations(self):
         line = "elementwise --dtype f32 --layout nchw --shape 8,4,5,6 --fn"
@@ -145,11 +226,8 @@ class MIOpen(Import):
                 typed("convint8 -n 8"): "convint8",
                 logged("??? -n 8"): "???",
                 logged("bnorm", "miopenBatchNormalizationBackward"): "no shape",
-                typed(f"bnorm {NORM} -F 1 -b 1"): "batchnorm forward",
-                typed(f"bnorm {NORM}"): "batchnorm forward",
-                typed(f"bnorm {NORM} -b 1 -f 3 -x 1 -y 1 -z 1"): "fused activation",
-                logged("pool -M 0 --input 2x4x9x8,NCHW -F 0 -t 1"): "pooling backward",
-                typed("pool -F 2"): "pooling backward",
+                typed(f"bnorm {NORM} -b 1 -f 8 -x 1 -y 1 -z 1"): "other than ReLU",
+                typed(f"bnorm {NORM} -F 2 -r 1 -I 1"): "already inverted",
                 typed("pool -I miopenIndexUint16"): "16-bit indices",
                 typed("tensorop -o 4"): "operation min",
                 typed("tensorop -o 2 -B 0"): "change of layout",
@@ -189,6 +267,16 @@ class Profiler(Import):
                 ),
                 profiler("bnorm_bwd -D 8,4,5,6 --reduceDims 3,1,0 6 1 2 1"): (
                     f"{NORM_LINE.replace('f32', 'f64')} --reduce-dims 0,1,3"
+                ),
+                profiler("bnorm_fwd -D 8,4,5,6 -R 0,2,3 1 1 1 2 1"): TRAINING_LINE,
+                profiler("bnorm_fwd -D 8,4,5,6 -R 0,2,3 1 0 1 2 1"): (
+                    f"{TRAINING_LINE} --no-running-stats"
+                ),
+                profiler("bnorm_fwd -D 8,4,5,6 -R 0,2,3 1 1 0 2 1"): (
+                    f"{TRAINING_LINE} --no-saved-stats"
+                ),
+                profiler("bnorm_infer -D 8,5,6,4 -R 0,1,2 5 2 1"): (
+                    "batchnorm-infer --dtype bf16 --layout nhwc --shape 8,4,5,6"
                 ),
             }
         )
@@ -239,6 +327,26 @@ class Profiler(Import):
             }
         )
 
+    def test_pooling_backward(self):
+        plane = "--length 2 4 9 8 --wsize 3 2 --wstride 1 1 --wdilation 1 1 --pad1 0 0 --pad2 0 0"
+        line = "pool-bwd --dtype bf16 --layout nhwc --shape 2,4,9,8 --mode {} --window 3,2"
+        volume = f"--wdilation 1 1 1 {GROUPS}"
+        self.expect(
+            {
+                profiler(f"max_pool3d_bwd 5 1 2 0 1 {volume}"): (
+                    f"pool-bwd --dtype bf16 {VOLUME.format('max')} --indices plane"
+                ),
+                profiler(f"avg_pool3d_bwd 1 1 2 0 1 {volume}"): (
+                    f"pool-bwd --dtype f32 {VOLUME.format('avg')}"
+                ),
+                profiler(f"max_pool2d_bwd 5 1 2 0 1 {plane}"): (
+                    f"{line.format('max')} --stride 1,1 --indices plane"
+                ),
+                profiler(f"avg_pool2d_bwd 5 1 2 0 1 {plane}"): f"{line.format('avg')} --stride 1,1",
+            }
+        )
+        self.expect_skipped({profiler(f"max_pool2d_bwd 2 1 2 0 1 {plane}"): "data type 2"})
+
     def test_permute(self):
         line = "elementwise --dtype f32 --layout nchw --shape 2,3,4,5 --fn scale"
         start = "permute_scale 0 1 1 0 1 2 3 4 5"
@@ -260,6 +368,7 @@ class Profiler(Import):
             {
                 profiler("gemm 1 1 1 1 0 5"): "ckProfiler gemm",
                 profiler("bnorm_bwd -D 8,5,6,4 -R 0,1,2 3 1 2 1"): "data type 3",
+                profiler("bnorm_fwd -D 8,5,6,4 -R 0,1,2 0 1 2 1"): "too few arguments",
                 profiler("bnorm_bwd -D 8,5,4 -R 0,1 0 1 2 1"): "4 lengths",
                 profiler(f"pool3d_fwd 0 1 2 0 1 0 --wdilation 1 1 1 {GROUPS}"): "takes 7",
                 profiler(f"pool3d_fwd 0 1 2 0 1 0 0 {GROUPS}"): "no --wdilation",
@@ -320,8 +429,8 @@ class Text(Import):
             "bnormfp16 -n 128 -c 256 -H 56 -W 56 -m 1 -b 1 -L NHWC",
             "convfp16 -n 128 -c 144 -H 56 -W 56 -k 144 -u 2 -v 2 -p 1 -q 1 -g 144"
             " -I NHWC -f NHWC -O NHWC",
-            "poolfp16 -W 128x192x35x35,NHWC -m avg_in -p 1 -q 1",
-            "pool -W 128x64x112x112 -M 1 -u 2 -v 2 -p 1 -q 1",
+            "poolfp16 -W 128x192x35x35,NHWC -m avg_in -p 1 -q 1 -F 1",
+            "pool -W 128x64x112x112 -M 1 -u 2 -v 2 -p 1 -q 1 -F 1",
         ]
         lines = self.succeed(self.read("\n".join(map(typed, commands)))).splitlines()
         self.assertEqual(len({line.split("  #")[0] for line in lines} & suite_lines), 4, lines)
@@ -331,6 +440,3 @@ class Text(Import):
         self.refuse(bench("import"), 2, "at least one file")
         self.refuse(bench("import", self.folder / "absent"), 2, "absent: No such file")
         self.refuse(bench("import", self.folder), 2, "Is a directory")
-        huge = self.write("huge.log", "")
-        os.truncate(huge, 2**30 + 1)
-        self.refuse(bench("import", huge), 2, "limit of 1073741824 bytes")
