@@ -8,13 +8,14 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 enum { BATCHES = 9, BATCH_PLANS = 100, FILE_SIZES = 4 };
 
 static const size_t entry_counts[FILE_SIZES] = {0, 1000, 10000, 100000};
 
-/* Entries for other problems, so that each plan searches the file and then the cost model too. */
+/* Entries for other problems, so that each plan searches the whole file and goes on. */
 static bool make_tunings(size_t count, kiln_tunings **tunings) {
     char *text = NULL;
     size_t bytes = 0;
@@ -53,32 +54,60 @@ static bool time_plans(const bench_job *job, const kiln_tunings *tunings, double
     return true;
 }
 
-static bool time_suite(const bench_suite *suite, size_t entries) {
+/* The times of the lines that get their instance in one way. */
+typedef struct group {
+    const char *name;
+    size_t count;
+    double total, worst;
+    const char *slowest;
+} group;
+
+enum { BY_COST_MODEL, BY_ENTRY, GROUPS };
+
+static bool follows_an_entry(const bench_job *job) {
+    const kiln_plan_options options = bench_plan_options(&job->settings, &job->problem, NULL, 0);
+    kiln_plan_info info = {.size = sizeof info};
+    kiln_plan *plan = NULL;
+    const bool follows = job->problem.operation->plan(&job->problem, &options, &plan) == KILN_OK &&
+                         kiln_plan_get_info(plan, &info) == KILN_OK &&
+                         strstr(info.reason, "is the winner in") != NULL;
+    kiln_plan_destroy(plan);
+    return follows;
+}
+
+static bool time_line(const bench_suite_line *line, const kiln_tunings *tunings,
+                      group groups[GROUPS]) {
     const bench_settings settings = bench_default_settings();
+    bench_job job;
+    double microseconds = 0;
+    if (!bench_parse_job(&job, line->text, &settings) ||
+        !time_plans(&job, tunings, &microseconds)) {
+        return bench_fail("%s:%ld: %s", line->path, line->number, bench_message());
+    }
+    group *own = &groups[follows_an_entry(&job) ? BY_ENTRY : BY_COST_MODEL];
+    own->count++;
+    own->total += microseconds;
+    own->slowest = microseconds >= own->worst ? line->text : own->slowest;
+    own->worst = fmax(own->worst, microseconds);
+    return true;
+}
+
+static bool time_suite(const bench_suite *suite, size_t entries) {
+    group groups[GROUPS] = {{.name = "by the cost model"}, {.name = "by a tuning entry"}};
     kiln_tunings *tunings = NULL;
-    BENCH_TRY(make_tunings(entries, &tunings));
-    double total = 0;
-    double worst = 0;
-    size_t done = 0;
-    const char *slowest = "";
-    for (; done < suite->count; done++) {
-        bench_job job;
-        double microseconds = 0;
-        if (!bench_parse_job(&job, suite->lines[done].text, &settings) ||
-            !time_plans(&job, tunings, &microseconds)) {
-            bench_set_message("%s:%ld: %s", suite->lines[done].path, suite->lines[done].number,
-                              bench_message());
-            break;
-        }
-        total += microseconds;
-        slowest = microseconds > worst ? suite->lines[done].text : slowest;
-        worst = fmax(worst, microseconds);
+    bool succeeded = make_tunings(entries, &tunings);
+    for (size_t index = 0; succeeded && index < suite->count; index++) {
+        succeeded = time_line(&suite->lines[index], tunings, groups);
     }
     kiln_tunings_destroy(tunings);
-    BENCH_TRY(done == suite->count);
-    printf("%7zu entries: mean %.2f us, slowest %.2f us (%s)\n", entries, total / (double)done,
-           worst, slowest);
-    return true;
+    for (const group *own = groups; succeeded && own < groups + GROUPS; own++) {
+        if (own->count > 0) {
+            printf("%7zu entries: mean %.2f us, slowest %.2f us, of %zu %s (%s)\n", entries,
+                   own->total / (double)own->count, own->worst, own->count, own->name,
+                   own->slowest);
+        }
+    }
+    return succeeded;
 }
 
 bench_exit bench_command_plan_time(bench_flags *flags) {

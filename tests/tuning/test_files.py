@@ -53,6 +53,13 @@ class Files(FolderTest):
         text = self.succeed(self.explain(self.text.replace(self.device, "another")))
         self.assertIn("because it has the lowest estimated time", text)
 
+    def test_plan_time_tells_entries_from_the_cost_model(self):
+        suite = f"{LINE}\n{LINE} --stats recompute\n{LINE},2\n"
+        with mock.patch.dict(os.environ, KILN_TUNINGS=str(self.write("mine.txt", self.text))):
+            text = self.succeed(bench("plan-time", "-", stdin=suite))
+        self.assertEqual(text.count(f"of 1 by a tuning entry ({LINE})"), 4)
+        self.assertEqual(text.count("of 2 by the cost model"), 4)
+
     def compile_in(self, content):
         flags = ["--targets", "gfx942", "--instances", GENERAL, "--output", self.folder / "out"]
         return codegen(*flags, "--tunings", self.write("mine.txt", content))
