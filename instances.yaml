@@ -92,25 +92,24 @@ batchnorm_fwd:
   - kernel: general # any strides, any alignment
     types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
     block_size: 256
-  - kernel: on_chip # channels-last
+  - kernel: on_chip # channels-last, and channels-first 7x7 and 14x14
     targets: sm_90
-    types: [f16, bf16, f32, f64]
+    types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
     walk: rows
     block_size: 256
     shared_kb: 227
-  - kernel: on_chip # channels-first 7x7 and 14x14, a few neighbouring channels together
-    targets: sm_90
-    types: [f16, bf16, f32]
-    walk: rows
-    block_size: 512
-    slab_bytes: 64
-    shared_kb: 227
-  - kernel: on_chip # channels-first
+  - kernel: on_chip # channels-first; ragged is for odd images, such as 35x35
     targets: sm_90
     types: [f16, bf16, f32]
     walk: [runs, ragged]
     block_size: 512
     shared_kb: 227
+  - kernel: on_chip # channels-first with smaller channels: two blocks overlap each other's pauses
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: runs
+    block_size: 256
+    shared_kb: 113
   - kernel: on_chip # chips with less shared memory
     targets: [amd, sm_80, sm_86, sm_89]
     types: [f16, bf16, f32]
@@ -122,6 +121,13 @@ batchnorm_fwd:
     walk: [rows, runs]
     block_size: 256
     depth: 8
+  - kernel: multi_pass # unaligned buffers and odd rows, one element at a time
+    types: [f16, bf16, f32]
+    walk: rows
+    block_size: 256
+    vector_bytes: 2
+    depth: 8
+    threads_per_unit: 1024
   - kernel: per_block # many small channels, or no workspace
     types: [f16, bf16, f32]
     walk: [rows, runs]
@@ -133,16 +139,16 @@ batchnorm_infer:
     types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
     block_size: 256
   - kernel: stream # channels-last, and channels-first 7x7 and 14x14
-    types: [f16, bf16, f32]
+    types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
     walk: rows
     block_size: 256
     slab_bytes: 256
     threads_per_unit: 768
   - kernel: stream # channels-first
     types: [f16, bf16, f32]
-    walk: runs
+    walk: [runs, ragged]
     block_size: 256
-    threads_per_unit: 1024
+    threads_per_unit: 768
 
 conv_bwd_weight:
   - kernel: general # any strides, any alignment

@@ -80,8 +80,10 @@ typedef struct kiln_batchnorm_geometry {
     int64_t outer;
     int64_t outer_strides[KILN_BN_DATA_OPERANDS];
     int64_t channel_strides[KILN_BN_DATA_OPERANDS];
-    kiln_divisor inner;   /* rows: in elements; runs: in vectors */
-    kiln_divisor columns; /* rows: elements across a slab */
+    int64_t step_strides[KILN_BN_DATA_OPERANDS]; /* rows: from a thread's step to its next */
+    kiln_divisor inner;                          /* rows: in elements; runs: in vectors */
+    kiln_divisor columns;                        /* rows: elements across a slab */
+    kiln_divisor fast_channels; /* the length of the first kept axis; there are at most two */
     int32_t tile_rows;
     int32_t run_length; /* ragged: in elements */
 } kiln_batchnorm_geometry;
@@ -94,6 +96,7 @@ typedef struct kiln_batchnorm_args {
     kiln_batchnorm_geometry geometry;
     int32_t prefetch_steps;
     int32_t attempt; /* multi-pass: sweeps for the sums so far */
+    int32_t half;    /* a kiln_batchnorm_half, or 0 for the whole */
     bool has_relu;
     double epsilon, momentum;
     kiln_dtype dtypes[KILN_BN_OPERANDS]; /* KILN_NO_DTYPE: there is no such operand */

@@ -73,8 +73,10 @@ static bool schedule_on_chip(const kiln_request *request, kiln_schedule *schedul
     const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
     const int64_t resident = kiln_resident_blocks(request->device, kernel);
     kiln_batchnorm_cut cut;
-    if (!kiln_batchnorm_is_local(request) ||
-        !kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, &cut)) {
+    if (request->problem->operands[KILN_BN_SUMS].name != NULL) {
+        return kiln_refuse(request, "it cannot stop for an all-reduce across devices");
+    }
+    if (!kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, &cut)) {
         return false;
     }
     if (request->split > resident) {

@@ -30,8 +30,7 @@ static void estimate(const kiln_request *request, kiln_schedule *schedule,
 static bool schedule_one_kernel(const kiln_request *request, kiln_schedule *schedule,
                                 const kiln_kernel *kernel) {
     kiln_batchnorm_cut cut;
-    if (!kiln_batchnorm_is_local(request) ||
-        !kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, &cut) ||
+    if (!kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, &cut) ||
         !kiln_batchnorm_set_team(request, schedule, &cut, 1)) {
         return false;
     }
@@ -115,7 +114,7 @@ static bool schedule_general(const kiln_request *request, kiln_schedule *schedul
     const bool keeps_team =
         schedule->split > 1 &&
         (request->split != 0 || schedule->workspace_bytes <= request->workspace_limit);
-    return keeps_team || request->problem->operands[KILN_BN_SUMS].name != NULL ||
+    return keeps_team ||
            schedule_one_kernel(request, schedule,
                                &schedule->instance->kernels[KILN_BN_KERNEL_PER_BLOCK]);
 }

@@ -132,6 +132,12 @@ static bool cut_regular(const kiln_request *request, kiln_schedule *schedule, in
     if (!problem->is_regular) {
         return kiln_refuse(request, "the data operands are not all [outer][channel][inner]");
     }
+    if (problem->kept.count > 2 || problem->channels > INT32_MAX / 2) {
+        return kiln_refuse(request,
+                           "the parameters have over 2^30 elements, or lie along over two axes");
+    }
+    geometry->fast_channels =
+        kiln_make_divisor(problem->kept.count > 1 ? problem->kept.lengths[0] : problem->channels);
     geometry->outer = problem->outer;
     for (int operand = 0; operand < KILN_BN_DATA_OPERANDS; operand++) {
         geometry->outer_strides[operand] = problem->outer_strides[operand];
@@ -201,6 +207,10 @@ bool kiln_batchnorm_set_team(const kiln_request *request, kiln_schedule *schedul
     kiln_batchnorm_geometry *geometry = &KILN_STATE(kiln_batchnorm_state, schedule)->args.geometry;
     geometry->team_size = (int32_t)team_size;
     geometry->steps = (int32_t)steps;
+    for (int operand = 0; operand < KILN_BN_DATA_OPERANDS; operand++) {
+        geometry->step_strides[operand] =
+            steps > 1 ? geometry->outer_strides[operand] * team_size * geometry->tile_rows : 0;
+    }
     schedule->split = (int32_t)team_size;
     return true;
 }
@@ -209,17 +219,13 @@ kiln_batchnorm_args kiln_batchnorm_bind(const kiln_schedule *schedule, const kil
     const kiln_batchnorm_state *state = KILN_STATE(const kiln_batchnorm_state, schedule);
     kiln_batchnorm_args args = state->args;
     memcpy((void *)args.buffers, (const void *)call->buffers, sizeof args.buffers);
+    args.half = call->part;
     if (schedule->workspace_bytes > 0) {
         args.terms = call->workspace;
         args.counters = call->workspace;
         args.partials = (char *)call->workspace + state->partials_offset;
     }
     return args;
-}
-
-bool kiln_batchnorm_is_local(const kiln_request *request) {
-    return ((const kiln_batchnorm_problem *)request->problem)->batch == KILN_BATCHNORM_LOCAL ||
-           kiln_refuse(request, "it is one kernel, and cannot stop for an all-reduce");
 }
 
 kiln_status kiln_batchnorm_launch(const kiln_schedule *schedule, const kiln_call *call,

@@ -34,9 +34,6 @@ bool kiln_batchnorm_set_team(const kiln_request *request, kiln_schedule *schedul
 /* The state's arguments with a call's pointers. */
 kiln_batchnorm_args kiln_batchnorm_bind(const kiln_schedule *schedule, const kiln_call *call);
 
-/* Refuses a batch across devices, for algorithms that have no place for the all-reduce. */
-bool kiln_batchnorm_is_local(const kiln_request *request);
-
 /* Launches one kernel on the state's blocks. */
 kiln_status kiln_batchnorm_launch(const kiln_schedule *schedule, const kiln_call *call, int kernel);
 kiln_status kiln_batchnorm_launch_first_kernel(const kiln_schedule *schedule,

@@ -63,6 +63,6 @@ tests: |
     {{ line }} --shape {{ 3 * depth + 4 }},2,{{ (block_size - 1) * vector }} {{ split }} {{ in_place }}
     {{ line }} --shape 5,11,{{ (block_size - 3) * vector }} {{ split }} {{ relu }}
   {% endif %}
-  {% if instance.entry.template.name == "multi_pass" and has_halves %}
+  {% if instance.entry.template.name != "on_chip" and has_halves %}
     {{ line }} --shape 2,{{ 3 * vector }},{{ {"rows": 1, "runs": 40, "ragged": 41}[walk] }} --across-devices
   {% endif %}

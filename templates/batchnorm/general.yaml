@@ -18,6 +18,6 @@ tests: |
   {% endfor %}
   {{ line }} --shape {{ block_size }},2,3,5 --strides {{ loaded[-1] }}=30,1,10,-2 --split-k 3 {{ in_place }}
   {{ line }} --shape 3,2,3,2,5 --layout ndhwc --reduce-dims 0,3 --activation relu
-  {% if sums > 0 and has_halves %}
+  {% if has_halves %}
     {{ line }} --shape 3,2,3,5 --layout nhwc --reduce-dims 0,3 --across-devices
   {% endif %}

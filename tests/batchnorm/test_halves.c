@@ -14,6 +14,7 @@ typedef struct memory {
 } memory;
 
 static memory *device;
+static kiln_plan_options options = {.size = sizeof options};
 
 /* One device's part of a call. */
 typedef struct share {
@@ -60,7 +61,7 @@ static void run_forward(share own, kiln_batchnorm_half half) {
         BIND(running_mean);
         BIND(running_var);
     }
-    CHECK_OK(kiln_batchnorm_fwd_plan(&desc, NULL, &plan));
+    CHECK_OK(kiln_batchnorm_fwd_plan(&desc, &options, &plan));
     CHECK_OK(kiln_batchnorm_fwd_run_half(plan, half, &buffers, device->workspace, WORKSPACE_BYTES,
                                          NULL));
     kiln_plan_destroy(plan);
@@ -81,7 +82,7 @@ static void run_backward(share own, kiln_batchnorm_half half) {
     BIND(inv_std);
     BIND(dscale);
     BIND(dbias);
-    CHECK_OK(kiln_batchnorm_bwd_plan(&desc, NULL, &plan));
+    CHECK_OK(kiln_batchnorm_bwd_plan(&desc, &options, &plan));
     CHECK_OK(kiln_batchnorm_bwd_run_half(plan, half, &buffers, device->workspace, WORKSPACE_BYTES,
                                          NULL));
     kiln_plan_destroy(plan);
@@ -151,8 +152,9 @@ int main(void) {
     const bench_hooks constant = {.edit_inputs = make_constant};
     CHECK_OK(kiln_device_allocate((void **)&device, sizeof *device));
     CHECK_OK(kiln_device_fill(device, 0, sizeof *device));
-    for (int index = 0; index < 2; index++) {
-        const char *verb = verbs[index];
+    for (int index = 0; index < 4; index++) {
+        const char *verb = verbs[index % 2];
+        options.workspace_limit = index < 2 ? 0 : KILN_NO_WORKSPACE;
         check_shares(plain, verb, "--shape 9,40,6,5 --layout nhwc --dtype bf16 --activation relu");
         check_shares(plain, verb, "--shape 9,5,8,8 --dtype f16 --in-place");
         check_shares(plain, verb, "--shape 9,3");
