@@ -59,10 +59,16 @@ batchnorm_bwd:
     shared_kb: 64
 
   - kernel: multi_pass # few large channels, without a cooperative launch
-    types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
+    types: [f16, bf16, f32, f64]
     walk: [rows, runs]
     stats: [saved, recompute]
     block_size: 256
+  - kernel: multi_pass # the same with f32 dy, which takes more registers
+    types: [f16_f32, bf16_f32]
+    walk: [rows, runs]
+    stats: [saved, recompute]
+    block_size: 256
+    depth: 3
   - kernel: per_block # many small channels, or no workspace
     types: [f16, bf16, f32]
     walk: [rows, runs, ragged]
