@@ -504,8 +504,11 @@ pool_fwd:
   # The global average that ends a classifier, channels-last.
   - {kernel: global, types: [f16, bf16, f32], mode: avg, columns: 32, depth: 7}
 
-  # Windows of up to 2 on each axis, channels-last.
-  - {kernel: direct, types: [f16, bf16], mode: max, vector: 4, block_size: 128}
+  # Windows of up to 2 on each axis, channels-last. Then up to 3, for small tensors.
+  - {kernel: direct, types: [f16, bf16, f32], mode: [max, avg], vector: 4, block_size: 128}
+  - {kernel: direct, types: [f16, bf16], mode: max, vector: 2, targets: nvidia}
+  - {kernel: direct, types: [f16, bf16], mode: max, vector: 4, window: 3, block_size: 128,
+     threads_per_unit: 512, full_threads_per_unit: 512, targets: nvidia}
 
   # Any small window, channels-last.
   - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: channels, vector: 8, window: 3,
@@ -518,11 +521,7 @@ pool_fwd:
   - {kernel: slide, types: f64, mode: [max, avg], walk: channels, vector: 1, window: 3,
      first_axis: any, depth: 2, threads_per_unit: 768}
 
-  # The usual windows, channels-last: 2 with stride 2, then 3 with stride 2, then 3 with stride 1.
-  - {kernel: slide, types: [f16, bf16], mode: max, walk: channels, vector: 4, window: 2, stride: 2,
-     rows: 2, full_threads_per_unit: 1024, targets: nvidia}
-  - {kernel: slide, types: f32, mode: max, walk: channels, vector: 4, window: 2, stride: 2,
-     targets: nvidia}
+  # The usual windows, channels-last: 3 with stride 2, then 3 with stride 1.
   - {kernel: slide, types: [f16, bf16], mode: max, walk: channels, vector: 4, window: 3, stride: 2,
      depth: 2, threads_per_unit: 768}
   - {kernel: slide, types: f32, mode: avg, walk: channels, vector: 4, window: 3, stride: 2}
@@ -556,17 +555,31 @@ pool_fwd:
      depth: 4, targets: nvidia}
 
 pool_bwd:
-  - {kernel: general, types: any} # any strides, any size, dilated windows
+  - {kernel: general, types: any} # any strides, any size, dilated windows, f32 dy for 16-bit dx
 
   # Windows side by side, global ones too: channels-last, then runs of channels-first rows.
   - {kernel: spread, types: [f16, bf16], vector: 8}
   - {kernel: spread, types: f32, vector: 4}
   - {kernel: runs, types: [f16, bf16], vector: 8}
   - {kernel: runs, types: f32, vector: 4}
+  - {kernel: runs, types: [f16, bf16], vector: 4, targets: nvidia}
 
-  # Window 3 with stride 2, channels-last.
-  - {kernel: tile, types: [f16, bf16, f32], walk: channels, vector: 4, window: 3, stride: 2,
-     threads_per_unit: 640}
-
-  # Any window without dilation, in any layout.
+  # Any other window: channels-last, then one element at a time in any layout.
+  - {kernel: tile, types: [f16, bf16, f32], walk: channels, vector: 4, threads_per_unit: 640}
   - {kernel: tile, types: [f16, bf16, f32], walk: channels, vector: 1, threads_per_unit: 768}
+  - {kernel: tile, types: f64, walk: channels, vector: 1, threads_per_unit: 512}
+
+  # The usual windows, channels-last: 3 with stride 2, then 3 with stride 1.
+  - {kernel: tile, types: [f16, bf16], walk: channels, vector: 8, window: 3, stride: 2,
+     block_size: 64, threads_per_unit: 512}
+  - {kernel: tile, types: [f16, bf16], mode: avg, walk: channels, vector: 8, window: 3,
+     threads_per_unit: 384, targets: nvidia}
+
+  # The usual windows, channels-first with even widths.
+  - {kernel: tile, types: [f16, bf16], walk: rows, vector: [2, 4], window: 2, stride: 2, rows: 4,
+     targets: nvidia}
+  - {kernel: tile, types: f32, walk: rows, vector: 4, window: 3, stride: 2}
+
+  # The usual windows with odd widths or odd channel counts.
+  - {kernel: tile, types: [f16, bf16, f32], walk: channels, vector: 1, window: [2, 3], stride: 2,
+     rows: 4, targets: nvidia}

@@ -77,8 +77,9 @@ static bool takes_runs(const kiln_request *request, const kiln_pool_axis *axes, 
                                "there are several spatial axes, and the window is not global");
         }
     }
+    const bool is_half = 2 * last->window == vector && last->length % last->window == 0;
     if (last->pad != 0 || last->outputs * last->window > last->length ||
-        last->window < vector - 1) {
+        (last->window < vector - 1 && !is_half)) {
         return kiln_refuse(request, "it needs whole, unpadded windows of %d elements or more",
                            vector - 1);
     }

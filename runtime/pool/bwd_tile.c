@@ -3,6 +3,8 @@
 #include "pool/bwd_args.h"
 #include "pool/lean.h"
 
+#include <string.h>
+
 static bool takes_windows(const kiln_request *request, const kiln_pool_axis *axes,
                           const kiln_pool_bwd_tuning *tuning) {
     for (int place = KILN_POOL_MIDDLE; tuning->window != 0 && place <= KILN_POOL_LAST; place++) {
@@ -39,9 +41,8 @@ static double count_passes(const kiln_pool_axis *axis, const kiln_pool_bwd_tunin
     return tuning->window != 0 ? 1 : (double)kiln_ceil_div(kiln_min(windows, axis->outputs), batch);
 }
 
-static kiln_pool_demand count_demand(const kiln_pool_problem *problem,
+static kiln_pool_demand count_demand(const kiln_pool_problem *problem, const kiln_pool_axis *axes,
                                      const kiln_pool_bwd_tuning *tuning, int channels) {
-    const kiln_pool_axis *axes = problem->args.axes;
     const double slices = kiln_pool_overlap(&axes[KILN_POOL_FIRST]);
     const double passes =
         slices * count_passes(&axes[KILN_POOL_MIDDLE], tuning, tuning->rows, tuning->row_windows) *
@@ -70,16 +71,31 @@ static kiln_pool_demand count_demand(const kiln_pool_problem *problem,
     };
 }
 
+/* With one spatial axis, the rows of a channels-first tile are channels. */
+static void fill_absent_rows(kiln_pool_axis *axes) {
+    const kiln_pool_axis *channel = &axes[KILN_POOL_CHANNEL];
+    const int64_t stride = kiln_max(channel->strides[KILN_POOL_X], channel->strides[KILN_POOL_Y]);
+    if (kiln_pool_is_absent(&axes[KILN_POOL_MIDDLE]) && !kiln_pool_is_channels_last(axes) &&
+        kiln_pool_is_absent(&axes[KILN_POOL_FIRST]) &&
+        channel->length * stride < INT64_C(1) << 27) {
+        kiln_pool_swap_axes(axes, KILN_POOL_MIDDLE, KILN_POOL_CHANNEL);
+    }
+}
+
 static bool schedule_tile(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
     const kiln_pool_bwd_tuning *tuning = schedule->instance->tuning;
-    const kiln_pool_axis *axes = problem->args.axes;
     const bool is_rows = tuning->walk == KILN_POOL_WALK_ROWS;
     kiln_pool_division division = {.channels = is_rows ? 1 : tuning->vector};
     if (!kiln_pool_find_bwd_kernel(request, schedule, &division.kernel) ||
-        !takes_windows(request, axes, tuning) ||
-        (is_rows && !takes_rows(request, schedule, axes))) {
+        !takes_windows(request, problem->args.axes, tuning) ||
+        (is_rows && !takes_rows(request, schedule, problem->args.axes))) {
         return false;
+    }
+    kiln_pool_axis axes[KILN_POOL_AXES];
+    memcpy(axes, problem->args.axes, sizeof axes);
+    if (division.channels == 1) {
+        fill_absent_rows(axes);
     }
     division.places[KILN_POOL_FIRST] = axes[KILN_POOL_FIRST].length;
     division.places[KILN_POOL_MIDDLE] =
@@ -89,7 +105,8 @@ static bool schedule_tile(const kiln_request *request, kiln_schedule *schedule) 
     if (!kiln_pool_schedule_lean(request, schedule, axes, &division)) {
         return false;
     }
-    kiln_pool_estimate_lean(request, schedule, count_demand(problem, tuning, division.channels));
+    kiln_pool_estimate_lean(request, schedule,
+                            count_demand(problem, axes, tuning, division.channels));
     return true;
 }
 

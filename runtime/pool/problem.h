@@ -41,6 +41,16 @@ static inline bool kiln_pool_selects(kiln_pool_mode mode) {
     return mode == KILN_POOL_MAX || mode == KILN_POOL_MIN || mode == KILN_POOL_ABSMAX;
 }
 
+static inline bool kiln_pool_is_absent(const kiln_pool_axis *axis) {
+    return axis->length == 1 && axis->window == 1;
+}
+
+static inline void kiln_pool_swap_axes(kiln_pool_axis *axes, int one, int other) {
+    const kiln_pool_axis kept = axes[one];
+    axes[one] = axes[other];
+    axes[other] = kept;
+}
+
 const char *kiln_pool_mode_name(kiln_pool_mode mode);
 
 kiln_pool_count kiln_pool_make_count(int64_t value);

@@ -9,23 +9,13 @@
 
 enum { MOST_ROUNDS = 16 };
 
-static void swap_axes(kiln_pool_axis *axes, int one, int other) {
-    const kiln_pool_axis kept = axes[one];
-    axes[one] = axes[other];
-    axes[other] = kept;
-}
-
-static bool is_absent(const kiln_pool_axis *axis) {
-    return axis->length == 1 && axis->window == 1;
-}
-
 /* Strips follow the outermost axis with a window, so that merging slices in turn keeps the order of
  * ties. Where only the last axis has one, they follow the batch or the channels. */
 static void choose_first_axis(kiln_pool_axis *axes, const kiln_pool_tuning *tuning) {
-    if (axes[KILN_POOL_FIRST].window == 1 && !is_absent(&axes[KILN_POOL_MIDDLE])) {
-        swap_axes(axes, KILN_POOL_FIRST, KILN_POOL_MIDDLE);
+    if (axes[KILN_POOL_FIRST].window == 1 && !kiln_pool_is_absent(&axes[KILN_POOL_MIDDLE])) {
+        kiln_pool_swap_axes(axes, KILN_POOL_FIRST, KILN_POOL_MIDDLE);
     }
-    if (!is_absent(&axes[KILN_POOL_FIRST])) {
+    if (!kiln_pool_is_absent(&axes[KILN_POOL_FIRST])) {
         return;
     }
     const kiln_pool_axis *channel = &axes[KILN_POOL_CHANNEL];
@@ -33,7 +23,7 @@ static void choose_first_axis(kiln_pool_axis *axes, const kiln_pool_tuning *tuni
     const int outer =
         is_channel_free && channel->strides[KILN_POOL_X] > 1 ? KILN_POOL_CHANNEL : KILN_POOL_BATCH;
     if (axes[outer].length * axes[outer].strides[KILN_POOL_X] < INT64_C(1) << 28) {
-        swap_axes(axes, KILN_POOL_FIRST, outer);
+        kiln_pool_swap_axes(axes, KILN_POOL_FIRST, outer);
     }
 }
 
@@ -186,11 +176,7 @@ static bool schedule_slide(const kiln_request *request, kiln_schedule *schedule)
     if (state->blocks > KILN_MAX_GRID_X || args->items > INT32_MAX) {
         return kiln_refuse(request, "%" PRId64 " threads are too many for a grid", args->items);
     }
-    /* A problem of one wave is mostly its launch, which can overlap the previous kernel's end. */
-    state->starts_early =
-        kiln_platform_starts_early(request->device) &&
-        state->blocks <=
-            kiln_resident_blocks(request->device, &schedule->instance->kernels[state->kernel]);
+    state->starts_early = kiln_platform_starts_early(request->device);
     return true;
 }
 

@@ -1,6 +1,6 @@
 summary: >
-  Any types, windows, strides, sizes and element-aligned pointers. A thread gathers one element of dx
-  at a time, in double and with 64-bit offsets.
+  Any types, windows, strides, sizes and element-aligned pointers. A thread gathers one element of
+  dx at a time, in double and with 64-bit offsets.
 types: any
 parameters:
   block_size: {about: threads in a block, tag: b, choices: [64, 128, 256, 512], default: 256}

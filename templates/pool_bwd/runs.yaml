@@ -20,9 +20,12 @@ tests: |
     {{ line }} --shape 1,1,{{ count }} --window {{ window }} --stride {{ window }} {{ flags }}
   {% endfor %}
   {% for flags in variants %}
-    {% set length = 3 * (window + 2) + loop.index0 % 3 %}
-    {{ line }} --shape 3,5,{{ length }} --window {{ window + 2 }} --stride {{ window + 2 }} {{ flags }}
+    {% set taps = window + 2 %}
+    {% set length = 3 * taps + loop.index0 % 3 %}
+    {{ line }} --shape 3,5,{{ length }} --window {{ taps }} --stride {{ taps }} {{ flags }}
   {% endfor %}
   {% for flags in variants[::3] %}
     {{ line }} --shape 3,7,3,3 --window 3,3 {{ flags }}
+    {% set half = [vector // 2, 1] | max %}
+    {{ line }} --shape 3,5,{{ 3 * half }} --window {{ half }} --stride {{ half }} {{ flags }}
   {% endfor %}

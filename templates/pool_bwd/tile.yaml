@@ -1,6 +1,6 @@
 summary: >
   A thread keeps a tile of dx in registers, reads each window that meets it once, and adds the
-  window's gradient to the elements that it belongs to, in row-major order of the windows.
+  window's gradient to the elements that it belongs to, in a fixed order.
 extends: tuned.yaml
 parameters:
   walk:
@@ -36,17 +36,21 @@ rules:
     message: a tile of the rows walk is one vector wide; remove columns
 tests: |
   {% set is_rows = walk == "rows" %}
-  {% set start = line ~ " --layout channels-" ~ ("first" if is_rows else "last") %}
   {% set taps = window or 5 %}
   {% set pad = (taps - stride + 1) // 2 %}
+  {% macro problem(shape, windows, strides, pads) -%}
+    {{ line }} --layout channels-{{ "first" if is_rows else "last" }} --shape {{
+    shape | join(",") }} --window {{ windows | join(",") }} --stride {{
+    strides | join(",") }} --pad {{ pads | join(",") }}
+  {%- endmacro %}
   {% for flags in variants %}
     {% set edge = loop.index0 % 3 - 1 %}
     {% set width = 3 * tile_columns + (0 if is_rows else edge + 1) %}
     {% set step = stride if is_fixed else edge + 2 %}
-    {{ start }} --shape 2,{{ 3 * channels }},4,{{ taps * rows + edge }},{{ width
-    }} --window 3,{{ taps }},{{ taps }} --stride {{ edge + 2 }},{{ step }},{{ step
-    }} --pad 1,{{ loop.index0 % taps }},{{ pad if is_rows else loop.index % taps
-    }} {{ "--ceil" if loop.index is even }} {{ flags }}
+    {% set shape = [2, 3 * channels, 4, taps * rows + edge, width] %}
+    {% set pads = [1, loop.index0 % taps, pad if is_rows else loop.index % taps] %}
+    {% set rounding = "--ceil" if loop.index is even %}
+    {{ problem(shape, [3, taps, taps], [edge + 2, step, step], pads) }} {{ rounding }} {{ flags }}
   {% endfor %}
-  {{ start }} --shape {{ block_size + 1 }},{{ channels }},{{ taps }},{{ 2 * tile_columns
-  }} --window {{ taps }},{{ taps }} --stride {{ stride }},{{ stride }} --pad 0,{{ pad }} {{ variants[0] }}
+  {% set shape = [block_size + 1, channels, taps, 2 * tile_columns] %}
+  {{ problem(shape, [taps, taps], [stride, stride], [0, pad]) }} {{ variants[0] }}
