@@ -8,7 +8,8 @@ derived:
   step_bytes: block_size * vector * (types.x.bytes + (result.bytes if "dy" in loaded else 0))
   depth: (shared_kb * 1024 - slab_memory_bytes) // step_bytes
   shared_bytes: depth * step_bytes + slab_memory_bytes
-  blocks_per_unit: "[[228 // (shared_kb + 1), 1024 // block_size] | min, 1] | max"
+  # No more than leave each thread 128 registers.
+  blocks_per_unit: "[[228 // (shared_kb + 1), 512 // block_size] | min, 1] | max"
 rules:
   - require: 2 <= depth <= 64
     blame: shared_kb
