@@ -129,7 +129,7 @@ batchnorm_fwd:
     depth: 8
   - kernel: multi_pass # unaligned buffers and odd rows, one element at a time
     types: [f16, bf16, f32]
-    walk: rows
+    walk: [rows, runs]
     block_size: 256
     vector_bytes: 2
     depth: 8
