@@ -12,7 +12,7 @@ batchnorm_bwd:
   # On an H100, one block on each SM with all its shared memory wins nearly everywhere.
   - kernel: on_chip # channels-last
     targets: sm_90
-    types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
+    types: [f16, bf16, f32, f64]
     walk: rows
     stats: [saved, recompute]
     block_size: 256
@@ -24,7 +24,7 @@ batchnorm_bwd:
     block_size: 256
     slab_bytes: 256
     shared_kb: 227
-  - kernel: on_chip # channels-first 7x7 and 14x14, a few neighbouring channels together
+  - kernel: on_chip # narrow slabs; in channels-first 7x7 and 14x14, a few channels together
     targets: sm_90
     types: [f16, bf16, f32]
     walk: rows
@@ -33,7 +33,7 @@ batchnorm_bwd:
     shared_kb: 227
   - kernel: on_chip # channels-first
     targets: sm_90
-    types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
+    types: [f16, bf16, f32, f64]
     walk: runs
     stats: [saved, recompute]
     block_size: 512
@@ -50,6 +50,14 @@ batchnorm_bwd:
     walk: ragged
     block_size: 512
     shared_kb: 227
+  - kernel: on_chip # 16-bit x with f32 dy, whose accesses are then 16 bytes
+    targets: sm_90
+    types: [f16_f32, bf16_f32]
+    walk: [rows, runs]
+    stats: [saved, recompute]
+    block_size: 512
+    vector_bytes: 8
+    shared_kb: 227
   - kernel: on_chip # chips with less shared memory
     targets: [amd, sm_80, sm_86, sm_89]
     types: [f16, bf16, f32]
@@ -63,12 +71,12 @@ batchnorm_bwd:
     walk: [rows, runs]
     stats: [saved, recompute]
     block_size: 256
-  - kernel: multi_pass # the same with f32 dy, which takes more registers
+  - kernel: multi_pass # the same with f32 dy
     types: [f16_f32, bf16_f32]
     walk: [rows, runs]
     stats: [saved, recompute]
     block_size: 256
-    depth: 3
+    vector_bytes: 8
   - kernel: per_block # many small channels, or no workspace
     types: [f16, bf16, f32]
     walk: [rows, runs, ragged]
@@ -100,13 +108,13 @@ batchnorm_fwd:
     block_size: 256
   - kernel: on_chip # channels-last, and channels-first 7x7 and 14x14
     targets: sm_90
-    types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
+    types: [f16, bf16, f32, f64]
     walk: rows
     block_size: 256
     shared_kb: 227
   - kernel: on_chip # channels-first; ragged is for odd images, such as 35x35
     targets: sm_90
-    types: [f16, bf16, f32]
+    types: [f16, bf16, f32, f64]
     walk: [runs, ragged]
     block_size: 512
     shared_kb: 227
@@ -116,6 +124,13 @@ batchnorm_fwd:
     walk: runs
     block_size: 256
     shared_kb: 113
+  - kernel: on_chip # 16-bit x with f32 y, whose accesses are then 16 bytes
+    targets: sm_90
+    types: [f16_f32, bf16_f32]
+    walk: [rows, runs]
+    block_size: 512
+    vector_bytes: 8
+    shared_kb: 227
   - kernel: on_chip # chips with less shared memory
     targets: [amd, sm_80, sm_86, sm_89]
     types: [f16, bf16, f32]
@@ -123,9 +138,15 @@ batchnorm_fwd:
     block_size: 256
     shared_kb: 64
   - kernel: multi_pass # across devices, or without a cooperative launch
-    types: [f16, bf16, f32]
+    types: [f16, bf16, f32, f64]
+    walk: [rows, runs, ragged]
+    block_size: 256
+    depth: 8
+  - kernel: multi_pass # the same with f32 y
+    types: [f16_f32, bf16_f32]
     walk: [rows, runs]
     block_size: 256
+    vector_bytes: 8
     depth: 8
   - kernel: multi_pass # unaligned buffers and odd rows, one element at a time
     types: [f16, bf16, f32]
@@ -145,7 +166,7 @@ batchnorm_infer:
     types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
     block_size: 256
   - kernel: stream # channels-last, and channels-first 7x7 and 14x14
-    types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
+    types: [f16, bf16, f32, f64]
     walk: rows
     block_size: 256
     slab_bytes: 256
@@ -155,6 +176,20 @@ batchnorm_infer:
     walk: [runs, ragged]
     block_size: 256
     threads_per_unit: 768
+  - kernel: stream # 16-bit x with f32 y
+    types: [f16_f32, bf16_f32]
+    walk: [rows, runs]
+    block_size: 256
+    vector_bytes: 8
+    depth: 8
+    threads_per_unit: 768
+  - kernel: stream # unaligned buffers and odd rows, one element at a time
+    types: [f16, bf16, f32]
+    walk: [rows, runs]
+    block_size: 256
+    vector_bytes: 2
+    depth: 8
+    threads_per_unit: 1024
 
 conv_bwd_weight:
   - kernel: general # any strides, any alignment

@@ -43,7 +43,7 @@ static void write_statistics(const batchnorm_pass *pass, const kiln_batchnorm_fw
     *place(pass, &desc->mean, buffers->mean, number, &spare) = mean;
     *place(pass, &desc->inv_std, buffers->inv_std, number, &spare) =
         (kiln_reference_value){own->inv_std, own->inv_std * own->inv_std_error};
-    if (pass->values > 0) {
+    if (pass->values > 0 && desc->momentum > 0) {
         update_running(
             desc, place(pass, &desc->running_mean, buffers->running_mean, number, &spare), mean);
         update_running(desc, place(pass, &desc->running_var, buffers->running_var, number, &spare),

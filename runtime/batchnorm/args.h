@@ -64,6 +64,12 @@ enum { KILN_BN_TERMS = 6 };
 /* Values of a channel whose mean is the first guess at its own. */
 enum { KILN_BN_SAMPLES = 8 };
 
+/* Whether a wave holds whole rows of a slab, and so few that their sums can be folded by shuffles.
+ */
+#define KILN_BN_IS_NARROW(columns, vector, sums, wave_size)                                        \
+    (((columns) & ((columns) - 1)) == 0 && (columns) >= (vector) &&                                \
+     (sums) * (columns) <= (wave_size) * (vector))
+
 /* Teams' counters lie this many words apart, each in a cache line of its own. */
 enum { KILN_BN_COUNTER_PITCH = 32 };
 

@@ -54,7 +54,7 @@ kiln_status kiln_batchnorm_bwd_plan(const kiln_batchnorm_bwd_desc *desc,
     kiln_batchnorm_bwd_desc known;
     kiln_batchnorm_problem problem;
     KILN_TRY(kiln_plan_begin(plan));
-    KILN_TRY(kiln_read_struct("desc", desc, KILN_SIZE_THROUGH(kiln_batchnorm_bwd_desc, batch),
+    KILN_TRY(kiln_read_struct("desc", desc, KILN_SIZE_THROUGH(kiln_batchnorm_bwd_desc, epsilon),
                               &known, sizeof known));
     KILN_TRY(describe(&problem, &known));
     return kiln_plan_create(&problem.common, options, plan);
@@ -63,7 +63,7 @@ kiln_status kiln_batchnorm_bwd_plan(const kiln_batchnorm_bwd_desc *desc,
 static kiln_status read_buffers(const kiln_batchnorm_bwd_buffers *buffers, kiln_call *call) {
     kiln_batchnorm_bwd_buffers known;
     KILN_TRY(kiln_read_struct("buffers", buffers,
-                              KILN_SIZE_THROUGH(kiln_batchnorm_bwd_buffers, sums), &known,
+                              KILN_SIZE_THROUGH(kiln_batchnorm_bwd_buffers, dbias), &known,
                               sizeof known));
     call->buffers[KILN_BN_X] = (void *)known.x;
     call->buffers[KILN_BN_DY] = (void *)known.dy;

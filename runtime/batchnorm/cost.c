@@ -8,24 +8,26 @@
 
 /* The share of the L2 that keeps data for the second sweep, and the cost of a byte found there
  * against one from memory. */
-static const double RETAINED_SHARE = 0.41;
-static const double CACHED_COST = 0.57;
+static const double RETAINED_SHARE = 0.32;
+static const double CACHED_COST = 0.46;
 
 /* Narrow pieces waste the DRAM's bursts, and its open pages too unless other teams read their
  * neighbours at the same time. The loss is (this many bytes / the width) squared. */
-static const double BURST_BYTES = 17;
-static const double PAGE_BYTES = 33;
+static const double BURST_BYTES = 21.5;
+static const double PAGE_BYTES = 27;
 
 /* A unit's cycles for each element of both sweeps, and for each vector besides. */
-static const double ELEMENT_CYCLES = 0.13;
-static const double VECTOR_CYCLES = 1.09;
+static const double ELEMENT_CYCLES = 0.18;
+static const double VECTOR_CYCLES = 0.89;
 static const double RAGGED_FACTOR = 1.6;
 static const double STRIDED_FACTOR = 6; /* a guess: it only has to lose to the other walks */
 
-static const double LATENCY_MICROSECONDS = 0.8;
-static const double START_MICROSECONDS = 2.9;
-static const double ROW_SUMS_MICROSECONDS = 1.7;
-static const double PARTIAL_MICROSECONDS = 1.1e-4; /* for each channel of each member */
+static const double LATENCY_MICROSECONDS = 0.88;
+static const double START_MICROSECONDS = 2.6;
+static const double SAMPLES_MICROSECONDS = 0.3;
+static const double NARROW_ROWS_MICROSECONDS = 0.34; /* for each sum */
+static const double ANY_ROWS_MICROSECONDS = 1;
+static const double PARTIAL_MICROSECONDS = 4.2e-5; /* for each sum of each member */
 
 static double square(double value) {
     return value * value;
@@ -34,6 +36,19 @@ static double square(double value) {
 /* The largest of the limits, and somewhat more where they are close. */
 static double soft_maximum(double a, double b, double c) {
     return sqrt(sqrt(square(square(a)) + square(square(b)) + square(square(c))));
+}
+
+/* From the sums of a block's threads to the block's. */
+static double block_sums_microseconds(const kiln_device_info *device,
+                                      const kiln_batchnorm_tuning *tuning,
+                                      const kiln_batchnorm_geometry *geometry) {
+    if (tuning->walk != KILN_BN_WALK_ROWS) {
+        return 0;
+    }
+    const int columns = (int)geometry->columns.value;
+    const bool is_narrow =
+        KILN_BN_IS_NARROW(columns, tuning->vector, tuning->sums, device->wave_size);
+    return tuning->sums * (is_narrow ? NARROW_ROWS_MICROSECONDS : ANY_ROWS_MICROSECONDS);
 }
 
 double kiln_batchnorm_microseconds(const kiln_request *request, const kiln_schedule *schedule,
@@ -60,17 +75,18 @@ double kiln_batchnorm_microseconds(const kiln_request *request, const kiln_sched
     const double unit_tiles =
         rounds * steps * (double)kiln_ceil_div(pace.blocks, device->compute_units);
     const double by_instructions =
-        unit_tiles * cut->tile_elements * (ELEMENT_CYCLES + VECTOR_CYCLES / tuning->vector) /
+        unit_tiles * cut->threads * (ELEMENT_CYCLES * tuning->vector + VECTOR_CYCLES) /
         device->clock_megahertz * (tuning->walk == KILN_BN_WALK_RAGGED ? RAGGED_FACTOR : 1);
     const double by_latency = rounds * (double)kiln_ceil_div(pace.steps, tuning->steps_in_flight) *
                               (1 + again) * LATENCY_MICROSECONDS;
 
     const double partials =
-        pace.team_size > 1 ? (double)pace.team_size * geometry->slab_channels : 0;
-    const double sums = tuning->walk == KILN_BN_WALK_ROWS ? ROW_SUMS_MICROSECONDS : 0;
-    const double pauses = rounds * (pace.round_microseconds + sums) +
+        pace.team_size > 1 ? (double)pace.team_size * geometry->slab_channels * tuning->sums : 0;
+    const double samples = tuning->stats == KILN_STATS_RECOMPUTE ? SAMPLES_MICROSECONDS : 0;
+    const double pauses = rounds * (pace.round_microseconds + samples +
+                                    block_sums_microseconds(device, tuning, geometry)) +
                           (pace.is_multi_pass ? 1 : rounds) * partials * PARTIAL_MICROSECONDS;
-    const double total = START_MICROSECONDS + soft_maximum(by_memory, by_instructions, by_latency) +
-                         pauses * tuning->sums / 2;
+    const double total =
+        START_MICROSECONDS + soft_maximum(by_memory, by_instructions, by_latency) + pauses;
     return total * (tuning->walk == KILN_BN_WALK_STRIDED ? STRIDED_FACTOR : 1);
 }

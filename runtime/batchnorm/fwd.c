@@ -61,6 +61,10 @@ static kiln_status read_buffers(const kiln_batchnorm_fwd_buffers *buffers, kiln_
     call->buffers[KILN_BN_RUNNING_MEAN] = known.running_mean;
     call->buffers[KILN_BN_RUNNING_VAR] = known.running_var;
     call->buffers[KILN_BN_SUMS] = known.sums;
+    call->optional_outputs[KILN_BN_MEAN] = "mean";
+    call->optional_outputs[KILN_BN_INV_STD] = "inv_std";
+    call->optional_outputs[KILN_BN_RUNNING_MEAN] = "running_mean";
+    call->optional_outputs[KILN_BN_RUNNING_VAR] = "running_var";
     return KILN_OK;
 }
 

@@ -6,8 +6,8 @@
 #include <inttypes.h>
 
 /* The time that a round's loads and stores are not in flight, and what a team's exchange adds. */
-static const double ROUND_MICROSECONDS = 2;
-static const double EXCHANGE_MICROSECONDS = 1;
+static const double ROUND_MICROSECONDS = 0.87;
+static const double EXCHANGE_MICROSECONDS = 1.3;
 
 typedef struct arrangement {
     int64_t teams;

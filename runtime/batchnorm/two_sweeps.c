@@ -8,6 +8,20 @@
 /* A team of blocks pays only if each has this much to do. */
 enum { LEAST_TEAM_STEPS = 4 };
 
+/* The time that a block's loads are not in flight, for each slab. */
+static const double ROUND_MICROSECONDS = 0.5;
+
+/* Statistics from x may need a second sweep for the sums, and the sums of dy behind a ReLU another.
+ * The kernels of an attempt that a slab does not need return at once. */
+static int most_attempts(const kiln_schedule *schedule) {
+    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
+    const kiln_batchnorm_args *args = &KILN_STATE(const kiln_batchnorm_state, schedule)->args;
+    if (tuning->stats == KILN_STATS_SAVED) {
+        return 1;
+    }
+    return args->has_relu && args->dtypes[KILN_BN_DY] != KILN_NO_DTYPE ? 3 : 2;
+}
+
 static void estimate(const kiln_request *request, kiln_schedule *schedule,
                      const kiln_batchnorm_cut *cut, const kiln_kernel *kernel, bool is_multi_pass) {
     kiln_batchnorm_state *state = KILN_STATE(kiln_batchnorm_state, schedule);
@@ -20,11 +34,12 @@ static void estimate(const kiln_request *request, kiln_schedule *schedule,
         .rounds = kiln_ceil_div(shares, resident),
         .steps = geometry->steps,
         .is_multi_pass = is_multi_pass,
-        .round_microseconds = is_multi_pass ? KILN_LAUNCH_MICROSECONDS : 0,
+        .round_microseconds = ROUND_MICROSECONDS,
     };
     state->blocks = kiln_min(shares, KILN_MAX_GRID_X);
-    schedule->microseconds = kiln_batchnorm_microseconds(request, schedule, cut, pace) +
-                             (is_multi_pass ? KILN_LAUNCH_MICROSECONDS : 0);
+    schedule->microseconds =
+        kiln_batchnorm_microseconds(request, schedule, cut, pace) +
+        (is_multi_pass ? 2 * most_attempts(schedule) * KILN_LAUNCH_MICROSECONDS : 0);
 }
 
 static bool schedule_one_kernel(const kiln_request *request, kiln_schedule *schedule,
@@ -73,17 +88,6 @@ static bool schedule_multi_pass(const kiln_request *request, kiln_schedule *sche
     schedule->workspace_bytes = state->partials_offset + (size_t)team_size * member_bytes;
     estimate(request, schedule, &cut, sum, true);
     return true;
-}
-
-/* Statistics from x may need a second sweep for the sums, and the sums of dy behind a ReLU another.
- * The kernels of an attempt that a slab does not need return at once. */
-static int most_attempts(const kiln_schedule *schedule) {
-    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
-    const kiln_batchnorm_args *args = &KILN_STATE(const kiln_batchnorm_state, schedule)->args;
-    if (tuning->stats == KILN_STATS_SAVED) {
-        return 1;
-    }
-    return args->has_relu && args->dtypes[KILN_BN_DY] != KILN_NO_DTYPE ? 3 : 2;
 }
 
 static kiln_status launch_multi_pass(const kiln_schedule *schedule, const kiln_call *call) {

@@ -170,7 +170,7 @@ bool kiln_batchnorm_cut_slabs(const kiln_request *request, kiln_schedule *schedu
     cut->write_bytes = elements * (double)element_bytes(problem, KILN_BN_RESULT);
     cut->read_bytes =
         elements * (double)(element_bytes(problem, KILN_BN_X) + element_bytes(problem, KILN_BN_DY));
-    cut->tile_elements = elements / (double)geometry.slabs / (double)cut->tiles;
+    cut->threads = threads;
     cut->tile_bytes = fmax(cut->read_bytes / (double)geometry.slabs / (double)cut->tiles, 1);
     const int64_t piece = kiln_max(problem->inner, 1) * geometry.slab_channels;
     cut->piece_bytes =

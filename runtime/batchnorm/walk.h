@@ -19,7 +19,7 @@ typedef struct kiln_batchnorm_cut {
     double read_bytes;  /* of x, and dy if there is one */
     double write_bytes; /* of y or dx */
     double tile_bytes;  /* that a tile reads, on average */
-    double tile_elements;
+    int threads;
     double piece_bytes; /* of x that a slab has in one place */
 } kiln_batchnorm_cut;
 

@@ -156,9 +156,21 @@ static kiln_status check_buffer(const kiln_operand *operand, const void *buffer,
     return KILN_OK;
 }
 
+static kiln_status check_optional_outputs(const kiln_problem *problem, const kiln_call *call) {
+    for (int index = 0; index < KILN_MAX_OPERANDS; index++) {
+        const char *name = call->optional_outputs[index];
+        if (name != NULL && call->buffers[index] != NULL && problem->operands[index].name == NULL) {
+            return kiln_invalid(
+                "buffers.%s is set, but desc.%s was not, so it would not be written", name, name);
+        }
+    }
+    return KILN_OK;
+}
+
 kiln_status kiln_check_call(const kiln_problem *problem, const kiln_call *call,
                             size_t workspace_bytes) {
     KILN_TRY(check_workspace(call, workspace_bytes));
+    KILN_TRY(check_optional_outputs(problem, call));
     for (int index = 0; index < problem->operand_count; index++) {
         const kiln_operand *operand = &problem->operands[index];
         if (is_used(operand)) {

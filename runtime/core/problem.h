@@ -32,6 +32,9 @@ typedef struct kiln_call {
     void *buffers[KILN_MAX_OPERANDS]; /* numbered as the problem's operands */
     const double *scalars;            /* for operations that take some at run time */
     int part; /* for operations that can be called in parts; 0 is the whole */
+    /* Of each optional output, its name. A buffer for one that the problem lacks is refused, since
+     * its owner expects it to be written. */
+    const char *optional_outputs[KILN_MAX_OPERANDS];
     void *workspace;
     size_t workspace_bytes;
     kiln_stream stream;

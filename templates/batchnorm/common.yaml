@@ -25,7 +25,8 @@ derived:
   max_slab_channels: >-
     [2 * slab_bytes // types.x.bytes, block_size * 4 // real_bytes] | min if walk == "rows" else 1
   scratch_bytes: >-
-    block_size * ([vector * real_bytes, 16] | max) if walk == "rows" else 512
+    block_size * ([vector * real_bytes, 16] | max) if walk == "rows"
+    else [block_size // 32 * sums * real_bytes, 512] | max
   slab_memory_bytes: scratch_bytes + ((sums + terms) * max_slab_channels * real_bytes + 15) // 16 * 16
 rules:
   - require: walk == "rows" or slab_bytes == 128

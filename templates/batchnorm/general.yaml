@@ -9,7 +9,7 @@ derived:
   depth: 2
   blocks_per_unit: "[512 // block_size, 1] | max"
   max_slab_channels: 1
-  scratch_bytes: 512
+  scratch_bytes: "[block_size // 32 * sums * 8, 512] | max"
   shared_bytes: scratch_bytes + 80
 tests: |
   {% set in_place = "--in-place" if result == types[loaded[-1]] else "" %}

@@ -88,6 +88,13 @@ static void test_empty(void) {
     check_line(&hooks, "batchnorm-fwd --shape 4,5,0 --init ones --epsilon 4 --across-devices");
 }
 
+/* Frozen statistics stay as they are whatever the batch holds. */
+static void test_no_momentum(void) {
+    expectation wanted[] = {{"running_mean", 1, 0}, {"running_var", 1, 0}, {NULL, 0, 0}};
+    const bench_hooks hooks = {plant_nan, expect_values, wanted};
+    check_line(&hooks, "batchnorm-fwd --shape 40,1 --init ones --momentum 0");
+}
+
 int main(void) {
     const bench_hooks nan = {plant_nan, expect_nan_in_one_channel, "inv_std"};
     test_definition();
@@ -98,6 +105,7 @@ int main(void) {
                    both_layouts[index]);
     }
     test_empty();
+    test_no_momentum();
     check_hard_shapes("batchnorm-fwd");
     return test_status();
 }

@@ -63,6 +63,9 @@ static void test_calls(memory *device) {
     buffers.sums = device->sums[0];
     CHECK_FAILS(HALF(across, 0), KILN_INVALID_ARGUMENT, "half is 0");
     CHECK_OK(HALF(across, 1));
+    buffers.running_var = device->mean;
+    CHECK_FAILS(WHOLE(local), KILN_INVALID_ARGUMENT, "desc.running_var was not");
+    buffers.running_var = NULL;
     buffers.mean = device->bias;
     CHECK_FAILS(WHOLE(local), KILN_INVALID_ARGUMENT, "overlaps bias");
     CHECK_OK(kiln_stream_wait(NULL));

@@ -96,9 +96,12 @@ class Layers(Seeded):
         self.assertEqual([made.args[0] for made in call.call_args_list].count("pool_fwd_plan"), 2)
 
     def test_refusals(self):
+        frozen = nn.BatchNorm2d(4)
+        frozen.track_running_stats = False
         for message, layer in (
             ("affine", nn.BatchNorm2d(4, affine=False)),
             ("momentum", nn.BatchNorm2d(4, momentum=None)),
+            ("freeze", frozen),
             ("output_size", nn.AdaptiveAvgPool2d(2)),
             ("return_indices", nn.MaxPool2d(2, return_indices=True)),
             ("padding", nn.Conv2d(1, 1, 3, padding="same")),

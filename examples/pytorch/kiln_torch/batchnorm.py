@@ -29,6 +29,8 @@ class BatchNorm(nn.Module):
         super().__init__()
         if not layer.affine or layer.momentum is None:
             raise ValueError(f"{layer}: Kiln's batchnorm needs affine=True and a momentum")
+        if layer.running_mean is not None and not layer.track_running_stats:
+            raise ValueError(f"{layer}: to freeze the running statistics, set the momentum to 0")
         self.weight, self.bias = layer.weight, layer.bias
         self.running_mean: Tensor | None
         self.running_var: Tensor | None
