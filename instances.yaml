@@ -607,8 +607,8 @@ pool_bwd:
   # The usual windows, channels-last: 3 with stride 2, then 3 with stride 1.
   - {kernel: tile, types: [f16, bf16], walk: channels, vector: 8, window: 3, stride: 2,
      block_size: 64, threads_per_unit: 512}
-  - {kernel: tile, types: [f16, bf16], mode: avg, walk: channels, vector: 8, window: 3,
-     threads_per_unit: 384, targets: nvidia}
+  - {kernel: tile, types: [f16, bf16], mode: avg, walk: channels, vector: 8, window: 3, rows: 4,
+     threads_per_unit: 256, targets: nvidia}
 
   # The usual windows, channels-first with even widths.
   - {kernel: tile, types: [f16, bf16], walk: rows, vector: [2, 4], window: 2, stride: 2, rows: 4,

@@ -34,10 +34,10 @@ typedef struct kiln_pool_tuning {
     int32_t depth;  /* slices or cells whose loads are in flight together */
     /* Only in the global template: */
     int32_t columns;
+    int32_t window; /* in the direct and slide templates */
     /* Only in the slide template: */
-    int32_t window, stride;
-    int32_t rows;  /* of the middle axis that are in flight together */
-    bool is_fixed; /* whether those two hold on the first axis */
+    int32_t stride;
+    bool is_fixed; /* whether the window and stride hold on the first axis */
 } kiln_pool_tuning;
 
 /* A number to divide by. `fast` holds if the value is under 2^31. */

@@ -129,7 +129,7 @@ static double estimate(const kiln_request *request, const kiln_schedule *schedul
                         15 * steps * batches,
         .cache_bytes = loads * fmin(lane_step, 16) * tuning->vector *
                        (double)kiln_dtype_size(problem->common.types[0]),
-        .trips = steps * (double)rounds / mean_rounds * fmax(batches - tuning->rows + 1, 1),
+        .trips = steps * (double)rounds / mean_rounds * batches,
         .extra_bytes = count_extra_bytes(problem, axes, slices * strips, (double)rounds),
     };
     return kiln_pool_microseconds(request, &schedule->instance->kernels[state->kernel], demand);

@@ -18,7 +18,6 @@ parameters:
     choices: [fixed, any]
     default: fixed
   depth: {about: windows whose loads are in flight together, tag: d, range: [1, 8], default: 1}
-  rows: {about: of the middle axis in flight together, tag: r, range: [1, 3], default: 1}
   ahead: {about: slices to prefetch ahead; 0 for none, tag: a, range: [0, 16], default: 0}
   threads_per_unit: {about: to leave registers for, tag: t, range: [256, 2048], default: 1024}
   full_threads_per_unit: {about: the same with indices, tag: f, range: [256, 2048], default: 768}
@@ -32,9 +31,6 @@ derived:
   most_slices: "[depth * stride, window - stride] | max if is_fixed else depth"
   shared_bytes: 0
 rules:
-  - require: rows == 1 or is_fixed or walk == "rows"
-    blame: rows
-    message: the channels walk with any first axis reads one row at a time; remove rows
   - require: stride <= window
     blame: stride
     message: a stride of {{ stride }} leaves gaps between windows; use {{ window }} or less
@@ -63,7 +59,7 @@ tests: |
   {% endfor %}
   {% for flags in variants | unique %}
     {% set lengths = [2 * depth * stride + 1, 4] %}
-    {{ problem(2, lengths, [window, rows + 1], [stride, 1], [window - 1, 1]) }} {{ flags }}
+    {{ problem(2, lengths, [window, 2], [stride, 1], [window - 1, 1]) }} {{ flags }}
     {% if not is_fixed %}
       {% set taps = window if is_rows else window + 2 %}
       {{ problem(1, [11], [4], [loop.index], [3], taps) }} --dilation 2,1 {{ flags }}
