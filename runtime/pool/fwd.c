@@ -45,6 +45,7 @@ kiln_status kiln_pool_fwd_run(const kiln_plan *plan, const kiln_pool_fwd_buffers
                               &known, sizeof known));
     const kiln_call call = {
         .buffers = {(void *)known.x, known.y, known.indices},
+        .optional_outputs[KILN_POOL_INDICES] = "indices",
         .workspace = workspace,
         .workspace_bytes = workspace_bytes,
         .stream = stream,

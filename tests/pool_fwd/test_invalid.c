@@ -73,6 +73,10 @@ static void test_calls(void) {
     kiln_pool_fwd_buffers buffers = {.size = sizeof buffers, .x = memory};
     CHECK_FAILS(kiln_pool_fwd_run(plan, &buffers, NULL, 0, NULL), KILN_INVALID_ARGUMENT,
                 "y is NULL");
+    buffers.indices = memory;
+    CHECK_FAILS(kiln_pool_fwd_run(plan, &buffers, NULL, 0, NULL), KILN_INVALID_ARGUMENT,
+                "desc.indices was not");
+    buffers.indices = NULL;
     buffers.y = memory;
     CHECK_FAILS(kiln_pool_fwd_run(plan, &buffers, NULL, 0, NULL), KILN_INVALID_ARGUMENT,
                 "overlaps x");
