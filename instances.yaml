@@ -165,13 +165,17 @@ batchnorm_infer:
   - kernel: general # any strides, any alignment
     types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
     block_size: 256
-  - kernel: stream # channels-last, and channels-first 7x7 and 14x14
+  - kernel: flat # packed channels-first
+    types: [f16, bf16, f32]
+    block_size: 256
+    depth: [2, 1, 4]
+  - kernel: stream # channels-last, and channels-first with very short runs
     types: [f16, bf16, f32, f64]
     walk: rows
     block_size: 256
     slab_bytes: 256
     threads_per_unit: 768
-  - kernel: stream # channels-first
+  - kernel: stream # channels-first slices, and over 2^30 elements
     types: [f16, bf16, f32]
     walk: [runs, ragged]
     block_size: 256

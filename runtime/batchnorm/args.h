@@ -83,12 +83,12 @@ typedef struct kiln_batchnorm_geometry {
     int32_t partial_pitch; /* numbers from one block's sums to the next's: whole 16-byte vectors */
 
     /* The rows and runs walks see [outer][channel][inner], with inner contiguous. */
-    int64_t outer;
+    int64_t outer; /* flat inference: all elements */
     int64_t outer_strides[KILN_BN_DATA_OPERANDS];
     int64_t channel_strides[KILN_BN_DATA_OPERANDS];
     int64_t step_strides[KILN_BN_DATA_OPERANDS]; /* rows: from a thread's step to its next */
-    kiln_divisor inner;                          /* rows: in elements; runs: in vectors */
-    kiln_divisor columns;                        /* rows: elements across a slab */
+    kiln_divisor inner;                          /* rows and flat: in elements; runs: in vectors */
+    kiln_divisor columns;                        /* rows: elements across a slab; flat: channels */
     kiln_divisor fast_channels; /* the length of the first kept axis; there are at most two */
     int32_t tile_rows;
     int32_t run_length; /* ragged: in elements */

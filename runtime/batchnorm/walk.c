@@ -2,7 +2,7 @@
 
 #include "batchnorm/problem.h"
 #include "core/arithmetic.h"
-#include "platform/platform.h"
+#include "platform/hopper_host.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -10,8 +10,8 @@
 
 enum { SECTOR_BYTES = 32, WIDEST_ACCESS = 16 };
 
-/* A thread adds up its steps in plain order, so rounding error grows with their number. The strided
- * walk sums in double and has no such limit. */
+/* A block adds up its threads' stretches of steps in plain order, so rounding error grows with
+ * their number. The strided walk sums in double and has no such limit. */
 enum { MOST_PLAIN_STEPS = 1 << 14 };
 
 static int64_t element_bytes(const kiln_batchnorm_problem *problem, int operand) {
@@ -149,6 +149,24 @@ static bool cut_regular(const kiln_request *request, kiln_schedule *schedule, in
                                              : cut_runs(request, tuning, geometry);
 }
 
+void kiln_batchnorm_open_state(const kiln_request *request, kiln_schedule *schedule,
+                               const kiln_batchnorm_geometry *geometry) {
+    const kiln_batchnorm_problem *problem = (const kiln_batchnorm_problem *)request->problem;
+    kiln_batchnorm_state *state = KILN_STATE(kiln_batchnorm_state, schedule);
+    *state = (kiln_batchnorm_state){
+        .args = {.geometry = *geometry,
+                 .has_relu = problem->activation == KILN_BATCHNORM_RELU,
+                 .epsilon = problem->epsilon,
+                 .momentum = problem->momentum,
+                 .kept = problem->kept,
+                 .reduced = problem->reduced},
+    };
+    memcpy(state->args.sample_offsets, problem->sample_offsets, sizeof problem->sample_offsets);
+    for (int operand = 0; operand < KILN_BN_OPERANDS; operand++) {
+        state->args.dtypes[operand] = problem->common.operands[operand].tensor.dtype;
+    }
+}
+
 bool kiln_batchnorm_cut_slabs(const kiln_request *request, kiln_schedule *schedule, int threads,
                               kiln_batchnorm_cut *cut) {
     const kiln_batchnorm_problem *problem = (const kiln_batchnorm_problem *)request->problem;
@@ -178,19 +196,7 @@ bool kiln_batchnorm_cut_slabs(const kiln_request *request, kiln_schedule *schedu
     geometry.partial_pitch = (int32_t)kiln_round_up((int64_t)tuning->sums * geometry.slab_channels,
                                                     WIDEST_ACCESS / cut->real_bytes);
 
-    kiln_batchnorm_state *state = KILN_STATE(kiln_batchnorm_state, schedule);
-    *state = (kiln_batchnorm_state){
-        .args = {.geometry = geometry,
-                 .has_relu = problem->activation == KILN_BATCHNORM_RELU,
-                 .epsilon = problem->epsilon,
-                 .momentum = problem->momentum,
-                 .kept = problem->kept,
-                 .reduced = problem->reduced},
-    };
-    memcpy(state->args.sample_offsets, problem->sample_offsets, sizeof problem->sample_offsets);
-    for (int operand = 0; operand < KILN_BN_OPERANDS; operand++) {
-        state->args.dtypes[operand] = problem->common.operands[operand].tensor.dtype;
-    }
+    kiln_batchnorm_open_state(request, schedule, &geometry);
     return true;
 }
 
@@ -231,8 +237,12 @@ kiln_batchnorm_args kiln_batchnorm_bind(const kiln_schedule *schedule, const kil
 kiln_status kiln_batchnorm_launch(const kiln_schedule *schedule, const kiln_call *call,
                                   int kernel) {
     const kiln_batchnorm_args args = kiln_batchnorm_bind(schedule, call);
-    const kiln_grid grid = {.x = KILN_STATE(const kiln_batchnorm_state, schedule)->blocks};
-    return kiln_platform_launch(&schedule->instance->kernels[kernel], grid, &args, call->stream);
+    const kiln_batchnorm_state *state = KILN_STATE(const kiln_batchnorm_state, schedule);
+    const kiln_kernel *launched = &schedule->instance->kernels[kernel];
+    const kiln_grid grid = {.x = state->blocks};
+    return state->starts_early ? kiln_platform_launch_early(launched, grid, (kiln_grid){.x = 1},
+                                                            &args, call->stream)
+                               : kiln_platform_launch(launched, grid, &args, call->stream);
 }
 
 kiln_status kiln_batchnorm_launch_first_kernel(const kiln_schedule *schedule,

@@ -9,6 +9,7 @@
 typedef struct kiln_batchnorm_state {
     kiln_batchnorm_args args;
     int64_t blocks;
+    bool starts_early;      /* its kernel awaits the previous one */
     size_t partials_offset; /* in the workspace, after the terms or the counters */
 } kiln_batchnorm_state;
 
@@ -22,6 +23,10 @@ typedef struct kiln_batchnorm_cut {
     int threads;
     double piece_bytes; /* of x that a slab has in one place */
 } kiln_batchnorm_cut;
+
+/* Starts the state from the problem's settings and this geometry. */
+void kiln_batchnorm_open_state(const kiln_request *request, kiln_schedule *schedule,
+                               const kiln_batchnorm_geometry *geometry);
 
 /* Fills in the state's arguments but for the team, or refuses the problem. */
 bool kiln_batchnorm_cut_slabs(const kiln_request *request, kiln_schedule *schedule, int threads,

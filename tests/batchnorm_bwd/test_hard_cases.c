@@ -78,6 +78,8 @@ int main(void) {
                    "recompute",
                    layout);
     }
+    const bench_hooks repetitive = {make_repetitive, NULL, "dy"};
+    check_line(&repetitive, "batchnorm-bwd --shape 60000,32 --split-k 1 --instance *rows*");
     test_empty();
     check_hard_shapes("batchnorm-bwd");
     check_line(NULL, "batchnorm-bwd --shape 4,8,5,7 --strides dy=280,1,56,8");

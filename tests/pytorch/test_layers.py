@@ -29,20 +29,26 @@ class Seeded(unittest.TestCase):
 
 class Layers(Seeded):
     def compare(self, stock, make, x, after=lambda y: y, **tolerance):
-        stock = stock.to(DEVICE, x.dtype)
+        stock = stock.to(x.dtype)
         for tensor in stock.state_dict().values():
             if tensor.is_floating_point():
                 tensor.uniform_(0.5, 1.5)
-        kiln = make(copy.deepcopy(stock))
+        kiln = make(copy.deepcopy(stock).to(DEVICE))
+        # Stock runs on the CPU: on a GPU, PyTorch 2.11 gets the gradient of a padded channels-last
+        # average wrong (pytorch/pytorch#188344).
+        stock_x = x.detach().cpu().requires_grad_()
         x.requires_grad_()
-        actual, expected = kiln(x), after(stock(x))
+        actual, expected = kiln(x), after(stock(stock_x))
+        tolerance["check_device"] = False
         assert_close(actual, expected, **tolerance)
-        assert_close(kiln.state_dict(), stock.state_dict())
+        assert_close(kiln.state_dict(), stock.state_dict(), check_device=False)
         # The gradient of a sum has strides of 0.
-        for dy in (torch.randn_like(expected), x.new_ones(()).expand_as(expected)):
+        for dy in (torch.randn_like(actual), x.new_ones(()).expand_as(actual)):
             assert_close(
                 torch.autograd.grad(actual, [x, *kiln.parameters()], dy, retain_graph=True),
-                torch.autograd.grad(expected, [x, *stock.parameters()], dy, retain_graph=True),
+                torch.autograd.grad(
+                    expected, [stock_x, *stock.parameters()], dy.cpu(), retain_graph=True
+                ),
                 **tolerance,
             )
 
