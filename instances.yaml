@@ -168,7 +168,11 @@ batchnorm_infer:
   - kernel: flat # packed channels-first
     types: [f16, bf16, f32]
     block_size: 256
-    depth: [2, 1, 4]
+    depth: 1
+  - kernel: flat # the same, for large 16-bit tensors
+    types: [f16, bf16]
+    block_size: 256
+    depth: 4
   - kernel: stream # channels-last, and channels-first with very short runs
     types: [f16, bf16, f32, f64]
     walk: rows

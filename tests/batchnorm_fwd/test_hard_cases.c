@@ -97,9 +97,11 @@ static void test_no_momentum(void) {
 
 int main(void) {
     const bench_hooks nan = {plant_nan, expect_nan_in_one_channel, "inv_std"};
-    const bench_hooks repetitive = {make_repetitive, NULL, "x"};
     test_definition();
-    check_line(&repetitive, "batchnorm-fwd --shape 60000,32 --split-k 1 --instance *rows*");
+    /* Long sums of coarsely spaced values round one way. */
+    check_line(
+        NULL,
+        "batchnorm-fwd --dtype bf16 --shape 60000,128 --split-k 1 --instance *rows_b256_[ds]*");
     for (int index = 0; index < 2; index++) {
         test_cancellation(both_layouts[index]);
         test_no_spread(both_layouts[index]);
