@@ -87,3 +87,16 @@ void bench_transform(const kiln_tensor *tensor, void *data, double (*function)(d
         kiln_reference_store(data, tensor->dtype, index, function(value));
     }
 }
+
+kiln_status bench_derive_running_var(const bench_problem *problem, void *const *data,
+                                     uint32_t given, bench_init init) {
+    (void)init;
+    for (int index = 0; index < problem->operand_count; index++) {
+        const bench_operand *operand = &problem->operands[index];
+        if (operand->name != NULL && strcmp(operand->name, "running_var") == 0 &&
+            (given >> index & 1) == 0) {
+            bench_transform(&operand->tensor, data[index], fabs);
+        }
+    }
+    return KILN_OK;
+}

@@ -36,4 +36,8 @@ bool bench_add_batchnorm_sums(bench_flags *flags, bench_problem *problem, int in
 /* Replaces each element of an input with a function of it. */
 void bench_transform(const kiln_tensor *tensor, void *data, double (*function)(double));
 
+/* A derive_inputs that keeps the operand running_var, if there is one, from being negative. */
+kiln_status bench_derive_running_var(const bench_problem *problem, void *const *data,
+                                     uint32_t given, bench_init init);
+
 #endif

@@ -87,16 +87,6 @@ static kiln_status reference(const bench_problem *problem, void *const *data) {
     return kiln_reference_batchnorm_fwd(&desc, &buffers);
 }
 
-/* A variance is not negative. */
-static kiln_status derive_inputs(const bench_problem *problem, void *const *data, uint32_t given,
-                                 bench_init init) {
-    (void)init;
-    if (data[RUNNING_VAR] != NULL && (given >> RUNNING_VAR & 1) == 0) {
-        bench_transform(&problem->operands[RUNNING_VAR].tensor, data[RUNNING_VAR], fabs);
-    }
-    return KILN_OK;
-}
-
 const bench_operation bench_batchnorm_fwd = {
     .verb = "batchnorm-fwd",
     .help = "    x scale bias -> y mean inv_std, and running_mean running_var "
@@ -108,5 +98,5 @@ const bench_operation bench_batchnorm_fwd = {
     .plan = make_plan,
     .run = run,
     .reference = reference,
-    .derive_inputs = derive_inputs,
+    .derive_inputs = bench_derive_running_var,
 };

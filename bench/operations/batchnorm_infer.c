@@ -60,16 +60,6 @@ static kiln_status reference(const bench_problem *problem, void *const *data) {
     return kiln_reference_batchnorm_infer(&desc, &buffers);
 }
 
-/* A variance is not negative. */
-static kiln_status derive_inputs(const bench_problem *problem, void *const *data, uint32_t given,
-                                 bench_init init) {
-    (void)init;
-    if (data[RUNNING_VAR] != NULL && (given >> RUNNING_VAR & 1) == 0) {
-        bench_transform(&problem->operands[RUNNING_VAR].tensor, data[RUNNING_VAR], fabs);
-    }
-    return KILN_OK;
-}
-
 const bench_operation bench_batchnorm_infer = {
     .verb = "batchnorm-infer",
     .help = "    x scale bias running_mean running_var -> y\n" BENCH_BATCHNORM_HELP
@@ -79,5 +69,5 @@ const bench_operation bench_batchnorm_infer = {
     .plan = make_plan,
     .run = run,
     .reference = reference,
-    .derive_inputs = derive_inputs,
+    .derive_inputs = bench_derive_running_var,
 };

@@ -64,6 +64,14 @@ static void close_relu(bench_trial *trial, void *unused) {
     trial_set(trial, "dy", 5, INFINITY);
 }
 
+/* With only two values in dy, long sums round one way. */
+static void make_repetitive(bench_trial *trial, void *unused) {
+    (void)unused;
+    for (int64_t at = 0; at < count_of(trial, "dy"); at++) {
+        trial_set(trial, "dy", at, trial_get(trial, "dy", at) < 1 ? 0.1 : 0.7);
+    }
+}
+
 int main(void) {
     const bench_hooks closed = {close_relu, expect_zeros, "dbias"};
     for (int index = 0; index < 2; index++) {
@@ -78,7 +86,7 @@ int main(void) {
                    "recompute",
                    layout);
     }
-    const bench_hooks repetitive = {make_repetitive, NULL, "dy"};
+    const bench_hooks repetitive = {.edit_inputs = make_repetitive};
     check_line(&repetitive, "batchnorm-bwd --shape 60000,32 --split-k 1 --instance *rows*");
     test_empty();
     check_hard_shapes("batchnorm-bwd");

@@ -37,12 +37,6 @@ void mislead_samples(bench_trial *trial, void *unused) {
     }
 }
 
-void make_repetitive(bench_trial *trial, void *name) {
-    for (int64_t at = 0; at < count_of(trial, name); at++) {
-        trial_set(trial, name, at, trial_get(trial, name, at) < 1 ? 0.1 : 0.7);
-    }
-}
-
 void plant_nan(bench_trial *trial, void *unused) {
     (void)unused;
     trial_set(trial, "x", 35, NAN);

@@ -16,9 +16,6 @@ void make_constant(bench_trial *trial, void *unused);
  */
 void mislead_samples(bench_trial *trial, void *unused);
 
-/* Leaves only two values in the input that `name` names, so that long sums round one way. */
-void make_repetitive(bench_trial *trial, void *name);
-
 /* For shape 3,8,5,7: channel 1's first value, which shares a vector with channel 0. */
 void plant_nan(bench_trial *trial, void *unused);
 
