@@ -1,11 +1,19 @@
 # The AMD platform: CMake's HIP language and the HIP runtime, from ROCm 6 or later.
 
-set(KILN_DEFAULT_TARGETS gfx90a gfx942 gfx1030 gfx1100 gfx1201)
 set(CMAKE_HIP_ARCHITECTURES gfx90a) # only for CMake's check of the compiler
 enable_language(HIP)
 find_path(KILN_HIP_INCLUDE_DIR hip/hip_runtime_api.h
   HINTS "${CMAKE_HIP_COMPILER_ROCM_ROOT}/include" REQUIRED)
 find_library(KILN_HIP_LIBRARY amdhip64 HINTS "${CMAKE_HIP_COMPILER_ROCM_ROOT}/lib" REQUIRED)
+
+# One chip of each family that this compiler knows.
+set(KILN_DEFAULT_TARGETS gfx90a gfx942 gfx1030 gfx1100)
+if(CMAKE_HIP_COMPILER_VERSION VERSION_GREATER_EQUAL 18) # ROCm 6.2
+  list(APPEND KILN_DEFAULT_TARGETS gfx1201)
+endif()
+if(CMAKE_HIP_COMPILER_VERSION VERSION_GREATER_EQUAL 20) # ROCm 7.0
+  list(APPEND KILN_DEFAULT_TARGETS gfx950)
+endif()
 
 set(KILN_PLATFORM_LINK_FLAGS "${KILN_HIP_LIBRARY}") # for programs that link the static library
 

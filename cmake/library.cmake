@@ -16,13 +16,14 @@ set_target_properties(kiln PROPERTIES C_VISIBILITY_PRESET hidden)
 include("${CMAKE_CURRENT_LIST_DIR}/${KILN_PLATFORM}.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/generate.cmake")
 
-file(GLOB sources CONFIGURE_DEPENDS "${runtime}/*/*.c")
-list(REMOVE_ITEM sources "${runtime}/platform/gpu.c")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${runtime}" "${runtime}/*.c")
+list(FILTER sources EXCLUDE REGEX "^platform/(gpu[.]c$|.*/)") # each platform adds its own
+list(TRANSFORM sources PREPEND "${runtime}/")
 if(KILN_PLATFORM STREQUAL nvidia)
   list(REMOVE_ITEM sources "${runtime}/platform/hopper_absent.c")
 endif()
 # Kernels that have no tuning, and so no template.
-file(GLOB fixed_kernels CONFIGURE_DEPENDS "${runtime}/*/*.hip")
+file(GLOB_RECURSE fixed_kernels CONFIGURE_DEPENDS "${runtime}/*.hip")
 target_sources(kiln PRIVATE ${sources} ${fixed_kernels})
 foreach(source IN LISTS fixed_kernels)
   kiln_compile_kernels("${source}" TRUE ${KILN_TARGET_NAMES})
