@@ -54,6 +54,9 @@ static void print_explanation(const bench_sweep *sweep) {
 
 void bench_print_table(const bench_sweep *sweep, const char *line) {
     printf("%s\n  on %s", line, sweep->device.name);
+    if (sweep->settings->beside_units > 0) {
+        printf(" less %d compute units", (int)sweep->settings->beside_units);
+    }
     if (sweep->floor_microseconds > 0) {
         printf(", floor %.1f us", sweep->floor_microseconds);
     }

@@ -1,6 +1,8 @@
 #include "bench/settings.h"
 
 #include <inttypes.h>
+#include <kiln/device.h>
+#include <string.h>
 #include <strings.h>
 
 enum { ALLOCATION_ALIGNMENT = 256, MOST_SWEPT_SPLIT = 512 };
@@ -12,6 +14,8 @@ const char bench_settings_help[] =
     "  --split-k N,...|all        force the split of long sums; 0 is each instance's own choice,\n"
     "                             and all adds the powers of two to that\n"
     "  --workspace-limit BYTES    the most workspace that a plan may use\n"
+    "  --beside N                 time, and check the bits, while another stream holds N compute "
+    "units\n"
     "  --no-verify, --no-time     leave out a step\n"
     "  --init zeros|ones|integers|uniform|normal, --seed N   the input data (normal, 1)\n"
     "  --offset N                 move every operand N elements off its aligned address\n"
@@ -60,6 +64,22 @@ static bool take_splits(bench_flags *flags, bench_settings *settings) {
     return true;
 }
 
+static bool take_beside(bench_flags *flags, bench_settings *settings) {
+    kiln_device_info device = {.size = sizeof device};
+    BENCH_TRY(bench_take_integer(flags, "--beside", 0, INT32_MAX, &settings->beside_units));
+    if (settings->beside_units == 0) {
+        return true;
+    }
+    BENCH_TRY(bench_ok(kiln_device_get_info(&device)));
+    if (strcmp(device.platform, "host") == 0) {
+        return bench_fail("--beside needs a GPU: the host platform runs one kernel at a time");
+    }
+    return settings->beside_units < device.compute_units ||
+           bench_fail("--beside is %" PRId64
+                      "; leave at least one of the device's %d compute units",
+                      settings->beside_units, device.compute_units);
+}
+
 bool bench_take_settings(bench_flags *flags, bench_settings *settings) {
     int init = (int)settings->init;
     settings->verifies &= !bench_take_switch(flags, "--no-verify");
@@ -69,7 +89,7 @@ bool bench_take_settings(bench_flags *flags, bench_settings *settings) {
     BENCH_TRY(bench_take_choice(flags, "--init", "zeros|ones|integers|uniform|normal", &init));
     settings->init = (bench_init)init;
     return bench_take_text(flags, "--instance", &settings->instances) &&
-           take_splits(flags, settings) &&
+           take_splits(flags, settings) && take_beside(flags, settings) &&
            bench_take_integer(flags, "--seed", 0, INT64_MAX, &settings->seed) &&
            bench_take_integer(flags, "--offset", 0, 1 << 20, &settings->offset) &&
            bench_take_integer(flags, "--guard", 0, 1 << 24, &settings->guard_bytes) &&

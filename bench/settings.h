@@ -14,6 +14,7 @@ typedef struct bench_settings {
     int64_t offset; /* elements */
     int64_t guard_bytes;
     int64_t workspace_limit; /* negative: none */
+    int64_t beside_units;    /* compute units that a neighbour holds */
     int split_count;
     int64_t splits[BENCH_MOST_SPLITS]; /* 0: each instance's own choice */
     const char *inputs_folder;

@@ -12,10 +12,17 @@ static const double TOTAL_MICROSECONDS = 8000;
 static const double SLOW_MICROSECONDS = 3000;
 enum { LEAST_REPLAYS = 3, MOST_REPLAYS = 9 };
 
+/* A neighbour stays for the making of the graph, START and then CAPTURE a call, and for PATIENCE
+ * times as long as the calls should take on the units that it leaves them. */
+static const double START_MICROSECONDS = 40000;
+static const double CAPTURE_MICROSECONDS = 50;
+static const double PATIENCE = 5;
+
 typedef struct series {
     const bench_trial *trial;
     const kiln_plan *plan;
     int64_t calls;
+    double alone_microseconds; /* of a call. If not 0, the series runs beside the neighbour. */
 } series;
 
 static kiln_status enqueue_series(void *context, kiln_stream stream) {
@@ -27,6 +34,23 @@ static kiln_status enqueue_series(void *context, kiln_stream stream) {
     return status;
 }
 
+static bool replay_series(series *own, int replays, double *times) {
+    const int32_t units = (int32_t)own->trial->settings->beside_units;
+    if (units == 0 || own->alone_microseconds == 0) {
+        return bench_ok(kiln_measure_time(enqueue_series, own, replays, times));
+    }
+    const kiln_device_info *device = &own->trial->device;
+    const double share = (double)(device->compute_units - units) / device->compute_units;
+    const double call = CAPTURE_MICROSECONDS + PATIENCE * replays * own->alone_microseconds / share;
+    const double patience = fmin(START_MICROSECONDS + call * (double)own->calls, 60e6);
+    return bench_ok(kiln_measure_time_beside(units, patience, enqueue_series, own, replays, times));
+}
+
+bool bench_replay_once(const bench_trial *trial, const kiln_plan *plan, double *microseconds) {
+    series own = {trial, plan, 1, *microseconds};
+    return replay_series(&own, 1, microseconds);
+}
+
 static int compare_times(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
@@ -34,18 +58,19 @@ static int compare_times(const void *a, const void *b) {
 /* The median time of a call. One more replay goes first, to warm up. */
 static bool time_series(series *own, int replays, double *microseconds) {
     double times[MOST_REPLAYS + 1];
-    BENCH_TRY(bench_ok(kiln_measure_time(enqueue_series, own, replays + 1, times)));
+    BENCH_TRY(replay_series(own, replays + 1, times));
     qsort(times + 1, (size_t)replays, sizeof *times, compare_times);
     *microseconds = times[1 + replays / 2] / (double)own->calls;
     return true;
 }
 
 bool bench_time(bench_trial *trial, const kiln_plan *plan, double *microseconds) {
-    series own = {trial, plan, 1};
+    series own = {trial, plan, 1, 0};
     BENCH_TRY(bench_trial_fit_workspace(trial, plan));
     BENCH_TRY(time_series(&own, 1, microseconds));
+    own.alone_microseconds = *microseconds;
     if (*microseconds > SLOW_MICROSECONDS) {
-        return true;
+        return trial->settings->beside_units == 0 || time_series(&own, 1, microseconds);
     }
     const double round = fmax(*microseconds, 1) * (double)trial->sets;
     const double rounds = ceil(GRAPH_MICROSECONDS / round);

@@ -1,6 +1,7 @@
 #include "bench/verify.h"
 
 #include "bench/elements.h"
+#include "bench/timing.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -87,20 +88,24 @@ static bool download_outputs(bench_trial *trial) {
     return true;
 }
 
-static bool execute(bench_trial *trial, const kiln_plan *plan, uint8_t workspace_byte) {
+static bool reset(bench_trial *trial, const kiln_plan *plan, uint8_t workspace_byte) {
     for (int index = 0; index < trial->problem->operand_count; index++) {
         const bench_operand *operand = &trial->problem->operands[index];
         BENCH_TRY(operand->role != BENCH_OUTPUT ||
                   bench_upload(&trial->placements[operand->home], trial->inputs[operand->home]));
     }
     BENCH_TRY(bench_trial_fit_workspace(trial, plan));
-    BENCH_TRY(bench_ok(kiln_device_fill(bench_address(&trial->workspace, 0), workspace_byte,
-                                        kiln_plan_workspace_bytes(plan))));
+    return bench_ok(kiln_device_fill(bench_address(&trial->workspace, 0), workspace_byte,
+                                     kiln_plan_workspace_bytes(plan)));
+}
+
+static bool execute(bench_trial *trial, const kiln_plan *plan) {
+    BENCH_TRY(reset(trial, plan, BENCH_POISON));
     return bench_ok(bench_trial_enqueue(trial, plan, 0, NULL)) && bench_ok(kiln_stream_wait(NULL));
 }
 
 bool bench_run_once(bench_trial *trial, const kiln_plan *plan) {
-    return execute(trial, plan, BENCH_POISON) &&
+    return execute(trial, plan) &&
            (!bench_needs_outputs(trial->settings) || download_outputs(trial));
 }
 
@@ -130,14 +135,25 @@ static bool check_outputs(bench_trial *trial, uint64_t digest, bench_verdict *ve
     return true;
 }
 
+/* From a graph, on another workspace; then beside the neighbour, if there is one. */
+static bool check_reruns(bench_trial *trial, const kiln_plan *plan, uint64_t first) {
+    double microseconds = 0;
+    for (int rerun = 0; rerun < (trial->settings->beside_units > 0 ? 2 : 1); rerun++) {
+        uint64_t digest = 0;
+        BENCH_TRY(reset(trial, plan, 0) && bench_replay_once(trial, plan, &microseconds));
+        BENCH_TRY(bench_trial_digest(trial, BENCH_OUTPUT, &digest));
+        BENCH_TRY(digest == first ||
+                  bench_fail("a %s gave different bits",
+                             rerun == 0 ? "second run" : "run beside the neighbour"));
+    }
+    return true;
+}
+
 static bool check_plan(bench_trial *trial, const kiln_plan *plan, bench_verdict *verdict) {
     uint64_t first = 0;
-    uint64_t second = 0;
-    BENCH_TRY(execute(trial, plan, BENCH_POISON) && check_surroundings(trial));
+    BENCH_TRY(execute(trial, plan) && check_surroundings(trial));
     BENCH_TRY(bench_trial_digest(trial, BENCH_OUTPUT, &first));
-    BENCH_TRY(check_outputs(trial, first, verdict));
-    BENCH_TRY(execute(trial, plan, 0) && bench_trial_digest(trial, BENCH_OUTPUT, &second));
-    return first == second || bench_fail("a second run gave different bits");
+    return check_outputs(trial, first, verdict) && check_reruns(trial, plan, first);
 }
 
 bench_verdict bench_verify(bench_trial *trial, const kiln_plan *plan) {

@@ -5,8 +5,6 @@
 
 #include <kiln/measure.h>
 
-extern const kiln_kernel kiln_probe_kernels[];
-
 enum { STREAM_REPLAYS = 8, STREAM_CACHE_MULTIPLE = 20, MOST_DIGEST_BLOCKS = 256 };
 enum { STREAM_BLOCK_VECTORS = KILN_PROBE_THREADS * KILN_PROBE_STREAM_DEPTH };
 

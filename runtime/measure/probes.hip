@@ -40,7 +40,33 @@ KILN_KERNEL(digest, kiln_probe_args, THREADS, 4) {
     ((uint64_t *)args.destination)[thread] = sum;
 }
 
+/* Launched with all of a compute unit's shared memory, so that each block has a unit to itself. Its
+ * other threads wait at the barrier, and keep their places. */
+KILN_KERNEL(neighbour, kiln_neighbour_args, KILN_NEIGHBOUR_THREADS, 1) {
+    volatile kiln_neighbour_words *words = args.words;
+    if (threadIdx.x == 0) {
+        words->states[blockIdx.x] = KILN_NEIGHBOUR_RESIDENT;
+        int64_t polls = 0;
+        KILN_UNROLL_BY(1)
+        while (polls < args.polls && words->ended_replays < args.replays) {
+            polls++;
+        }
+        words->states[blockIdx.x] =
+            polls < args.polls ? KILN_NEIGHBOUR_DISMISSED : KILN_NEIGHBOUR_GAVE_UP;
+    }
+    kiln_block_barrier();
+}
+
+KILN_KERNEL(count_replay, kiln_neighbour_args, THREADS, 1) {
+    volatile kiln_neighbour_words *words = args.words;
+    if (threadIdx.x == 0) {
+        words->ended_replays = words->ended_replays + 1;
+    }
+}
+
 KILN_RECORD kiln_kernel kiln_probe_kernels[] = {
     {KILN_ENTRY(stream), THREADS, 4, 0},
     {KILN_ENTRY(digest), THREADS, 4, 0},
+    {KILN_ENTRY(neighbour), KILN_NEIGHBOUR_THREADS, 1, 0},
+    {KILN_ENTRY(count_replay), THREADS, 1, 0},
 };

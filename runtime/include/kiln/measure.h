@@ -15,6 +15,15 @@ typedef kiln_status kiln_enqueue_function(void *context, kiln_stream stream);
 KILN_API kiln_status kiln_measure_time(kiln_enqueue_function *enqueue, void *context,
                                        int32_t replays, double *microseconds);
 
+/* The same, while a kernel on another stream holds `units` compute units, with all their shared
+ * memory. That kernel leaves after the last replay, or else once at least `patience_microseconds`
+ * (a minute at most) have passed; the call then fails with KILN_DEVICE_ERROR, since the work waited
+ * for it. Run the work once beforehand: a kernel's first launch may wait for an idle device. The
+ * host platform does not support this. */
+KILN_API kiln_status kiln_measure_time_beside(int32_t units, double patience_microseconds,
+                                              kiln_enqueue_function *enqueue, void *context,
+                                              int32_t replays, double *microseconds);
+
 /* Bytes read plus bytes written each second by a streaming kernel, far out of cache. */
 KILN_API kiln_status kiln_measure_bandwidth(double *bytes_per_second);
 
