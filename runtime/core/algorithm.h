@@ -20,11 +20,30 @@ typedef struct kiln_request {
     int32_t alignment;      /* that the buffers will have; the planner enforces it */
     double time_to_beat;    /* microseconds: the lowest estimate so far, or infinity */
     bool explain;           /* whether anybody will read a refusal's reason */
+    const kiln_instance *instance; /* the only one to try, or NULL */
 } kiln_request;
+
+/* One buffer's alignment in bytes. In a child plan it may be more than request->alignment. */
+static inline int32_t kiln_operand_alignment(const kiln_request *request, int index) {
+    const int32_t own = request->problem->operands[index].alignment;
+    return own != 0 ? own : request->alignment;
+}
+
+typedef struct kiln_child kiln_child;
+
+/* Only core/child.c reads and writes this. */
+typedef struct kiln_children {
+    kiln_child *first;
+    size_t workspace_bytes; /* the most that one of them needs */
+    int32_t loop;           /* that the next one joins */
+    int64_t turns;
+} kiln_children;
 
 /* How one instance would run one problem. The planner zeroes all but `state`, with a split of 1. */
 typedef struct kiln_schedule {
-    const kiln_instance *instance;
+    const kiln_instance *instance; /* in a frame's schedule, its main child's */
+    bool is_frame;
+    kiln_children children;
     double microseconds; /* estimated; the lowest is chosen */
     size_t workspace_bytes;
     int32_t split;

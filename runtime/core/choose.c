@@ -1,5 +1,7 @@
 #include "core/choose.h"
 
+#include "core/child.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -41,7 +43,7 @@ static bool meets_options(const kiln_request *request, const kiln_schedule *sche
     for (int index = 0; index < problem->operand_count; index++) {
         const kiln_operand *operand = &problem->operands[index];
         const int32_t needed = schedule->alignments[index];
-        if (needed > request->alignment &&
+        if (needed > kiln_operand_alignment(request, index) &&
             (size_t)needed > kiln_dtype_size(operand->tensor.dtype)) {
             return kiln_refuse(request, "it needs %s aligned to %d bytes", operand->name, needed);
         }
@@ -56,30 +58,98 @@ static bool meets_options(const kiln_request *request, const kiln_schedule *sche
     return true;
 }
 
-/* Instances mostly share one list of targets. `good_targets` is the last that had the device's. */
-static bool try_instance(const kiln_request *request, const kiln_instance *instance,
-                         const char **good_targets, kiln_schedule *schedule) {
+/* Candidates are scheduled one after another, and the best so far is kept. */
+typedef struct contest {
+    kiln_request request;     /* with the best one's time */
+    const char *good_targets; /* instances mostly share one list; the last that had the device's */
+    bool has_winner;
+    kiln_schedule *winner;
+    kiln_schedule candidate;
+} contest;
+
+static kiln_schedule *begin_candidate(contest *held, const kiln_instance *instance) {
+    kiln_schedule *candidate = &held->candidate;
+    memset(candidate, 0, offsetof(kiln_schedule, state));
+    candidate->instance = instance;
+    candidate->is_frame = instance == NULL;
+    candidate->children.turns = 1;
+    candidate->split = 1;
+    return candidate;
+}
+
+static void judge(contest *held, bool applies) {
+    kiln_schedule *candidate = &held->candidate;
+    const double time = held->request.time_to_beat;
+    const bool wins = candidate->microseconds < time || (!held->has_winner && time == INFINITY);
+    if (!applies || !wins || !meets_options(&held->request, candidate)) {
+        kiln_free_children(candidate);
+        return;
+    }
+    if (held->has_winner) {
+        kiln_free_children(held->winner);
+    }
+    *held->winner = *candidate;
+    held->has_winner = true;
+    held->request.time_to_beat = candidate->microseconds;
+}
+
+static bool can_run(contest *held, const kiln_instance *instance) {
+    const kiln_request *request = &held->request;
     if (instance->function != request->problem->function) {
         return kiln_refuse(request, "it is for another function");
     }
-    if (instance->targets != *good_targets && !is_built_for(instance, request->device->target)) {
+    if (instance->targets != held->good_targets &&
+        !is_built_for(instance, request->device->target)) {
         return kiln_refuse(request, "it is built for%sand this device is %s", instance->targets,
                            request->device->target);
     }
-    *good_targets = instance->targets;
+    held->good_targets = instance->targets;
     if (request->problem->has_negative_stride && !instance->algorithm->takes_negative_strides) {
         return kiln_refuse(request, "a stride is negative");
     }
-    memset(schedule, 0, offsetof(kiln_schedule, state));
-    schedule->instance = instance;
-    schedule->split = 1;
-    return instance->algorithm->schedule(request, schedule) && meets_options(request, schedule);
+    return true;
+}
+
+static void enter_instance(contest *held, const kiln_instance *instance) {
+    if (can_run(held, instance)) {
+        judge(held, instance->algorithm->schedule(&held->request, begin_candidate(held, instance)));
+    }
+}
+
+static void enter_row(contest *held, const kiln_table_row *row) {
+    const kiln_instance *named = held->request.instance;
+    for (size_t index = 0; named != NULL && index < row->count; index++) {
+        if (row->instances[index] == named && row_serves(&held->request, row)) {
+            enter_instance(held, named);
+        }
+    }
+    const size_t count = named == NULL && row_serves(&held->request, row) ? row->count : 0;
+    for (size_t index = 0; index < count; index++) {
+        enter_instance(held, row->instances[index]);
+    }
+}
+
+bool kiln_choose_cheapest(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_problem *problem = request->problem;
+    contest held;
+    held.request = *request;
+    held.good_targets = NULL;
+    held.has_winner = false;
+    held.winner = schedule;
+    for (size_t row = 0; row < problem->operation->row_count; row++) {
+        enter_row(&held, &problem->operation->rows[row]);
+    }
+    for (kiln_frame *const *frame = problem->frames; frame != NULL && *frame != NULL; frame++) {
+        judge(&held, (*frame)(&held.request, begin_candidate(&held, NULL)));
+    }
+    return held.has_winner;
 }
 
 bool kiln_try_instance(const kiln_request *request, const kiln_table_row *row,
                        const kiln_instance *instance, kiln_schedule *schedule) {
-    const char *good_targets = NULL;
-    return row_serves(request, row) && try_instance(request, instance, &good_targets, schedule);
+    kiln_request named = *request;
+    named.instance = instance;
+    return row_serves(request, row) && kiln_choose_cheapest(&named, schedule);
 }
 
 const kiln_instance *kiln_find_instance(const kiln_operation *operation, const char *name,
@@ -111,27 +181,6 @@ kiln_status kiln_choose_named(const kiln_request *request, const char *name,
         return kiln_fail(KILN_UNSUPPORTED, "%s refuses: %s", name, kiln_last_error());
     }
     return KILN_OK;
-}
-
-bool kiln_choose_cheapest(const kiln_request *request, kiln_schedule *schedule) {
-    const kiln_operation *operation = request->problem->operation;
-    kiln_request contest = *request;
-    kiln_schedule candidate;
-    bool found = false;
-    const char *good_targets = NULL;
-    for (size_t row_index = 0; row_index < operation->row_count; row_index++) {
-        const kiln_table_row *row = &operation->rows[row_index];
-        const size_t count = row_serves(request, row) ? row->count : 0;
-        for (size_t index = 0; index < count; index++) {
-            if (try_instance(&contest, row->instances[index], &good_targets, &candidate) &&
-                (!found || candidate.microseconds < contest.time_to_beat)) {
-                *schedule = candidate;
-                contest.time_to_beat = candidate.microseconds;
-                found = true;
-            }
-        }
-    }
-    return found;
 }
 
 kiln_status kiln_fail_to_choose(const kiln_request *request) {

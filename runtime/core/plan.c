@@ -1,5 +1,6 @@
 #include "core/plan.h"
 
+#include "core/child.h"
 #include "core/choose.h"
 #include "platform/platform.h"
 #include "tunings/tunings.h"
@@ -33,8 +34,12 @@ static kiln_status read_options(const kiln_plan_options *given, kiln_plan_option
     return KILN_OK;
 }
 
-static kiln_status prepare(const kiln_instance *instance) {
-    for (int index = 0; index < KILN_MAX_KERNELS; index++) {
+static kiln_status prepare(const kiln_schedule *schedule) {
+    const kiln_instance *instance = schedule->instance;
+    for (const kiln_child *child = schedule->children.first; child != NULL; child = child->next) {
+        KILN_TRY(prepare(&child->schedule));
+    }
+    for (int index = 0; index < KILN_MAX_KERNELS && !schedule->is_frame; index++) {
         if (instance->kernels[index].entry != NULL) {
             KILN_TRY(kiln_platform_prepare(&instance->kernels[index]));
         }
@@ -54,6 +59,22 @@ static bool needs_alignment(const kiln_plan *plan) {
 
 static void add_reason(kiln_plan *plan, const char *words) {
     strncat(plan->reason, words, sizeof plan->reason - strlen(plan->reason) - 1);
+}
+
+/* Names every child but the main ones, and gives the number named so far. */
+static int add_children_to_reason(kiln_plan *plan, const kiln_schedule *schedule, int count) {
+    for (const kiln_child *child = schedule->children.first; child != NULL; child = child->next) {
+        if (!child->is_main) {
+            add_reason(plan, count++ == 0 ? "; child plans do the rest: " : ", ");
+            if (child->function != NULL) {
+                add_reason(plan, child->function);
+                add_reason(plan, " by ");
+            }
+            add_reason(plan, child->schedule.instance->name);
+        }
+        count = add_children_to_reason(plan, &child->schedule, count);
+    }
+    return count;
 }
 
 static kiln_status choose(kiln_plan *plan, kiln_request request, const kiln_plan_options *options) {
@@ -90,10 +111,13 @@ static kiln_status fill_plan(kiln_plan *plan, const kiln_problem *problem,
     };
     plan->problem = *problem;
     plan->has_reserve = false;
+    plan->tuned.children.first = NULL;
+    plan->reserve.children.first = NULL;
     KILN_TRY(kiln_platform_device(&plan->device, &request.device));
     KILN_TRY(choose(plan, request, options));
-    KILN_TRY(prepare(plan->tuned.instance));
-    return plan->has_reserve ? prepare(plan->reserve.instance) : KILN_OK;
+    add_children_to_reason(plan, &plan->tuned, 0);
+    KILN_TRY(prepare(&plan->tuned));
+    return plan->has_reserve ? prepare(&plan->reserve) : KILN_OK;
 }
 
 kiln_status kiln_plan_begin(kiln_plan **plan) {
@@ -114,20 +138,11 @@ kiln_status kiln_plan_create(const kiln_problem *problem, const kiln_plan_option
     }
     const kiln_status status = fill_plan(made, problem, &known);
     if (status != KILN_OK) {
-        free(made);
+        kiln_plan_destroy(made);
         return status;
     }
     *plan = made;
     return KILN_OK;
-}
-
-static bool writes_anything(const kiln_problem *problem) {
-    for (int index = 0; index < problem->operand_count; index++) {
-        if (problem->operands[index].is_output && problem->operands[index].span.end > 0) {
-            return true;
-        }
-    }
-    return false;
 }
 
 static kiln_status schedule_for(const kiln_plan *plan, const kiln_call *call,
@@ -176,10 +191,7 @@ kiln_status kiln_plan_run(const kiln_plan *plan, const kiln_operation *operation
     const kiln_schedule *schedule = NULL;
     KILN_TRY(kiln_check_call(problem, call, plan->tuned.workspace_bytes));
     KILN_TRY(schedule_for(plan, call, &schedule));
-    if (!writes_anything(problem)) {
-        return KILN_OK;
-    }
-    return schedule->instance->algorithm->launch(schedule, call);
+    return kiln_writes_anything(problem) ? kiln_launch(schedule, call) : KILN_OK;
 }
 
 size_t kiln_plan_workspace_bytes(const kiln_plan *plan) {
@@ -203,5 +215,9 @@ kiln_status kiln_plan_get_info(const kiln_plan *plan, kiln_plan_info *info) {
 }
 
 void kiln_plan_destroy(kiln_plan *plan) {
+    if (plan != NULL) {
+        kiln_free_children(&plan->tuned);
+        kiln_free_children(&plan->reserve);
+    }
     free(plan);
 }

@@ -53,6 +53,15 @@ static bool is_used(const kiln_operand *operand) {
     return operand->span.end > operand->span.first;
 }
 
+bool kiln_writes_anything(const kiln_problem *problem) {
+    for (int index = 0; index < problem->operand_count; index++) {
+        if (problem->operands[index].is_output && is_used(&problem->operands[index])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool spans_meet(const void *a, kiln_span a_span, const void *b, kiln_span b_span) {
     const int64_t distance = (int64_t)((uintptr_t)b - (uintptr_t)a);
     return distance < a_span.end - b_span.first && distance > a_span.first - b_span.end;

@@ -6,7 +6,16 @@
 #include "core/instance.h"
 #include "core/tensor.h"
 
-#define KILN_MAX_OPERANDS 12
+/* Enough for a convolution with the largest functions before and after it. */
+#define KILN_MAX_OPERANDS 32
+
+struct kiln_request;
+struct kiln_schedule;
+
+/* Schedules a problem as child plans (core/child.h), in competition with the instances that take it
+ * as it is. It returns plain false for a problem that it has nothing to offer, and refuses with a
+ * reason only where that says more than the instance's own. */
+typedef bool kiln_frame(const struct kiln_request *request, struct kiln_schedule *schedule);
 
 typedef struct kiln_operand {
     const char *name;   /* NULL: this problem has no such operand */
@@ -14,6 +23,7 @@ typedef struct kiln_operand {
     kiln_span span;
     bool is_output;
     uint32_t may_replace; /* bit i: may be written over operand i, if laid out alike */
+    int32_t alignment;    /* that a child's buffer has; see kiln_operand_alignment */
 } kiln_operand;
 
 typedef struct kiln_problem {
@@ -22,6 +32,7 @@ typedef struct kiln_problem {
     int rank;
     const kiln_function *function; /* that an instance must have been built for, or NULL */
     uint64_t settings_key;         /* see kiln_add_setting */
+    kiln_frame *const *frames;     /* may be NULL, or else ends with NULL */
     bool has_negative_stride;
     int operand_count;
     kiln_operand operands[KILN_MAX_OPERANDS];
@@ -53,6 +64,8 @@ void kiln_add_setting(kiln_problem *problem, const char *name, int64_t value);
 
 uint64_t kiln_mix(uint64_t key, int64_t value);
 uint64_t kiln_mix_text(uint64_t key, const char *text);
+
+bool kiln_writes_anything(const kiln_problem *problem);
 
 /* Refuses null and misaligned pointers, a short workspace, and writes that would overlap. */
 kiln_status kiln_check_call(const kiln_problem *problem, const kiln_call *call,

@@ -21,28 +21,27 @@ static kiln_status check_list(const char *kind, const kiln_tensor *tensors, size
     return tensors != NULL ? KILN_OK : kiln_invalid("%ss is NULL", kind);
 }
 
-static kiln_status add_operands(kiln_problem *problem, const kiln_elementwise_desc *desc) {
+static kiln_status add_operands(kiln_problem *problem, const kiln_tensor *inputs,
+                                const kiln_tensor *outputs) {
     const kiln_function *function = problem->function;
-    KILN_TRY(check_list("input", desc->inputs, desc->input_count, function, function->input_count));
-    KILN_TRY(
-        check_list("output", desc->outputs, desc->output_count, function, function->output_count));
-    for (size_t index = 0; index < desc->input_count; index++) {
-        KILN_TRY(
-            kiln_add_input(problem, (int)index, function->inputs[index], &desc->inputs[index]));
+    for (size_t index = 0; index < function->input_count; index++) {
+        KILN_TRY(kiln_add_input(problem, (int)index, function->inputs[index], &inputs[index]));
     }
-    const uint32_t all_inputs = (1U << desc->input_count) - 1;
-    for (size_t index = 0; index < desc->output_count; index++) {
+    const uint32_t all_inputs = (1U << function->input_count) - 1;
+    for (size_t index = 0; index < function->output_count; index++) {
         KILN_TRY(kiln_add_output(problem, problem->operand_count, function->outputs[index],
-                                 &desc->outputs[index], all_inputs));
+                                 &outputs[index], all_inputs));
     }
     return KILN_OK;
 }
 
-static kiln_status describe(kiln_elementwise_problem *problem, const kiln_elementwise_desc *desc) {
+kiln_status kiln_elementwise_describe(kiln_elementwise_problem *problem,
+                                      const kiln_function *function, const kiln_tensor *inputs,
+                                      const kiln_tensor *outputs) {
     kiln_problem *common = &problem->common;
-    KILN_TRY(kiln_function_find(desc->function, &common->function));
-    KILN_TRY(add_operands(common, desc));
-    const kiln_operand *output = &common->operands[desc->input_count];
+    common->function = function;
+    KILN_TRY(add_operands(common, inputs, outputs));
+    const kiln_operand *output = &common->operands[function->input_count];
     KILN_TRY(kiln_check_rank(output->name, &output->tensor, 1, KILN_EW_MAX_RANK));
     for (int index = 0; index < common->operand_count; index++) {
         const kiln_operand *operand = &common->operands[index];
@@ -53,9 +52,18 @@ static kiln_status describe(kiln_elementwise_problem *problem, const kiln_elemen
     common->operation = &kiln_elementwise_table;
     common->types[0] = output->tensor.dtype;
     common->rank = output->tensor.rank;
-    problem->input_count = (int)desc->input_count;
+    problem->input_count = (int)function->input_count;
     kiln_elementwise_merge_axes(problem);
     return KILN_OK;
+}
+
+static kiln_status read_desc(kiln_elementwise_problem *problem, const kiln_elementwise_desc *desc) {
+    const kiln_function *function = NULL;
+    KILN_TRY(kiln_function_find(desc->function, &function));
+    KILN_TRY(check_list("input", desc->inputs, desc->input_count, function, function->input_count));
+    KILN_TRY(
+        check_list("output", desc->outputs, desc->output_count, function, function->output_count));
+    return kiln_elementwise_describe(problem, function, desc->inputs, desc->outputs);
 }
 
 kiln_status kiln_elementwise_plan(const kiln_elementwise_desc *desc,
@@ -65,7 +73,7 @@ kiln_status kiln_elementwise_plan(const kiln_elementwise_desc *desc,
     KILN_TRY(kiln_plan_begin(plan));
     KILN_TRY(kiln_read_struct("desc", desc, KILN_SIZE_THROUGH(kiln_elementwise_desc, output_count),
                               &known, sizeof known));
-    KILN_TRY(describe(&problem, &known));
+    KILN_TRY(read_desc(&problem, &known));
     return kiln_plan_create(&problem.common, options, plan);
 }
 

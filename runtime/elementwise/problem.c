@@ -90,6 +90,7 @@ kiln_elementwise_state *kiln_elementwise_begin(const kiln_request *request,
     kiln_elementwise_state *state = KILN_STATE(kiln_elementwise_state, schedule);
     memset(state, 0, sizeof *state);
     state->is_f64 = problem->is_f64;
+    state->scalar_count = (int32_t)problem->common.function->scalar_count;
     for (int operand = 0; operand < problem->common.operand_count; operand++) {
         state->args.operands.dtypes[operand] = problem->common.operands[operand].tensor.dtype;
     }
@@ -120,7 +121,7 @@ kiln_status kiln_elementwise_launch(const kiln_schedule *schedule, const kiln_ca
     for (int operand = 0; operand < KILN_EW_OPERANDS; operand++) {
         operands->buffers[operand] = call->buffers[operand];
     }
-    for (int scalar = 0; scalar < KILN_MAX_SCALARS; scalar++) {
+    for (int scalar = 0; scalar < state.scalar_count; scalar++) {
         if (state.is_f64) {
             operands->scalars.f64[scalar] = call->scalars[scalar];
         } else {

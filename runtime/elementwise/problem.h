@@ -20,6 +20,7 @@ typedef struct kiln_elementwise_state {
     int32_t kernel;
     int64_t blocks;
     bool is_f64;
+    int32_t scalar_count;
     union {
         kiln_elementwise_operands operands;
         kiln_elementwise_general_args general;
@@ -29,6 +30,11 @@ typedef struct kiln_elementwise_state {
         kiln_elementwise_staged_args staged;
     } args;
 } kiln_elementwise_state;
+
+/* Checks the tensors, and fills in a zeroed problem. */
+kiln_status kiln_elementwise_describe(kiln_elementwise_problem *problem,
+                                      const kiln_function *function, const kiln_tensor *inputs,
+                                      const kiln_tensor *outputs);
 
 /* Fills in the rest from `common` and `input_count`. */
 void kiln_elementwise_merge_axes(kiln_elementwise_problem *problem);

@@ -1,0 +1,23 @@
+/* Elementwise problems as child plans of any operation. core/child.h has the contract. All views of
+ * one child have the same lengths, of rank 1 to 6, and each its own floating type and strides. */
+#ifndef KILN_ELEMENTWISE_CHILD_H
+#define KILN_ELEMENTWISE_CHILD_H
+
+#include "core/child.h"
+
+/* `views` has the function's inputs and then its outputs. Its scalars start at this index in the
+ * parent's. */
+bool kiln_add_function(const kiln_request *request, kiln_schedule *schedule,
+                       const kiln_function *function, const kiln_view *views, int first_scalar);
+
+/* With any change of layout or type. */
+bool kiln_add_copy(const kiln_request *request, kiln_schedule *schedule, const kiln_view *from,
+                   const kiln_view *to);
+
+bool kiln_add_zeros(const kiln_request *request, kiln_schedule *schedule, const kiln_view *to);
+
+/* The same for a function without scalars that the catalog has under this name. */
+bool kiln_add_named_function(const kiln_request *request, kiln_schedule *schedule, const char *name,
+                             const kiln_view *views, size_t view_count);
+
+#endif
