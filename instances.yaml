@@ -475,6 +475,9 @@ functions:
   copy: # with a change of type or layout
     inputs: [a]
     outputs: {out: a}
+  zeros_like: # plans fill with this, and change layouts with copy
+    inputs: [a]
+    outputs: {out: "select(0, a, 0)"}
   scale:
     inputs: [a]
     scalars: {alpha: 1}
