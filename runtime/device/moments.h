@@ -1,0 +1,118 @@
+/* The mean and the variance of any finite values, from plain sums.
+ *
+ * Values are summed in a *frame*, as d = x * shrink - center. The sums of d and d * d give the
+ * variance without cancellation if the center is near the mean, and without overflow if d is small
+ * enough. A guess nearly always does, and the sums themselves show when it did not: the frame is
+ * then mended, and the values are summed again. Parts that were summed apart, each in a frame of
+ * its own, are merged as moments, in double. */
+#ifndef KILN_DEVICE_MOMENTS_H
+#define KILN_DEVICE_MOMENTS_H
+
+#include "device/sums.h"
+
+/* Makes the sum of 2^29 squares of the largest numbers finite. Numbers that overflowed without it
+ * are so large that the squares of their differences do not vanish with it. */
+#define KILN_SHRINK KILN_BY_REAL(0x1p-80F, 0x1p-544)
+
+/* One mend for overflow, one for a far center, and one that makes a constant's center exact. */
+enum { KILN_MOST_MENDS = 3 };
+
+typedef struct kiln_frame {
+    real shrink; /* 1 or KILN_SHRINK */
+    real center;
+} kiln_frame;
+
+KILN_DEVICE real kiln_in_frame(kiln_frame frame, real x) {
+    return kiln_fma(x, frame.shrink, -frame.center);
+}
+
+/* The frame for results, in which no finite x overflows: d = (x - mean) / 2. */
+KILN_DEVICE kiln_frame kiln_halving_frame(real mean) {
+    const kiln_frame frame = {(real)0.5, mean * (real)0.5};
+    return frame;
+}
+
+/* Given the means of d and of d * d, mends a frame that overflowed or whose center was two
+ * deviations out, and says whether it did. Sums that hold a NaN or an infinity are mended once, in
+ * vain. */
+KILN_DEVICE bool kiln_mend_frame(kiln_frame *frame, real mean_d, real mean_square) {
+    if (!kiln_is_finite(mean_square)) {
+        const kiln_frame shrunk = {KILN_SHRINK, 0};
+        const bool is_new = frame->shrink == 1;
+        *frame = is_new ? shrunk : *frame;
+        return is_new;
+    }
+    const real center = frame->center + mean_d;
+    const bool moves = mean_d * mean_d >= (real)0.8 * mean_square && center != frame->center;
+    frame->center = moves ? center : frame->center;
+    return moves;
+}
+
+KILN_DEVICE real kiln_frame_variance(real mean_d, real mean_square) {
+    const real variance = kiln_fma(-mean_d, mean_d, mean_square);
+    return variance < 0 ? 0 : variance;
+}
+
+/* The deviation is the root of the biased variance, which f64 data's own type may not hold. */
+typedef struct kiln_moments {
+    double count, mean, deviation;
+} kiln_moments;
+
+KILN_DEVICE kiln_moments kiln_frame_moments(kiln_frame frame, double count, real mean_d,
+                                            real mean_square) {
+    const double grow = frame.shrink == 1 ? 1 : 1 / (double)KILN_SHRINK;
+    const kiln_moments moments = {count, ((double)frame.center + mean_d) * grow,
+                                  kiln_sqrt(kiln_frame_variance(mean_d, mean_square)) * grow};
+    return moments;
+}
+
+/* What keeps the squares of a merge finite. Only f64 data can need it. */
+KILN_DEVICE double kiln_merge_shrink(const kiln_moments *parts, int count, int64_t pitch,
+                                     int lanes) {
+    if (sizeof(real) < sizeof(double)) {
+        return 1;
+    }
+    float huge_parts = 0;
+    for (int part = kiln_lane() & (lanes - 1); part < count; part += lanes) {
+        const kiln_moments own = parts[part * pitch];
+        huge_parts += fabs(own.mean) > 0x1p480 || own.deviation > 0x1p480 ? 1.0F : 0.0F;
+    }
+    return kiln_wave_sum_f32(huge_parts, lanes) > 0 ? KILN_SHRINK : 1;
+}
+
+/* Merges `count` parts, `pitch` apart, of which the first is among the largest. Each aligned group
+ * of `lanes` lanes shares one merge and gets its result. The whole wave must call it; a group with
+ * nothing to merge passes a count of 0. */
+KILN_DEVICE kiln_moments kiln_merge_moments(const kiln_moments *parts, int count, int64_t pitch,
+                                            int lanes) {
+    const double shrink = kiln_merge_shrink(parts, count, pitch, lanes);
+    const double center = count > 0 ? parts[0].mean * shrink : 0;
+    double values = 0;
+    double sum_d = 0;
+    double sum_squares = 0;
+    KILN_UNROLL_BY(2)
+    for (int part = kiln_lane() & (lanes - 1); part < count; part += lanes) {
+        const kiln_moments own = parts[part * pitch];
+        const double d = own.mean * shrink - center;
+        const double deviation = own.deviation * shrink;
+        values += own.count;
+        sum_d += own.count * d;
+        sum_squares += own.count * (d * d + deviation * deviation);
+    }
+    values = kiln_wave_sum_f64(values, lanes);
+    const double share = values > 0 ? 1 / values : 0;
+    const double mean_d = kiln_wave_sum_f64(sum_d, lanes) * share;
+    const double variance = kiln_wave_sum_f64(sum_squares, lanes) * share - mean_d * mean_d;
+    const kiln_moments merged = {values, (center + mean_d) / shrink,
+                                 sqrt(variance < 0 ? 0 : variance) / shrink};
+    return merged;
+}
+
+/* 1 / sqrt(deviation^2 + epsilon), for an epsilon that is a normal number of type `real`. */
+KILN_DEVICE real kiln_inv_std(real deviation, real epsilon) {
+    const real shrink = deviation > KILN_BY_REAL(0x1p60F, 0x1p500) ? KILN_SHRINK : 1;
+    const real shrunk = deviation * shrink;
+    return shrink / kiln_sqrt(kiln_fma(shrunk, shrunk, epsilon * shrink * shrink));
+}
+
+#endif

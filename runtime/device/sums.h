@@ -1,0 +1,87 @@
+/* Sums over a wave and over a block. Each adds in an order that depends on its arguments alone, so
+ * the same input gives the same bits. Where a function takes `width`, a constant, it adds up that
+ * many sums side by side. */
+#ifndef KILN_DEVICE_SUMS_H
+#define KILN_DEVICE_SUMS_H
+
+#include "device/real.h"
+
+enum { KILN_MOST_SUMS = 4 }; /* the greatest `width` */
+
+/* Replaces `sums` with their totals over each aligned group of `lanes` lanes, a power of two. The
+ * whole wave must call it. */
+KILN_DEVICE void kiln_wave_sums(real *sums, int width, int lanes) {
+    KILN_UNROLL
+    for (int sum = 0; sum < width; sum++) {
+        sums[sum] = KILN_BY_REAL(kiln_wave_sum_f32, kiln_wave_sum_f64)(sums[sum], lanes);
+    }
+}
+
+KILN_DEVICE bool kiln_any_in_wave(bool holds) {
+    return kiln_wave_sum_f32(holds ? 1.0F : 0.0F, KILN_WAVE_SIZE) != 0;
+}
+
+/* Replaces `sums` with their totals over a block of `waves` waves. `scratch` is shared memory for
+ * `waves * width` numbers. There is one barrier, so two calls in a row need a scratch each. */
+KILN_DEVICE void kiln_block_sums(real *sums, int width, int waves, real *scratch) {
+    kiln_wave_sums(sums, width, KILN_WAVE_SIZE);
+    if (kiln_lane() == 0) {
+        KILN_UNROLL
+        for (int sum = 0; sum < width; sum++) {
+            scratch[threadIdx.x / KILN_WAVE_SIZE * width + sum] = sums[sum];
+        }
+    }
+    kiln_block_barrier();
+    KILN_UNROLL
+    for (int sum = 0; sum < width; sum++) {
+        sums[sum] = kiln_lane() < waves ? scratch[kiln_lane() * width + sum] : 0;
+    }
+    kiln_wave_sums(sums, width, KILN_WAVE_SIZE);
+}
+
+/* How many lanes can share each of `count` jobs of `entries` steps, as a power of two. */
+KILN_DEVICE int kiln_spare_lane_bits(int count, int entries, int threads) {
+    int bits = 0;
+    while (1 << bits < KILN_WAVE_SIZE && 1 << bits < entries && count << bits <= threads / 2) {
+        bits++;
+    }
+    return bits;
+}
+
+/* Entry e of total t is at t * pitch + e * entry_pitch, counted in units of `width` numbers. */
+typedef struct kiln_table {
+    int totals, pitch;
+    int entries, entry_pitch;
+} kiln_table;
+
+/* A block of `threads` adds up a table into `totals`, [total][width]. As many lanes as can be
+ * spared share each total. The barriers before and after are the caller's. */
+KILN_DEVICE void kiln_add_up(real *totals, const real *values, int width, kiln_table table,
+                             int threads) {
+    const int lane_bits = kiln_spare_lane_bits(table.totals, table.entries, threads);
+    const int lanes = 1 << lane_bits;
+    const int lane = (int)threadIdx.x & (lanes - 1);
+    KILN_UNROLL_BY(1)
+    for (int first = 0; first < table.totals; first += threads >> lane_bits) {
+        const int total = first + (int)(threadIdx.x >> lane_bits);
+        const int entries = total < table.totals ? table.entries : 0;
+        real sums[KILN_MOST_SUMS] = {0};
+        KILN_UNROLL_BY(4)
+        for (int entry = lane; entry < entries; entry += lanes) {
+            KILN_UNROLL
+            for (int sum = 0; sum < width; sum++) {
+                sums[sum] +=
+                    values[(total * table.pitch + entry * table.entry_pitch) * width + sum];
+            }
+        }
+        kiln_wave_sums(sums, width, lanes);
+        if (lane == 0 && total < table.totals) {
+            KILN_UNROLL
+            for (int sum = 0; sum < width; sum++) {
+                totals[total * width + sum] = sums[sum];
+            }
+        }
+    }
+}
+
+#endif
