@@ -1,10 +1,10 @@
 /* The mean and the variance of any finite values, from plain sums.
  *
- * Values are summed in a *frame*, as d = x * shrink - center. The sums of d and d * d give the
- * variance without cancellation if the center is near the mean, and without overflow if d is small
- * enough. A guess nearly always does, and the sums themselves show when it did not: the frame is
- * then mended, and the values are summed again. Parts that were summed apart, each in a frame of
- * its own, are merged as moments, in double. */
+ * Values are summed under a *centering*, as d = x * shrink - center. The sums of d and d * d give
+ * the variance without cancellation if the center is near the mean, and without overflow if d is
+ * small enough. A guess nearly always does, and the sums themselves show when it did not: the
+ * centering is then mended, and the values are summed again. Parts that were summed apart, each in
+ * a centering of its own, are merged as moments, in double. */
 #ifndef KILN_DEVICE_MOMENTS_H
 #define KILN_DEVICE_MOMENTS_H
 
@@ -17,38 +17,38 @@
 /* One mend for overflow, one for a far center, and one that makes a constant's center exact. */
 enum { KILN_MOST_MENDS = 3 };
 
-typedef struct kiln_frame {
+typedef struct kiln_centering {
     real shrink; /* 1 or KILN_SHRINK */
     real center;
-} kiln_frame;
+} kiln_centering;
 
-KILN_DEVICE real kiln_in_frame(kiln_frame frame, real x) {
-    return kiln_fma(x, frame.shrink, -frame.center);
+KILN_DEVICE real kiln_centered(kiln_centering centering, real x) {
+    return kiln_fma(x, centering.shrink, -centering.center);
 }
 
-/* The frame for results, in which no finite x overflows: d = (x - mean) / 2. */
-KILN_DEVICE kiln_frame kiln_halving_frame(real mean) {
-    const kiln_frame frame = {(real)0.5, mean * (real)0.5};
-    return frame;
+/* The centering for results, in which no finite x overflows: d = (x - mean) / 2. */
+KILN_DEVICE kiln_centering kiln_halving(real mean) {
+    const kiln_centering centering = {(real)0.5, mean * (real)0.5};
+    return centering;
 }
 
-/* Given the means of d and of d * d, mends a frame that overflowed or whose center was two
+/* Given the means of d and of d * d, mends a centering that overflowed or whose center was two
  * deviations out, and says whether it did. Sums that hold a NaN or an infinity are mended once, in
  * vain. */
-KILN_DEVICE bool kiln_mend_frame(kiln_frame *frame, real mean_d, real mean_square) {
+KILN_DEVICE bool kiln_mend_centering(kiln_centering *centering, real mean_d, real mean_square) {
     if (!kiln_is_finite(mean_square)) {
-        const kiln_frame shrunk = {KILN_SHRINK, 0};
-        const bool is_new = frame->shrink == 1;
-        *frame = is_new ? shrunk : *frame;
+        const kiln_centering shrunk = {KILN_SHRINK, 0};
+        const bool is_new = centering->shrink == 1;
+        *centering = is_new ? shrunk : *centering;
         return is_new;
     }
-    const real center = frame->center + mean_d;
-    const bool moves = mean_d * mean_d >= (real)0.8 * mean_square && center != frame->center;
-    frame->center = moves ? center : frame->center;
+    const real center = centering->center + mean_d;
+    const bool moves = mean_d * mean_d >= (real)0.8 * mean_square && center != centering->center;
+    centering->center = moves ? center : centering->center;
     return moves;
 }
 
-KILN_DEVICE real kiln_frame_variance(real mean_d, real mean_square) {
+KILN_DEVICE real kiln_variance_of(real mean_d, real mean_square) {
     const real variance = kiln_fma(-mean_d, mean_d, mean_square);
     return variance < 0 ? 0 : variance;
 }
@@ -58,11 +58,11 @@ typedef struct kiln_moments {
     double count, mean, deviation;
 } kiln_moments;
 
-KILN_DEVICE kiln_moments kiln_frame_moments(kiln_frame frame, double count, real mean_d,
-                                            real mean_square) {
-    const double grow = frame.shrink == 1 ? 1 : 1 / (double)KILN_SHRINK;
-    const kiln_moments moments = {count, ((double)frame.center + mean_d) * grow,
-                                  kiln_sqrt(kiln_frame_variance(mean_d, mean_square)) * grow};
+KILN_DEVICE kiln_moments kiln_moments_of(kiln_centering centering, double count, real mean_d,
+                                         real mean_square) {
+    const double grow = centering.shrink == 1 ? 1 : 1 / (double)KILN_SHRINK;
+    const kiln_moments moments = {count, ((double)centering.center + mean_d) * grow,
+                                  kiln_sqrt(kiln_variance_of(mean_d, mean_square)) * grow};
     return moments;
 }
 
