@@ -1,5 +1,4 @@
-/* What Hopper's kernels need from the host: tensor maps for the copy engine, and launches in
- * clusters that overlap their neighbours in the stream. Other platforms refuse these calls. */
+/* What Hopper's kernels need from the host: tensor maps for the copy engine. */
 #ifndef KILN_PLATFORM_HOPPER_HOST_H
 #define KILN_PLATFORM_HOPPER_HOST_H
 
@@ -43,12 +42,9 @@ static inline int kiln_map_window_bits(int spatial_rank) {
 kiln_status kiln_platform_encode_map(const kiln_map_layout *layout, const void *address,
                                      kiln_tensor_map *map);
 
-/* Whether the device can take the launch below. */
-bool kiln_platform_starts_early(const kiln_device_info *device);
-
-/* Like kiln_platform_launch, in clusters of that many blocks. The kernel may start before the
- * stream's previous one ends, and so must call kiln_await_previous_kernel(). */
-kiln_status kiln_platform_launch_early(const kiln_kernel *kernel, kiln_grid grid, kiln_grid cluster,
-                                       const void *arguments, kiln_stream stream);
+/* Whether kiln_platform_launch_early() does start kernels early. */
+static inline bool kiln_platform_starts_early(const kiln_device_info *device) {
+    return kiln_platform_most_cluster_blocks(device) > 1;
+}
 
 #endif

@@ -28,8 +28,25 @@ kiln_status kiln_platform_prepare(const kiln_kernel *kernel);
 kiln_status kiln_platform_launch(const kiln_kernel *kernel, kiln_grid grid, const void *arguments,
                                  kiln_stream stream);
 
+/* The most blocks in a cluster (platform/cluster.h): 1 on a device that has none. A cluster runs
+ * within one group of about 16 compute units, so large ones leave some units idle. */
+#define KILN_MOST_CLUSTER_BLOCKS 16
+int kiln_platform_most_cluster_blocks(const kiln_device_info *device);
+
+#define KILN_NO_CLUSTER ((kiln_grid){.x = 1, .y = 1, .z = 1})
+
+/* Like kiln_platform_launch, on any device, in clusters of that many blocks along each axis. Where
+ * the device can, a kernel that is not cooperative starts before the stream's previous one ends, so
+ * it must call kiln_await_previous_kernel(). */
+kiln_status kiln_platform_launch_early(const kiln_kernel *kernel, kiln_grid grid, kiln_grid cluster,
+                                       const void *arguments, kiln_stream stream);
+
 /* Refuses a grid that is empty or past the limits above. */
 kiln_status kiln_check_grid(kiln_grid *grid);
+
+/* The same, and refuses clusters that are too large for the device or do not divide the grid. */
+kiln_status kiln_check_clusters(const kiln_device_info *device, kiln_grid *grid,
+                                kiln_grid *cluster);
 
 /* Checks the arguments of kiln_measure_time. */
 kiln_status kiln_check_measurement(kiln_enqueue_function *enqueue, int32_t replays,

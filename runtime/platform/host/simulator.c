@@ -1,279 +1,288 @@
 /* Scheduling is as unfair as a GPU is allowed to be, so that a missing barrier shows: threads that
  * a barrier releases run before all others, and odd blocks start from their last thread. */
-#include "platform/host/simulator.h"
-
+#include "core/algorithm.h"
 #include "core/arithmetic.h"
-#include "core/error.h"
-#include "platform/host/fiber.h"
+#include "platform/host/scheduler.h"
 
+#include <inttypes.h>
 #include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_PENDING_COPIES = 256, POISON = 0xff };
+/* The device's room for clusters. A slot is free while its cluster has no threads. */
+typedef struct residents {
+    gpu_cluster *clusters;
+    gpu_block *blocks;
+    int64_t slots, cluster_blocks;
+    int64_t used_blocks;    /* those of the slots that have held a cluster */
+    int64_t started, total; /* clusters */
+} residents;
 
-typedef struct gpu_thread gpu_thread;
+gpu_launch kiln_host_current;
+const kiln_host_place *kiln_host_position;
 
-typedef struct queue {
-    gpu_thread *first, *last;
-} queue;
-
-typedef struct barrier {
-    queue waiting;
-    int64_t arrived;
-    int64_t members; /* threads that have not yet returned */
-} barrier;
-
-typedef struct gpu_wave {
-    barrier meeting;
-    kiln_host_lane lanes[2][KILN_WAVE_SIZE]; /* gathers alternate, so one barrier each is enough */
-} gpu_wave;
-
-typedef struct pending_copy {
-    void *destination;
-    uint32_t words[4];
-    int bytes;
-    unsigned group;
-} pending_copy;
-
-struct gpu_thread {
-    kiln_host_place place;
-    kiln_fiber *fiber;
-    gpu_thread *next;
-    gpu_wave *wave;
-    barrier *block_barrier;
-    unsigned gathers;
-    unsigned groups, copies_started, copies_landed;
-    pending_copy copies[MOST_PENDING_COPIES];
-};
-
-typedef struct gpu_block {
-    barrier meeting;
-    void *shared_memory;
-    gpu_wave *waves;
-    gpu_thread *threads;
-} gpu_block;
-
-static struct {
-    const kiln_kernel *kernel;
-    const void *arguments;
-    kiln_grid grid;
-    barrier meeting;
-    queue ready;
-    gpu_thread *running;
-    int64_t pauses; /* since a thread last did anything else */
-    const char *fault;
-} launch;
+static gpu_launch *const launch = &kiln_host_current;
+static char fault[KILN_MESSAGE_BYTES];
 
 /* Kept from launch to launch: faulting them in anew would take longer than most kernels. */
 static gpu_thread thread_pool[KILN_MOST_FIBERS];
 static gpu_wave wave_pool[KILN_MOST_FIBERS / KILN_WAVE_SIZE];
 
-const kiln_host_place *kiln_host_position;
-
-static void push_back(queue *line, gpu_thread *thread) {
+static void push_back(thread_queue *line, gpu_thread *thread) {
     thread->next = NULL;
     *(line->first != NULL ? &line->last->next : &line->first) = thread;
     line->last = thread;
 }
 
-static void release_if_complete(barrier *meeting) {
-    launch.pauses = 0;
-    if (meeting->arrived == 0 || meeting->arrived < meeting->members) {
-        return;
-    }
-    meeting->waiting.last->next = launch.ready.first;
-    if (launch.ready.first == NULL) {
-        launch.ready.last = meeting->waiting.last;
-    }
-    launch.ready.first = meeting->waiting.first;
-    meeting->waiting = (queue){0};
-    meeting->arrived = 0;
+void kiln_host_enqueue(thread_queue *line, const char *awaited) {
+    launch->running->awaited = awaited;
+    push_back(line, launch->running);
 }
 
-static void wait_at(barrier *meeting) {
-    push_back(&meeting->waiting, launch.running);
-    meeting->arrived++;
-    release_if_complete(meeting);
+void kiln_host_wake(thread_queue *line) {
+    launch->pauses = 0;
+    if (line->first == NULL) {
+        return;
+    }
+    line->last->next = launch->ready.first;
+    if (launch->ready.first == NULL) {
+        launch->ready.last = line->last;
+    }
+    launch->ready.first = line->first;
+    *line = (thread_queue){0};
+}
+
+void kiln_host_pause(void) {
+    launch->pauses++;
+    kiln_host_enqueue(&launch->ready, "a change in memory");
     kiln_fiber_suspend();
 }
 
-static void leave(barrier *meeting) {
-    meeting->members--;
-    release_if_complete(meeting);
+void kiln_host_record_fault(const char *format, ...) {
+    if (fault[0] == '\0') {
+        va_list values;
+        va_start(values, format);
+        vsnprintf(fault, sizeof fault, format, values);
+        va_end(values);
+    }
 }
 
 _Noreturn void kiln_host_fault(const char *what) {
-    launch.fault = what;
+    kiln_host_record_fault("%s", what);
     for (;;) {
         kiln_fiber_suspend();
     }
 }
 
-void kiln_host_block_barrier(void) {
-    wait_at(launch.running->block_barrier);
-}
-
-void kiln_host_grid_barrier(void) {
-    if (!launch.grid.cooperative) {
-        kiln_host_fault("a grid barrier without a cooperative launch");
-    }
-    wait_at(&launch.meeting);
-}
-
-void kiln_host_pause(void) {
-    if (++launch.pauses > 2 * launch.meeting.members) {
-        kiln_host_fault("a deadlock: every thread waits for another");
-    }
-    push_back(&launch.ready, launch.running);
-    kiln_fiber_suspend();
-}
-
-const kiln_host_lane *kiln_host_wave_gather(const uint32_t *words, int count) {
-    gpu_thread *self = launch.running;
-    kiln_host_lane *lanes = self->wave->lanes[self->gathers++ % 2];
-    for (int index = 0; index < count; index++) {
-        lanes[self->place.thread.x % KILN_WAVE_SIZE].words[index] = words[index];
-    }
-    wait_at(&self->wave->meeting);
-    return lanes;
-}
-
-static const pending_copy *oldest_copy(const gpu_thread *self) {
-    return &self->copies[self->copies_landed % MOST_PENDING_COPIES];
-}
-
-static void land_oldest_copy(gpu_thread *self) {
-    const pending_copy *copy = oldest_copy(self);
-    memcpy(copy->destination, copy->words, (size_t)copy->bytes);
-    self->copies_landed++;
-}
-
-/* A GPU has no limit on a thread's copies, and may land one at any time. */
-void kiln_host_start_copy(void *shared, const uint32_t *words, int bytes) {
-    gpu_thread *self = launch.running;
-    if (self->copies_started - self->copies_landed == MOST_PENDING_COPIES) {
-        land_oldest_copy(self);
-    }
-    pending_copy *copy = &self->copies[self->copies_started++ % MOST_PENDING_COPIES];
-    *copy = (pending_copy){.destination = shared, .bytes = bytes, .group = self->groups};
-    memcpy(copy->words, words, (size_t)bytes);
-    memset(shared, POISON, (size_t)bytes);
-}
-
-void kiln_host_commit_copies(void) {
-    launch.running->groups++;
-}
-
-void kiln_host_await_copies(int pending_groups) {
-    gpu_thread *self = launch.running;
-    while (self->copies_landed != self->copies_started &&
-           self->groups - oldest_copy(self)->group > (unsigned)pending_groups) {
-        land_oldest_copy(self);
-    }
-}
-
 static void run_thread(void) {
-    ((void (*)(const void *))launch.kernel->entry)(launch.arguments);
-    leave(&launch.running->wave->meeting);
-    leave(launch.running->block_barrier);
-    leave(&launch.meeting);
+    ((void (*)(const void *))launch->kernel->entry)(launch->arguments);
+    gpu_block *block = launch->running->block;
+    if (block->meeting.members == 1 && block->engines != NULL) {
+        launch->engines->finish(block);
+    }
+    kiln_host_leave_barriers();
 }
 
-/* Makes `block` the grid's block number `number`, on the fibers from `first_fiber` on. */
-static kiln_status start_block(gpu_block *block, int64_t number, size_t first_fiber) {
-    const kiln_grid grid = launch.grid;
-    const int threads = launch.kernel->threads;
-    kiln_host_place place = {
-        .block = {(unsigned)(number % grid.x), (unsigned)(number / grid.x % grid.y),
-                  (unsigned)(number / grid.x / grid.y)},
+static kiln_host_index split_number(int64_t number, int64_t width, int64_t height) {
+    return (kiln_host_index){(unsigned)(number % width), (unsigned)(number / width % height),
+                             (unsigned)(number / width / height)};
+}
+
+static kiln_host_place place_block(int64_t cluster_number, int64_t rank) {
+    const kiln_grid grid = launch->grid;
+    const kiln_grid size = launch->cluster;
+    const kiln_host_index outer = split_number(cluster_number, grid.x / size.x, grid.y / size.y);
+    const kiln_host_index inner = split_number(rank, size.x, size.y);
+    return (kiln_host_place){
+        .block = {outer.x * (unsigned)size.x + inner.x, outer.y * (unsigned)size.y + inner.y,
+                  outer.z * (unsigned)size.z + inner.z},
         .grid = {(unsigned)grid.x, (unsigned)grid.y, (unsigned)grid.z},
-        .shared_memory = block->shared_memory,
+        .cluster_rank = (unsigned)rank,
+        .cluster_blocks = (unsigned)(size.x * size.y * size.z),
     };
-    memset(block->shared_memory, POISON, (size_t)launch.kernel->shared_bytes);
+}
+
+static void release_engines(gpu_block *block) {
+    if (block->engines != NULL) {
+        launch->engines->release(block);
+        block->engines = NULL;
+    }
+}
+
+static kiln_status start_block(gpu_block *block, kiln_host_place place, bool is_reversed) {
+    const int threads = launch->kernel->threads;
+    release_engines(block);
+    memset(block->numbered, 0, sizeof block->numbered);
+    memset(block->shared_memory, POISON, (size_t)launch->kernel->shared_bytes);
+    place.shared_memory = block->shared_memory;
     for (int turn = 0; turn < threads; turn++) {
-        place.thread.x = (unsigned)(number % 2 == 0 ? turn : threads - 1 - turn);
+        place.thread.x = (unsigned)(is_reversed ? threads - 1 - turn : turn);
         gpu_thread *thread = &block->threads[place.thread.x];
         memset(thread, 0, offsetof(gpu_thread, copies));
         thread->place = place;
-        thread->fiber = kiln_fiber_start(first_fiber + place.thread.x, run_thread);
+        thread->fiber = kiln_fiber_start((size_t)(thread - thread_pool), run_thread);
         if (thread->fiber == NULL) {
             return kiln_fail(KILN_OUT_OF_MEMORY, "no memory for a simulated thread's stack");
         }
         thread->wave = &block->waves[place.thread.x / KILN_WAVE_SIZE];
-        thread->block_barrier = &block->meeting;
+        thread->block = block;
         thread->wave->meeting.members++;
         block->meeting.members++;
-        launch.meeting.members++;
-        push_back(&launch.ready, thread);
+        block->cluster->meeting.members++;
+        launch->meeting.members++;
+        push_back(&launch->ready, thread);
     }
     return KILN_OK;
 }
 
-static kiln_status run_ready_threads(void) {
-    while (launch.ready.first != NULL) {
-        launch.running = launch.ready.first;
-        launch.ready.first = launch.running->next;
-        kiln_host_position = &launch.running->place;
-        kiln_fiber_resume(launch.running->fiber);
-        if (launch.fault != NULL) {
-            return kiln_fail(KILN_DEVICE_ERROR, "kernel fault in thread %u of block %u: %s",
-                             kiln_host_position->thread.x, kiln_host_position->block.x,
-                             launch.fault);
-        }
-    }
-    if (launch.meeting.members > 0) {
-        return kiln_fail(KILN_DEVICE_ERROR, "kernel deadlock: threads wait at different barriers");
-    }
-    return KILN_OK;
-}
-
-static kiln_status allocate_block(gpu_block *block, int64_t slot) {
-    const int64_t waves = kiln_ceil_div(launch.kernel->threads, KILN_WAVE_SIZE);
-    block->shared_memory = malloc((size_t)kiln_max(launch.kernel->shared_bytes, 1));
-    if (block->shared_memory == NULL || (slot + 1) * waves * KILN_WAVE_SIZE > KILN_MOST_FIBERS) {
+static kiln_status allocate_block(residents *device) {
+    const int64_t index = device->used_blocks++;
+    const int64_t waves = kiln_ceil_div(launch->kernel->threads, KILN_WAVE_SIZE);
+    gpu_block *block = &device->blocks[index];
+    block->shared_memory = malloc((size_t)kiln_max(launch->kernel->shared_bytes, 1));
+    if (block->shared_memory == NULL || (index + 1) * waves * KILN_WAVE_SIZE > KILN_MOST_FIBERS) {
         return kiln_fail(KILN_OUT_OF_MEMORY, "no memory for a simulated block");
     }
-    block->threads = &thread_pool[slot * launch.kernel->threads];
-    block->waves = &wave_pool[slot * waves];
+    block->cluster = &device->clusters[index / device->cluster_blocks];
+    block->threads = &thread_pool[index * launch->kernel->threads];
+    block->waves = &wave_pool[index * waves];
     for (int64_t wave = 0; wave < waves; wave++) {
-        block->waves[wave].meeting = (barrier){0};
+        block->waves[wave].meeting = (gpu_barrier){0};
     }
     return KILN_OK;
 }
 
-static kiln_status run_blocks(gpu_block *blocks, int64_t resident, int64_t count) {
-    for (int64_t slot = 0; slot < resident; slot++) {
-        KILN_TRY(allocate_block(&blocks[slot], slot));
-    }
-    for (int64_t first = 0; first < count; first += resident) {
-        for (int64_t slot = 0; slot < resident; slot++) {
-            KILN_TRY(
-                start_block(&blocks[slot], first + slot, (size_t)(slot * launch.kernel->threads)));
+static kiln_status start_cluster(residents *device, int64_t slot) {
+    const int64_t number = device->started++;
+    gpu_cluster *cluster = &device->clusters[slot];
+    *cluster = (gpu_cluster){.blocks = &device->blocks[slot * device->cluster_blocks]};
+    for (int64_t rank = 0; rank < device->cluster_blocks; rank++) {
+        if (cluster->blocks[rank].shared_memory == NULL) {
+            KILN_TRY(allocate_block(device));
         }
-        KILN_TRY(run_ready_threads());
+        KILN_TRY(start_block(&cluster->blocks[rank], place_block(number, rank),
+                             (number * device->cluster_blocks + rank) % 2 != 0));
     }
     return KILN_OK;
 }
 
-kiln_status kiln_host_launch(const kiln_kernel *kernel, kiln_grid grid, const void *arguments) {
+/* The slot for the next cluster, or -1 if there is no such slot or cluster. */
+static int64_t find_free_slot(const residents *device) {
+    for (int64_t slot = 0; slot < device->slots && device->started < device->total; slot++) {
+        if (device->clusters[slot].meeting.members == 0) {
+            return slot;
+        }
+    }
+    return -1;
+}
+
+static void run_until_stalled(void) {
+    launch->pauses = 0;
+    while (launch->ready.first != NULL && fault[0] == '\0' &&
+           launch->pauses <= 2 * launch->meeting.members) {
+        launch->running = launch->ready.first;
+        launch->ready.first = launch->running->next;
+        launch->running->awaited = NULL;
+        kiln_host_position = &launch->running->place;
+        kiln_fiber_resume(launch->running->fiber);
+    }
+}
+
+static bool advance_engines(const residents *device) {
+    for (gpu_block *block = device->blocks; block < device->blocks + device->used_blocks; block++) {
+        if (block->engines != NULL && launch->engines->advance(block)) {
+            kiln_host_position = &block->threads->place;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Names each run of threads that wait for the same thing, as far as the message has room. */
+static kiln_status report_deadlock(const residents *device) {
+    char text[KILN_MESSAGE_BYTES] = "";
+    for (gpu_block *block = device->blocks; block < device->blocks + device->used_blocks; block++) {
+        const kiln_host_index at = block->threads->place.block;
+        for (int first = 0, end = 0; first < launch->kernel->threads; first = end) {
+            const char *awaited = block->threads[first].awaited;
+            while (end < launch->kernel->threads && block->threads[end].awaited == awaited) {
+                end++;
+            }
+            const size_t used = strlen(text);
+            if (awaited != NULL) {
+                snprintf(text + used, sizeof text - used,
+                         "%s threads %d-%d of block %u,%u,%u wait for %s", used == 0 ? "" : ";",
+                         first, end - 1, at.x, at.y, at.z, awaited);
+            }
+        }
+    }
+    return kiln_fail(KILN_DEVICE_ERROR, "kernel deadlock:%s", text);
+}
+
+static kiln_status run_grid(residents *device) {
+    while (launch->grid.cooperative && device->started < device->total) {
+        KILN_TRY(start_cluster(device, device->started));
+    }
+    for (;;) {
+        run_until_stalled();
+        if (fault[0] != '\0') {
+            const kiln_host_place *at = kiln_host_position;
+            return kiln_fail(KILN_DEVICE_ERROR, "kernel fault in thread %u of block %u,%u,%u: %s",
+                             at->thread.x, at->block.x, at->block.y, at->block.z, fault);
+        }
+        if (advance_engines(device)) {
+            continue;
+        }
+        const int64_t slot = find_free_slot(device);
+        if (slot < 0) {
+            return launch->meeting.members == 0 ? KILN_OK : report_deadlock(device);
+        }
+        KILN_TRY(start_cluster(device, slot));
+    }
+}
+
+static kiln_status run_alone(gpu_launch wanted, residents *device) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    const int64_t count = grid.x * grid.y * grid.z;
-    const int64_t resident = grid.cooperative ? count : 1;
-    gpu_block *blocks = calloc((size_t)resident, sizeof *blocks);
-    if (blocks == NULL) {
-        return kiln_fail(KILN_OUT_OF_MEMORY, "no memory for a simulated grid");
-    }
     pthread_mutex_lock(&lock);
-    memset(&launch, 0, sizeof launch);
-    launch.kernel = kernel;
-    launch.arguments = arguments;
-    launch.grid = grid;
-    const kiln_status status = run_blocks(blocks, resident, count);
-    pthread_mutex_unlock(&lock);
-    for (int64_t slot = 0; slot < resident; slot++) {
-        free(blocks[slot].shared_memory);
+    *launch = wanted;
+    fault[0] = '\0';
+    const kiln_status status = run_grid(device);
+    for (int64_t index = 0; index < device->used_blocks; index++) {
+        release_engines(&device->blocks[index]);
+        free(device->blocks[index].shared_memory);
     }
-    free(blocks);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+kiln_status kiln_host_launch_clusters(const kiln_kernel *kernel, kiln_grid grid, kiln_grid cluster,
+                                      const void *arguments) {
+    int ordinal = 0;
+    const kiln_device_info *info = NULL;
+    KILN_TRY(kiln_platform_device(&ordinal, &info));
+    KILN_TRY(kiln_check_clusters(info, &grid, &cluster));
+    const int64_t blocks = grid.x * grid.y * grid.z;
+    const int64_t room = kiln_resident_blocks(info, kernel);
+    if (grid.cooperative && blocks > room) {
+        return kiln_fail(KILN_DEVICE_ERROR,
+                         "a cooperative launch of %" PRId64 " blocks does not fit the device",
+                         blocks);
+    }
+    /* A real chip has room for a cluster of any size, so this small one makes room for one. */
+    residents device = {.cluster_blocks = cluster.x * cluster.y * cluster.z};
+    device.total = blocks / device.cluster_blocks;
+    device.slots = kiln_max(kiln_min(room, blocks) / device.cluster_blocks, 1);
+    device.clusters = calloc((size_t)device.slots, sizeof *device.clusters);
+    device.blocks = calloc((size_t)(device.slots * device.cluster_blocks), sizeof *device.blocks);
+    const gpu_launch wanted = {
+        .kernel = kernel, .arguments = arguments, .grid = grid, .cluster = cluster};
+    const kiln_status status =
+        device.clusters != NULL && device.blocks != NULL
+            ? run_alone(wanted, &device)
+            : kiln_fail(KILN_OUT_OF_MEMORY, "no memory for a simulated grid");
+    free(device.clusters);
+    free(device.blocks);
     return status;
 }

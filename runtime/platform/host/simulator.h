@@ -1,5 +1,5 @@
 /* A GPU's execution model on one CPU thread: every GPU thread is a fiber, and barriers count their
- * arrivals. All but kiln_host_launch are called from inside a kernel. */
+ * arrivals. All but the launches are called from inside a kernel. */
 #ifndef KILN_PLATFORM_HOST_SIMULATOR_H
 #define KILN_PLATFORM_HOST_SIMULATOR_H
 
@@ -11,17 +11,30 @@ typedef struct kiln_host_index {
 
 typedef struct kiln_host_place {
     kiln_host_index thread, block, grid;
+    unsigned cluster_rank, cluster_blocks;
     void *shared_memory;
 } kiln_host_place;
 
 /* Where the running fiber is in its launch. */
 extern const kiln_host_place *kiln_host_position;
 
-/* Runs a kernel to its end. Faults and deadlocks give KILN_DEVICE_ERROR. */
-kiln_status kiln_host_launch(const kiln_kernel *kernel, kiln_grid grid, const void *arguments);
+/* Runs a kernel to its end. Faults and deadlocks give KILN_DEVICE_ERROR. Unless the launch is
+ * cooperative, clusters start in order, and only when those before them have ended or can do
+ * nothing but wait, up to as many as the device holds. */
+kiln_status kiln_host_launch_clusters(const kiln_kernel *kernel, kiln_grid grid, kiln_grid cluster,
+                                      const void *arguments);
+
+static inline kiln_status kiln_host_launch(const kiln_kernel *kernel, kiln_grid grid,
+                                           const void *arguments) {
+    return kiln_host_launch_clusters(kernel, grid, KILN_NO_CLUSTER, arguments);
+}
 
 void kiln_host_block_barrier(void);
 void kiln_host_grid_barrier(void);
+void kiln_host_numbered_barrier(int number, int threads, bool waits);
+void kiln_host_cluster_arrive(void);
+void kiln_host_cluster_await(void);
+void *kiln_host_peer_pointer(const void *shared, uint32_t rank);
 
 /* Lets other threads run, from inside a loop that waits on memory. */
 void kiln_host_pause(void);

@@ -4,8 +4,8 @@
 #define KILN_PLATFORM_NVIDIA_HOPPER_H
 
 #include "hopper_matrix.h"
+#include "platform/cluster.h"
 #include "platform/hopper_host.h"
-#include "platform/kernel.h"
 
 /* Roles. The compiler keeps what derives from these two in uniform registers. */
 
@@ -28,24 +28,6 @@ KILN_DEVICE void kiln_leading_threads_barrier(int threads) {
 
 KILN_DEVICE void *kiln_shared_pointer(uint32_t address) {
     return __cvta_shared_to_generic(address);
-}
-
-/* Clusters. A launch without them has clusters of one block. */
-
-KILN_DEVICE uint32_t kiln_cluster_rank(void) {
-    uint32_t rank;
-    asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
-    return rank;
-}
-
-/* Waits for every thread of the cluster, and orders their memory accesses. */
-KILN_DEVICE void kiln_cluster_barrier(void) {
-    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
-}
-
-/* Only waits, and so does not stall on stores that are still on their way. */
-KILN_DEVICE void kiln_cluster_rendezvous(void) {
-    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
 
 /* The same place in the shared memory of block `rank`. */

@@ -72,17 +72,23 @@ kiln_status kiln_platform_encode_map(const kiln_map_layout *layout, const void *
     return KILN_OK;
 }
 
-bool kiln_platform_starts_early(const kiln_device_info *device) {
-    return strcmp(device->target, "sm_90") == 0;
-}
-
-kiln_status kiln_platform_launch_early(const kiln_kernel *kernel, kiln_grid grid, kiln_grid cluster,
-                                       const void *arguments, kiln_stream stream) {
-    KILN_TRY(kiln_check_grid(&grid));
-    KILN_TRY(kiln_check_grid(&cluster));
+static cudaError_t launch_on_hopper(const kiln_kernel *kernel, kiln_grid grid, kiln_grid cluster,
+                                    const void *arguments, kiln_stream stream) {
+    enum { MOST_PORTABLE_BLOCKS = 8 };
+    const int64_t blocks = cluster.x * cluster.y * cluster.z;
+    if (blocks > MOST_PORTABLE_BLOCKS) {
+        const cudaError_t error =
+            cudaFuncSetAttribute(kernel->entry, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
+        if (error != cudaSuccess) {
+            return error;
+        }
+    }
+    const cudaLaunchAttribute cooperative = {.id = cudaLaunchAttributeCooperative,
+                                             .val.cooperative = 1};
+    const cudaLaunchAttribute early = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                                       .val.programmaticStreamSerializationAllowed = 1};
     cudaLaunchAttribute attributes[] = {
-        {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
-         .val.programmaticStreamSerializationAllowed = 1},
+        grid.cooperative ? cooperative : early,
         {.id = cudaLaunchAttributeClusterDimension,
          .val.clusterDim = {(unsigned)cluster.x, (unsigned)cluster.y, (unsigned)cluster.z}},
     };
@@ -92,10 +98,22 @@ kiln_status kiln_platform_launch_early(const kiln_kernel *kernel, kiln_grid grid
         .dynamicSmemBytes = (size_t)kernel->shared_bytes,
         .stream = stream,
         .attrs = attributes,
-        .numAttrs = cluster.x * cluster.y * cluster.z > 1 ? 2 : 1,
+        .numAttrs = blocks > 1 ? 2 : 1,
     };
     void *parameters[] = {(void *)arguments};
-    const cudaError_t error = cudaLaunchKernelExC(&configuration, kernel->entry, parameters);
+    return cudaLaunchKernelExC(&configuration, kernel->entry, parameters);
+}
+
+kiln_status kiln_platform_launch_early(const kiln_kernel *kernel, kiln_grid grid, kiln_grid cluster,
+                                       const void *arguments, kiln_stream stream) {
+    int ordinal = 0;
+    const kiln_device_info *device = NULL;
+    KILN_TRY(kiln_platform_device(&ordinal, &device));
+    KILN_TRY(kiln_check_clusters(device, &grid, &cluster));
+    if (kiln_platform_most_cluster_blocks(device) == 1) {
+        return kiln_platform_launch(kernel, grid, arguments, stream);
+    }
+    const cudaError_t error = launch_on_hopper(kernel, grid, cluster, arguments, stream);
     if (error != cudaSuccess) {
         (void)cudaGetLastError();
         return kiln_fail(KILN_DEVICE_ERROR, "a launch failed: %s", cudaGetErrorString(error));
