@@ -3,7 +3,8 @@
  *
  * kiln_words2, kiln_words4   8 and 16 bytes that move as one, with members x, y, z and w
  * KILN_READ(type, address, reuse), KILN_WRITE(type, address, value, reuse)
- *     One access to one of those, or to an unsigned integer.
+ *     One access to one of those, or to an unsigned integer: in global memory, unless `reuse` is
+ *     KILN_IN_SHARED.
  */
 #ifndef KILN_PLATFORM_ACCESSES_H
 #define KILN_PLATFORM_ACCESSES_H
@@ -46,11 +47,11 @@ KILN_DEVICE void kiln_store(void *address, const uint32_t *words, int bytes, kil
 #undef KILN_WRITE
 
 KILN_DEVICE void kiln_load_shared(uint32_t *words, const void *address, int bytes) {
-    kiln_load(words, address, bytes, KILN_KEEP);
+    kiln_load(words, address, bytes, KILN_IN_SHARED);
 }
 
 KILN_DEVICE void kiln_store_shared(void *address, const uint32_t *words, int bytes) {
-    kiln_store(address, words, bytes, KILN_KEEP);
+    kiln_store(address, words, bytes, KILN_IN_SHARED);
 }
 
 #endif

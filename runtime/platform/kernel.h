@@ -17,6 +17,8 @@
  * kiln_wave_barrier()        the same for the wave
  * kiln_hold(word)            `word`, kept in a register instead of recomputed inside a later loop
  * kiln_shuffle(word, lane)   `word` of that lane; the whole wave must call it
+ * kiln_shuffle_xor(word, distance)
+ *     The same from lane ^ distance. A constant power of two is much the fastest on AMD.
  *
  * kiln_load(words, address, bytes, reuse), kiln_store(address, words, bytes, reuse)
  *     One access to global memory of a constant 1, 2, 4, 8 or 16 bytes, aligned to its size.
@@ -56,8 +58,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Whether data will be read again soon. It steers what the caches drop first, and nothing else. */
-typedef enum kiln_reuse { KILN_KEEP, KILN_STREAM } kiln_reuse;
+/* Whether data will be read again soon, which steers what the caches drop first. KILN_IN_SHARED is
+ * for an address in shared memory, and only that. */
+typedef enum kiln_reuse { KILN_KEEP, KILN_STREAM, KILN_IN_SHARED } kiln_reuse;
 
 #define KILN_PRAGMA(text) _Pragma(#text)
 #define KILN_ALIGNED(bytes) __attribute__((aligned(bytes)))
@@ -183,17 +186,35 @@ KILN_DEVICE double kiln_shuffle_f64(double value, int lane) {
     return kiln_get_f64(words, 0);
 }
 
+KILN_DEVICE float kiln_shuffle_xor_f32(float value, int distance) {
+    return kiln_f32_value(kiln_shuffle_xor(kiln_f32_bits(value), distance));
+}
+
+KILN_DEVICE double kiln_shuffle_xor_f64(double value, int distance) {
+    uint32_t words[2];
+    kiln_pack_f64(words, &value, 1);
+    words[0] = kiln_shuffle_xor(words[0], distance);
+    words[1] = kiln_shuffle_xor(words[1], distance);
+    return kiln_get_f64(words, 0);
+}
+
 /* The sum over each aligned group of `lanes` lanes, a power of two, in every lane of the group. */
 KILN_DEVICE float kiln_wave_sum_f32(float value, int lanes) {
-    for (int distance = lanes / 2; distance > 0; distance /= 2) {
-        value += kiln_shuffle_f32(value, kiln_lane() ^ distance);
+    KILN_UNROLL
+    for (int distance = KILN_WAVE_SIZE / 2; distance > 0; distance /= 2) {
+        if (distance < lanes) {
+            value += kiln_shuffle_xor_f32(value, distance);
+        }
     }
     return value;
 }
 
 KILN_DEVICE double kiln_wave_sum_f64(double value, int lanes) {
-    for (int distance = lanes / 2; distance > 0; distance /= 2) {
-        value += kiln_shuffle_f64(value, kiln_lane() ^ distance);
+    KILN_UNROLL
+    for (int distance = KILN_WAVE_SIZE / 2; distance > 0; distance /= 2) {
+        if (distance < lanes) {
+            value += kiln_shuffle_xor_f64(value, distance);
+        }
     }
     return value;
 }

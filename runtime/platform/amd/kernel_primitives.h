@@ -37,8 +37,22 @@ KILN_DEVICE void *kiln_shared_memory(void) {
     return kiln_dynamic_shared_memory;
 }
 
+/* The waits of a release to the block. The fence implies them, but clang drops them where only a
+ * loop's back edge brings a pending write; explicit ones stay. On CDNA a block's global accesses
+ * pass through one cache in order, and need none. */
+KILN_DEVICE void kiln_finish_accesses(void) {
+#if defined(__GFX12__)
+    asm volatile("s_wait_storecnt_dscnt 0");
+#elif defined(__GFX10__) || defined(__GFX11__)
+    asm volatile("s_waitcnt lgkmcnt(0)\n\ts_waitcnt_vscnt null, 0");
+#else
+    __builtin_amdgcn_s_waitcnt(0xc07f); /* lgkmcnt(0), and the other counters at their limits */
+#endif
+}
+
 KILN_DEVICE void kiln_block_barrier(void) {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    kiln_finish_accesses();
     __builtin_amdgcn_s_barrier();
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
@@ -54,16 +68,19 @@ KILN_DEVICE uint32_t kiln_hold(uint32_t word) {
     return word;
 }
 
-KILN_DEVICE uint32_t kiln_shuffle(uint32_t word, int lane) {
-    return (uint32_t)__builtin_amdgcn_ds_bpermute(lane * 4, (int)word);
-}
+#include "lanes.h"
 
+/* Where the compiler cannot trace a pointer to an argument, as when it was an integer, it would use
+ * a flat access, which counts as one to the LDS too and so makes every wait a full one. */
+#define KILN_GLOBAL(type, address) ((__attribute__((address_space(1))) type *)(address))
 #define KILN_READ(type, address, reuse)                                                            \
-    ((reuse) == KILN_STREAM ? __builtin_nontemporal_load((const type *)(address))                  \
-                            : *(const type *)(address))
+    ((reuse) == KILN_IN_SHARED ? *(const type *)(address)                                          \
+     : (reuse) == KILN_STREAM  ? __builtin_nontemporal_load(KILN_GLOBAL(const type, address))      \
+                               : (type)(*KILN_GLOBAL(const type, address)))
 #define KILN_WRITE(type, address, value, reuse)                                                    \
-    ((reuse) == KILN_STREAM ? __builtin_nontemporal_store(value, (type *)(address))                \
-                            : (void)(*(type *)(address) = (value)))
+    ((reuse) == KILN_IN_SHARED ? (void)(*(type *)(address) = (value))                              \
+     : (reuse) == KILN_STREAM  ? __builtin_nontemporal_store(value, KILN_GLOBAL(type, address))    \
+                               : (void)(*KILN_GLOBAL(type, address) = (value)))
 #include "platform/accesses.h"
 
 KILN_DEVICE const void *kiln_step(const void *address, uint32_t count, uint32_t bytes) {
@@ -120,6 +137,14 @@ KILN_DEVICE uint32_t kiln_f16_pair(float low, float high) {
            (uint32_t)__builtin_bit_cast(uint16_t, (_Float16)high) << 16;
 }
 
+#ifdef __gfx950__
+KILN_DEVICE uint32_t kiln_bf16_pair(float low, float high) {
+    typedef float floats __attribute__((ext_vector_type(2)));
+    typedef __bf16 halves __attribute__((ext_vector_type(2)));
+    const floats pair = {low, high};
+    return __builtin_bit_cast(uint32_t, __builtin_convertvector(pair, halves));
+}
+#else
 KILN_DEVICE uint32_t kiln_bf16_bits(float value) {
     const uint32_t bits = __builtin_bit_cast(uint32_t, value);
     return value != value ? 0x7fffU : (bits + 0x7fffU + (bits >> 16 & 1)) >> 16;
@@ -128,5 +153,6 @@ KILN_DEVICE uint32_t kiln_bf16_bits(float value) {
 KILN_DEVICE uint32_t kiln_bf16_pair(float low, float high) {
     return kiln_bf16_bits(low) | kiln_bf16_bits(high) << 16;
 }
+#endif
 
 #endif

@@ -45,6 +45,10 @@ KILN_DEVICE uint32_t kiln_shuffle(uint32_t word, int lane) {
     return kiln_host_wave_gather(&word, 1)[lane % KILN_WAVE_SIZE].words[0];
 }
 
+KILN_DEVICE uint32_t kiln_shuffle_xor(uint32_t word, int distance) {
+    return kiln_shuffle(word, (int)(threadIdx.x % KILN_WAVE_SIZE) ^ distance);
+}
+
 KILN_DEVICE void kiln_host_check_alignment(const void *address, int bytes) {
     if ((uintptr_t)address % (uintptr_t)bytes != 0) {
         kiln_host_fault("a misaligned access");

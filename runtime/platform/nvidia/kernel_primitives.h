@@ -39,6 +39,10 @@ KILN_DEVICE uint32_t kiln_shuffle(uint32_t word, int lane) {
     return __shfl_sync(0xffffffffU, word, lane);
 }
 
+KILN_DEVICE uint32_t kiln_shuffle_xor(uint32_t word, int distance) {
+    return __shfl_xor_sync(0xffffffffU, word, distance);
+}
+
 typedef uint2 kiln_words2;
 typedef uint4 kiln_words4;
 
