@@ -6,9 +6,11 @@ macro(kiln_set_up_platform)
   file(GLOB host_sources CONFIGURE_DEPENDS "${runtime}/platform/host/*.c")
   target_sources(kiln PRIVATE ${host_sources})
   string(TOUPPER "${KILN_TARGET_NAMES}" chip)
+  string(TOUPPER "${KILN_FIRST_FAMILY}" family)
   target_compile_definitions(kiln PRIVATE
     KILN_HOST_TARGET="${KILN_TARGET_NAMES}"
     KILN_HOST_${chip}
+    KILN_HOST_${family}
     KILN_WAVE_SIZE=${KILN_FIRST_WAVE_SIZE}
     KILN_HOST_SHARED_BYTES=${KILN_FIRST_SHARED_BYTES})
 endmacro()

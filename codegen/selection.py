@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from codegen.document import quote, suggest
 from codegen.expand import Instance
 from codegen.library import Library
+from codegen.sampling import sample, spread
 from codegen.targets import ANY_DTYPE, DTYPES, TARGETS
 from codegen.tunings import Tuning
 
@@ -49,38 +50,6 @@ def _is_wanted(instance: Instance, winners: frozenset[str] | None) -> bool:
     return winners is None or instance.name in winners or instance.entry.template.name == "general"
 
 
-def _sample(instances: list[Instance]) -> list[Instance]:
-    """On each target, few instances that cover each template with each of its types and words."""
-    covered: set[tuple[str, str, str]] = set()
-    kept = []
-    for instance in instances:
-        words = [str(value) for value in instance.settings.values() if not isinstance(value, int)]
-        traits = {
-            (instance.entry.template.path, target, word)
-            for target in instance.targets
-            for word in (instance.signature, *words)
-        }
-        if not traits <= covered:
-            covered |= traits
-            kept.append(instance)
-    return kept
-
-
-def _spread(instances: list[Instance]) -> list[Instance]:
-    """Each instance for one of its targets in turn, and for any that still lack its template."""
-    covered: set[tuple[str, str]] = set()
-    kept = []
-    for number, instance in enumerate(instances):
-        template = instance.entry.template.path
-        turn = instance.targets[number % len(instance.targets)]
-        targets = tuple(
-            name for name in instance.targets if name == turn or (template, name) not in covered
-        )
-        covered |= {(template, name) for name in targets}
-        kept.append(replace(instance, targets=targets))
-    return kept
-
-
 def select(instances: list[Instance], selection: Selection, library: Library) -> list[Instance]:
     operations = [name.replace("-", "_") for name in selection.operations]
     _check_targets(selection)
@@ -106,5 +75,5 @@ def select(instances: list[Instance], selection: Selection, library: Library) ->
                 f"no instance of this build matches {quote(glob)}; "
                 "check the other filters, or widen it with '*'"
             )
-    kept = _sample(kept) if selection.sample else kept
-    return _spread(kept) if selection.spread else kept
+    kept = sample(kept) if selection.sample else kept
+    return spread(kept) if selection.spread else kept
