@@ -1,5 +1,5 @@
 /* The public functions of the weight gradient, and the checks of its descriptor. */
-#include "conv/channels_last.h"
+#include "conv/weights/layout/channels_last.h"
 #include "core/plan.h"
 
 #include <inttypes.h>

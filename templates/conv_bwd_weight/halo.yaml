@@ -1,5 +1,5 @@
-# What the grouped, grouped_fma and stem templates have in common. runtime/conv/halo_args.h defines
-# the words.
+# What the grouped, grouped_fma and stem templates have in common. runtime/conv/weights/halo/args.h
+# defines the words.
 parameters:
   tiles: {about: "of a job's columns: 16 rows each on the matrix cores", tag: t, range: [1, 32]}
   block_size: {about: threads in a block, tag: b, range: [64, 1024], step: 64, default: 256}

@@ -1,6 +1,6 @@
 /* The Hopper algorithms' cost model, and the split that it favours. Its constants are fitted to
  * sweeps of every tile over convolutions from several networks, on an H100. */
-#include "conv/hopper.h"
+#include "conv/weights/hopper/schedule.h"
 #include "core/arithmetic.h"
 
 #include <math.h>

@@ -5,12 +5,12 @@
  *     kiln_conv_set_split(request, schedule, split, order, reach)
  *
  * and its launch function hands kiln_conv_bind_output() to its kernel, then kiln_conv_merge(). */
-#ifndef KILN_CONV_SPLIT_H
-#define KILN_CONV_SPLIT_H
+#ifndef KILN_CONV_WEIGHTS_SPLIT_H
+#define KILN_CONV_WEIGHTS_SPLIT_H
 
-#include "conv/merge.h"
-#include "conv/problem.h"
-#include "conv/repack.h"
+#include "conv/weights/layout/repack.h"
+#include "conv/weights/problem.h"
+#include "conv/weights/split/merge.h"
 
 /* An input's channels-last copy in the workspace. */
 typedef struct kiln_conv_copy {

@@ -1,6 +1,6 @@
 /* A weight gradient's problem in one form for all ranks, with the facts that algorithms ask. */
-#ifndef KILN_CONV_PROBLEM_H
-#define KILN_CONV_PROBLEM_H
+#ifndef KILN_CONV_WEIGHTS_PROBLEM_H
+#define KILN_CONV_WEIGHTS_PROBLEM_H
 
 #include "conv/args.h"
 #include "core/algorithm.h"

@@ -1,6 +1,6 @@
 /* An algorithm is offered the inputs as they are; then packed channels-last; then also with their
  * channels padded to whole vectors. The copies follow its own part of the workspace. */
-#include "conv/channels_last.h"
+#include "conv/weights/layout/channels_last.h"
 
 #include "core/arithmetic.h"
 #include "platform/platform.h"

@@ -1,4 +1,4 @@
-#include "conv/split.h"
+#include "conv/weights/split/split.h"
 
 #include "core/arithmetic.h"
 #include "platform/hopper_host.h"

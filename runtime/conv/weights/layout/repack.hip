@@ -1,7 +1,7 @@
 /* Neighbouring threads read neighbouring pixels, which is how a channels-first tensor lies, and
  * each builds vectors of channels in its registers. The vectors then change hands in shared memory,
  * so that neighbouring threads write neighbouring channels. */
-#include "conv/repack.h"
+#include "conv/weights/layout/repack.h"
 #include "platform/kernel.h"
 
 enum {

@@ -11,8 +11,8 @@
  * bundle's columns by some of its filters, and drops the products that cross from group to group.
  * A worker, a wave or a thread, keeps one job's sums in registers. If a block has workers to spare,
  * they form several crews that share out the strips. */
-#ifndef KILN_CONV_HALO_ARGS_H
-#define KILN_CONV_HALO_ARGS_H
+#ifndef KILN_CONV_WEIGHTS_HALO_ARGS_H
+#define KILN_CONV_WEIGHTS_HALO_ARGS_H
 
 #include "core/divisor.h"
 

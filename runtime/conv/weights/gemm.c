@@ -1,6 +1,6 @@
 /* Host logic of the portable implicit GEMM, on matrix fragments or on FMAs. */
-#include "conv/channels_last.h"
-#include "conv/gemm_args.h"
+#include "conv/weights/gemm_args.h"
+#include "conv/weights/layout/channels_last.h"
 #include "core/arithmetic.h"
 #include "platform/platform.h"
 

@@ -1,5 +1,5 @@
 /* Host logic of the Hopper algorithm for 3x3 windows: it chooses the patch that a step loads. */
-#include "conv/hopper.h"
+#include "conv/weights/hopper/schedule.h"
 #include "core/arithmetic.h"
 
 enum { WINDOW = 3, HALO = WINDOW - 1 };

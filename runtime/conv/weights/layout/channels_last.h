@@ -4,10 +4,10 @@
  * Its state begins with a kiln_conv_state, and it takes x, dy and the workspace from the call that
  * its launch function is given. The frame is then free to hand it repacked copies of inputs that
  * it would refuse as they are. */
-#ifndef KILN_CONV_CHANNELS_LAST_H
-#define KILN_CONV_CHANNELS_LAST_H
+#ifndef KILN_CONV_WEIGHTS_LAYOUT_CHANNELS_LAST_H
+#define KILN_CONV_WEIGHTS_LAYOUT_CHANNELS_LAST_H
 
-#include "conv/split.h"
+#include "conv/weights/split/split.h"
 
 /* A problem as it would be with copies of its inputs. */
 typedef struct kiln_conv_repacking {

@@ -1,7 +1,7 @@
 /* Host logic of the halo kernels: it weighs slabs and tiles against each other, and launches. */
-#include "conv/halo.h"
+#include "conv/weights/halo/schedule.h"
 
-#include "conv/channels_last.h"
+#include "conv/weights/layout/channels_last.h"
 #include "core/arithmetic.h"
 #include "platform/platform.h"
 
@@ -179,17 +179,10 @@ static kiln_status launch_halo(const kiln_schedule *schedule, const kiln_call *c
 
 static const kiln_algorithm channels_last = {.schedule = schedule_halo, .launch = launch_halo};
 
-/* Most problems are refused here, once, and not for each form that the frame would offer. */
-static bool schedule_any_layout(const kiln_request *request, kiln_schedule *schedule) {
-    return kiln_halo_check_kind(request, schedule->instance->tuning) &&
-           kiln_conv_schedule_channels_last(&channels_last, request, schedule);
+bool kiln_halo_schedule(const kiln_request *request, kiln_schedule *schedule) {
+    return kiln_conv_schedule_channels_last(&channels_last, request, schedule);
 }
 
-static kiln_status launch_any_layout(const kiln_schedule *schedule, const kiln_call *call) {
+kiln_status kiln_halo_launch(const kiln_schedule *schedule, const kiln_call *call) {
     return kiln_conv_launch_channels_last(&channels_last, schedule, call);
 }
-
-const kiln_algorithm kiln_conv_bwd_weight_halo = {
-    .schedule = schedule_any_layout,
-    .launch = launch_any_layout,
-};

@@ -1,10 +1,10 @@
 /* The host logic that the Hopper algorithms share: tiles, the split and its cost, and the launch.
  */
-#ifndef KILN_CONV_HOPPER_H
-#define KILN_CONV_HOPPER_H
+#ifndef KILN_CONV_WEIGHTS_HOPPER_SCHEDULE_H
+#define KILN_CONV_WEIGHTS_HOPPER_SCHEDULE_H
 
-#include "conv/channels_last.h"
-#include "conv/hopper_args.h"
+#include "conv/weights/hopper/args.h"
+#include "conv/weights/layout/channels_last.h"
 
 /* Multiplications that a unit's tensor cores finish in a cycle. */
 enum { KILN_CONV_HOPPER_PRODUCTS_PER_CYCLE = 2048 };

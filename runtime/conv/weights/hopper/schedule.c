@@ -1,4 +1,4 @@
-#include "conv/hopper.h"
+#include "conv/weights/hopper/schedule.h"
 
 #include "core/arithmetic.h"
 

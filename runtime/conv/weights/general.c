@@ -1,5 +1,5 @@
 /* Host logic of the general instance. */
-#include "conv/split.h"
+#include "conv/weights/split/split.h"
 #include "core/arithmetic.h"
 #include "platform/platform.h"
 

@@ -1,5 +1,5 @@
 /* Which problems a halo kernel takes, and how it shares out their channels. */
-#include "conv/halo.h"
+#include "conv/weights/halo/task.h"
 #include "core/arithmetic.h"
 
 #include <inttypes.h>
@@ -7,9 +7,7 @@
 enum {
     MOST_LENGTH = 1 << 29, /* so that a kernel's coordinates fit in 32 bits */
     MOST_REACH = 1 << 12,  /* of a stride, a dilation or a window */
-    MOST_STEM_CHANNELS = 15,
     MOST_BUNDLE_CHANNELS = 64,
-    MOST_DENSE_CHANNELS = 32,
     SECTOR_BYTES = 32
 };
 
@@ -85,20 +83,6 @@ static int32_t widest_unit(const kiln_request *request, int64_t byte_counts) {
     return all % 16 == 0 ? 16 : all % 4 == 0 ? 4 : element_bytes;
 }
 
-static bool check_channels(const kiln_request *request, const kiln_halo_tuning *tuning) {
-    const bool is_stem = tuning->form == KILN_HALO_STEM;
-    const kiln_conv_shape *shape = &kiln_conv_problem_of(request)->shape;
-    if (is_stem && (shape->groups > 1 || shape->channels > MOST_STEM_CHANNELS)) {
-        return kiln_refuse(request, "it takes one group of at most %d channels",
-                           MOST_STEM_CHANNELS);
-    }
-    if (shape->groups == 1 && shape->channels > MOST_DENSE_CHANNELS) {
-        return kiln_refuse(request, "a single group of over %d channels is for an implicit GEMM",
-                           MOST_DENSE_CHANNELS);
-    }
-    return true;
-}
-
 /* Every slab has all of a stem's channels, and one job's filters. */
 static bool bundle_stem(const kiln_request *request, kiln_halo_task *task) {
     const kiln_conv_shape *shape = &task->problem->shape;
@@ -139,7 +123,7 @@ static bool bundle_groups(const kiln_request *request, kiln_halo_task *task) {
 }
 
 /* Sliding reuses what one output has loaded for the next output's previous tap. */
-static bool check_slide(const kiln_request *request, const kiln_halo_tuning *tuning) {
+bool kiln_halo_check_slide(const kiln_request *request, const kiln_halo_tuning *tuning) {
     const kiln_conv_axis *axis = &kiln_conv_problem_of(request)->shape.axes[KILN_CONV_WIDTH];
     for (int index = KILN_CONV_WIDTH; index > 0 && is_point(axis); index--) {
         axis--;
@@ -154,10 +138,6 @@ static bool check_slide(const kiln_request *request, const kiln_halo_tuning *tun
                            axis->window, slide);
     }
     return true;
-}
-
-bool kiln_halo_check_kind(const kiln_request *request, const kiln_halo_tuning *tuning) {
-    return check_channels(request, tuning) && check_slide(request, tuning);
 }
 
 bool kiln_halo_make_task(const kiln_request *request, const kiln_instance *instance,

@@ -1,5 +1,5 @@
 /* Host logic of the Hopper algorithm for any window: the copy engine gathers each tap's pixels. */
-#include "conv/hopper.h"
+#include "conv/weights/hopper/schedule.h"
 #include "core/arithmetic.h"
 
 /* Whether the pixels of all images are evenly spaced, as the rows of a matrix are. */

@@ -1,8 +1,8 @@
 /* What the portable implicit GEMM's kernels and their host logic both see. In each group, dy's
  * filters are the product's rows, the pairs of a tap and a channel are its columns, and the
  * positions are its depth. */
-#ifndef KILN_CONV_GEMM_ARGS_H
-#define KILN_CONV_GEMM_ARGS_H
+#ifndef KILN_CONV_WEIGHTS_GEMM_ARGS_H
+#define KILN_CONV_WEIGHTS_GEMM_ARGS_H
 
 #include "conv/args.h"
 #include "core/divisor.h"

@@ -1,4 +1,4 @@
-#include "conv/problem.h"
+#include "conv/weights/problem.h"
 
 #include "core/arithmetic.h"
 

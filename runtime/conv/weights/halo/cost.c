@@ -1,6 +1,6 @@
 /* A halo kernel's time. The constants are fitted to timings of 33 layers on an H100. */
-#include "conv/halo.h"
-#include "conv/split.h"
+#include "conv/weights/halo/task.h"
+#include "conv/weights/split/split.h"
 #include "core/arithmetic.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* A halo kernel's tiles, and how their boxes lie in shared memory. Every plan grows several tiles
  * for each instance, which is why the loops that do so are unrolled. */
-#include "conv/halo.h"
+#include "conv/weights/halo/task.h"
 #include "core/arithmetic.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* The kernel that adds a split's partial sums into dw. All instances share it. */
-#ifndef KILN_CONV_MERGE_H
-#define KILN_CONV_MERGE_H
+#ifndef KILN_CONV_WEIGHTS_SPLIT_MERGE_H
+#define KILN_CONV_WEIGHTS_SPLIT_MERGE_H
 
 #include "core/divisor.h"
 #include "core/instance.h"

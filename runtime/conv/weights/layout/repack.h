@@ -1,6 +1,6 @@
 /* The kernel that copies an input with any strides to packed channels-last order. */
-#ifndef KILN_CONV_REPACK_H
-#define KILN_CONV_REPACK_H
+#ifndef KILN_CONV_WEIGHTS_LAYOUT_REPACK_H
+#define KILN_CONV_WEIGHTS_LAYOUT_REPACK_H
 
 #include "conv/args.h"
 #include "core/divisor.h"

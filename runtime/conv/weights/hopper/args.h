@@ -1,6 +1,6 @@
 /* What the Hopper kernels and their host logic both see. */
-#ifndef KILN_CONV_HOPPER_ARGS_H
-#define KILN_CONV_HOPPER_ARGS_H
+#ifndef KILN_CONV_WEIGHTS_HOPPER_ARGS_H
+#define KILN_CONV_WEIGHTS_HOPPER_ARGS_H
 
 #include "conv/args.h"
 #include "core/divisor.h"

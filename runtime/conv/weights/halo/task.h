@@ -1,10 +1,10 @@
-/* How a halo kernel cuts up a problem: its channels into jobs and slabs (halo_jobs.c), and its
- * positions into tiles (halo_tiles.c). halo_args.h defines the words. */
-#ifndef KILN_CONV_HALO_H
-#define KILN_CONV_HALO_H
+/* How a halo kernel cuts up a problem: its channels into jobs and slabs (jobs.c), and its
+ * positions into tiles (tiles.c). args.h defines the words. */
+#ifndef KILN_CONV_WEIGHTS_HALO_TASK_H
+#define KILN_CONV_WEIGHTS_HALO_TASK_H
 
-#include "conv/halo_args.h"
-#include "conv/problem.h"
+#include "conv/weights/halo/args.h"
+#include "conv/weights/problem.h"
 
 typedef struct kiln_halo_axis {
     int64_t input, output, window;
@@ -67,8 +67,8 @@ static inline kiln_halo_bytes kiln_halo_tile_bytes(const kiln_halo_task *task,
                              kiln_halo_product(tile->strips) * task->tuning->run * slabs->dy_bytes};
 }
 
-/* Refuses channels and windows that no repacking would make fit. */
-bool kiln_halo_check_kind(const kiln_request *request, const kiln_halo_tuning *tuning);
+/* Refuses windows and strides that the instance cannot slide along. */
+bool kiln_halo_check_slide(const kiln_request *request, const kiln_halo_tuning *tuning);
 
 /* Refuses sizes and strides that the instance cannot take. */
 bool kiln_halo_make_task(const kiln_request *request, const kiln_instance *instance,

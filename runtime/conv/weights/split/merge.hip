@@ -1,7 +1,7 @@
 /* Adds the parts in an order that depends on the plan alone, and rounds once. The partials are in
  * the L2, so the time is that of a few round trips to it. A block therefore takes few columns when
  * the parts are many, and its threads share those parts out. */
-#include "conv/merge.h"
+#include "conv/weights/split/merge.h"
 #include "platform/kernel.h"
 
 enum {

@@ -1,0 +1,17 @@
+/* Host logic of `stem`: one group of a few channels, on the halo kernel. */
+#include "conv/weights/halo/schedule.h"
+
+enum { MOST_CHANNELS = 15 };
+
+static bool schedule_stem(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_conv_shape *shape = &kiln_conv_problem_of(request)->shape;
+    if (shape->groups > 1 || shape->channels > MOST_CHANNELS) {
+        return kiln_refuse(request, "it takes one group of at most %d channels", MOST_CHANNELS);
+    }
+    return kiln_halo_schedule(request, schedule);
+}
+
+const kiln_algorithm kiln_conv_bwd_weight_stem = {
+    .schedule = schedule_stem,
+    .launch = kiln_halo_launch,
+};
