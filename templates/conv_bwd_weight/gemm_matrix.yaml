@@ -2,7 +2,7 @@ summary: >
   An implicit GEMM on the chip's matrix fragments. A block takes one tile of dw and one part of the
   positions; it gathers the tile's rows of x as it copies them, with zeros for the padding.
 extends: gemm.yaml
-targets: [gfx90a, gfx942, gfx1100, gfx1201, nvidia]
+targets: [amd_matrix, nvidia]
 parameters:
   wave_rows: {about: waves along the tile's filters, tag: w, choices: [1, 2, 4], default: 2}
 derived:
@@ -17,7 +17,7 @@ derived:
   slab_pitch: tile_columns + 4
   shared_bytes: table_bytes + ([stages * stage_bytes, slab_filters * slab_pitch * 4] | max)
 rules:
-  - require: types.x.bytes == 2 or target.name in ("gfx90a", "gfx942")
+  - require: types.x.bytes == 2 or target.matrix == "mfma"
     blame: types
     message: the matrix cores of {{ target.name }} have no true f32; use gemm_fma there
   - require: tile_depth >= fragment_depth

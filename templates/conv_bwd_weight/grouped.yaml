@@ -4,7 +4,7 @@ summary: >
   blocks on the diagonal.
 extends: halo_groups.yaml
 types: [f16, bf16]
-targets: [nvidia, gfx90a, gfx942, gfx1100, gfx1201]
+targets: [nvidia, amd_matrix]
 parameters:
   filters: {about: in a job, tag: k, choices: [8, 16, 32]}
 derived:

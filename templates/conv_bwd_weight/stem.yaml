@@ -3,7 +3,7 @@ summary: >
   lie in the tensor, and its waves gather the windows from there into matrix fragments.
 extends: halo.yaml
 types: [f16, bf16]
-targets: [nvidia, gfx90a, gfx942, gfx1100, gfx1201]
+targets: [nvidia, amd_matrix]
 parameters:
   filters: {about: in a job, tag: k, range: [16, 128], step: 16}
 derived:
