@@ -10,17 +10,19 @@
 #define KILN_MAP_MAX_STRIDE_BYTES ((INT64_C(1) << 40) - 1)
 #define KILN_MAP_MAX_BOX 256
 #define KILN_MAP_MAX_STEP 8
+#define KILN_MAP_MAX_PIXELS 1024
 
 /* Opaque. It travels in a kernel's arguments. */
 typedef struct __attribute__((aligned(64))) kiln_tensor_map {
     uint64_t words[16];
 } kiln_tensor_map;
 
-/* A tensor of 16-bit elements, and the piece of it that one copy moves. Axis 0 is dense. Its part
- * of the piece, 64 or 128 bytes, is one row in shared memory, and rows are swizzled at that width.
- * Whatever lies outside the tensor arrives as zeros. */
+/* A tensor, and the piece of it that one copy moves. Axis 0 is dense. Its part of the piece, 16,
+ * 32, 64 or 128 bytes, is one row in shared memory, and rows are swizzled at that width
+ * (kiln_swizzle). Whatever lies outside the tensor arrives as zeros. */
 typedef struct kiln_map_layout {
     int32_t rank;
+    bool has_words; /* elements of 4 bytes, not 2 */
     uint64_t lengths[KILN_MAP_MAX_RANK];
     uint64_t stride_bytes[KILN_MAP_MAX_RANK];
     uint32_t box[KILN_MAP_MAX_RANK];
@@ -33,6 +35,14 @@ typedef struct kiln_map_layout {
     int32_t lower[KILN_MAP_MAX_RANK];
     int32_t upper[KILN_MAP_MAX_RANK];
 } kiln_map_layout;
+
+static inline int kiln_map_element_bytes(const kiln_map_layout *layout) {
+    return layout->has_words ? 4 : 2;
+}
+
+static inline int kiln_map_row_bytes(const kiln_map_layout *layout) {
+    return (int)layout->box[0] * kiln_map_element_bytes(layout);
+}
 
 /* The corners are signed fields of this many bits, and a tap's offset an unsigned one. */
 static inline int kiln_map_window_bits(int spatial_rank) {

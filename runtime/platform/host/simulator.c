@@ -99,6 +99,7 @@ static kiln_host_place place_block(int64_t cluster_number, int64_t rank) {
         .block = {outer.x * (unsigned)size.x + inner.x, outer.y * (unsigned)size.y + inner.y,
                   outer.z * (unsigned)size.z + inner.z},
         .grid = {(unsigned)grid.x, (unsigned)grid.y, (unsigned)grid.z},
+        .shared_bytes = (size_t)launch->kernel->shared_bytes,
         .cluster_rank = (unsigned)rank,
         .cluster_blocks = (unsigned)(size.x * size.y * size.z),
     };

@@ -13,6 +13,7 @@ typedef struct kiln_host_place {
     kiln_host_index thread, block, grid;
     unsigned cluster_rank, cluster_blocks;
     void *shared_memory;
+    size_t shared_bytes;
 } kiln_host_place;
 
 /* Where the running fiber is in its launch. */

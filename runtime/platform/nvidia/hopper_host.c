@@ -28,11 +28,23 @@ static void find_encoders(void) {
     find_in_driver("cuTensorMapEncodeIm2col", (void *)&encode_pixels);
 }
 
+static CUtensorMapSwizzle swizzle_of(int row_bytes) {
+    switch (row_bytes) {
+    case 128:
+        return CU_TENSOR_MAP_SWIZZLE_128B;
+    case 64:
+        return CU_TENSOR_MAP_SWIZZLE_64B;
+    case 32:
+        return CU_TENSOR_MAP_SWIZZLE_32B;
+    default:
+        return CU_TENSOR_MAP_SWIZZLE_NONE;
+    }
+}
+
 static CUresult encode(const kiln_map_layout *layout, void *address, CUtensorMap *map) {
-    const CUtensorMapDataType type = CU_TENSOR_MAP_DATA_TYPE_UINT16;
-    const CUtensorMapSwizzle swizzle = layout->box[0] * sizeof(uint16_t) == 128
-                                           ? CU_TENSOR_MAP_SWIZZLE_128B
-                                           : CU_TENSOR_MAP_SWIZZLE_64B;
+    const CUtensorMapDataType type =
+        layout->has_words ? CU_TENSOR_MAP_DATA_TYPE_UINT32 : CU_TENSOR_MAP_DATA_TYPE_UINT16;
+    const CUtensorMapSwizzle swizzle = swizzle_of(kiln_map_row_bytes(layout));
     const CUtensorMapL2promotion fetch = CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
     const uint32_t rank = (uint32_t)layout->rank;
     if (layout->pixels == 0) {

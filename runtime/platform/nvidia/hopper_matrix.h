@@ -1,49 +1,11 @@
-/* Hopper's asynchronous matrix instruction, wgmma. A warpgroup, four waves that start at a multiple
- * of four, adds A^T B to 64 x `columns` sums in its registers. A and B are in shared memory as the
- * copy engine leaves a channels-last tensor: 16 swizzled rows, one for each term of the sum. */
+/* The matrix instruction of platform/hopper.h in PTX. */
 #ifndef KILN_PLATFORM_NVIDIA_HOPPER_MATRIX_H
 #define KILN_PLATFORM_NVIDIA_HOPPER_MATRIX_H
-
-#include "platform/kernel.h"
-
-enum { KILN_WARPGROUP_SIZE = 128, KILN_WGMMA_ROWS = 64, KILN_WGMMA_DEPTH = 16 };
-
-/* The two halves of a matrix descriptor. */
-typedef struct kiln_operand_view {
-    uint32_t place, format;
-} kiln_operand_view;
-
-/* Describes 16 rows of `row_bytes`, 64 or 128, at a shared address. An operand wider than a row
- * goes on in further panels, each `panel_bytes` after the last. The swizzle is a function of the
- * address, so an operand may start at any row of what was copied, and its panels may overlap. */
-KILN_DEVICE kiln_operand_view kiln_view_operand(uint32_t address, uint32_t panel_bytes,
-                                                int row_bytes) {
-    const uint32_t swizzle = row_bytes == 128 ? 1 : 2;
-    const uint32_t eight_rows = 8 * row_bytes;
-    return (kiln_operand_view){
-        .place = (address & 0x3ffff) >> 4 | panel_bytes >> 4 << 16,
-        .format = eight_rows >> 4 | swizzle << 30,
-    };
-}
-
-KILN_DEVICE void kiln_advance_view(kiln_operand_view *view, uint32_t bytes) {
-    view->place += bytes >> 4;
-}
 
 KILN_DEVICE uint64_t kiln_descriptor(kiln_operand_view view) {
     return (uint64_t)view.format << 32 | view.place;
 }
 
-/* Where this thread's sums[index] lies among its warpgroup's. */
-KILN_DEVICE int kiln_wgmma_row(int index) {
-    return (int)threadIdx.x % KILN_WARPGROUP_SIZE / 32 * 16 + kiln_lane() / 4 + index / 2 % 2 * 8;
-}
-
-KILN_DEVICE int kiln_wgmma_column(int index) {
-    return index / 4 * 8 + kiln_lane() % 4 * 2 + index % 2;
-}
-
-/* Products are issued in batches, between kiln_wgmma_begin() and kiln_wgmma_commit(). */
 KILN_DEVICE void kiln_wgmma_begin(void) {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
@@ -52,12 +14,9 @@ KILN_DEVICE void kiln_wgmma_commit(void) {
     asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
-/* Waits until at most this many of the newest batches are incomplete. */
 #define KILN_WGMMA_AWAIT(pending)                                                                  \
     asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory")
 
-/* The compiler does not know that the sums change in the background. This keeps it from moving
- * their accesses across a begin or an await. */
 KILN_DEVICE void kiln_wgmma_pin(float *sums, int count) {
     KILN_UNROLL
     for (int index = 0; index < count; index++) {
@@ -65,31 +24,72 @@ KILN_DEVICE void kiln_wgmma_pin(float *sums, int count) {
     }
 }
 
-/* KILN_WGMMA_columns(type, sums, a, b): `type` is f16 or bf16, and `sums` has columns / 2 floats.
- */
-#define KILN_WGMMA_64(type, sums, a, b) KILN_WGMMA(type, 64, 32, "%32, %33", sums, a, b)
-#define KILN_WGMMA_96(type, sums, a, b) KILN_WGMMA(type, 96, 48, "%48, %49", sums, a, b)
-#define KILN_WGMMA_128(type, sums, a, b) KILN_WGMMA(type, 128, 64, "%64, %65", sums, a, b)
-#define KILN_WGMMA_192(type, sums, a, b) KILN_WGMMA(type, 192, 96, "%96, %97", sums, a, b)
-#define KILN_WGMMA_256(type, sums, a, b) KILN_WGMMA(type, 256, 128, "%128, %129", sums, a, b)
+#define KILN_WGMMA(type, columns, a_order, b_order, sums, a, b, adds)                              \
+    KILN_WIDTH_##columns(KILN_FROM_SHARED, type, columns, a_order, b_order, sums, a, b, adds)
+#define KILN_WGMMA_FROM_REGISTERS(type, columns, b_order, sums, a, b, adds)                        \
+    KILN_WIDTH_##columns(KILN_FROM_REGISTERS, type, columns, b_order, sums, a, b, adds)
 
-/* The last five: add to the sums, negate neither operand, transpose both. */
-#define KILN_WGMMA(type, columns, count, descriptors, sums, a, b)                                  \
-    asm volatile("wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." #type "." #type           \
-                 " {" KILN_OPERANDS_##count "}, " descriptors ", 1, 1, 1, 1, 1;"                   \
+/* Each width's count of sums, and the names of the asm operands that follow them. */
+#define KILN_WIDTH_8(form, ...) form(4, "%4", "%5", "%6", "%7", "%8", "%9", "%10", __VA_ARGS__)
+#define KILN_WIDTH_16(form, ...) form(8, "%8", "%9", "%10", "%11", "%12", "%13", "%14", __VA_ARGS__)
+#define KILN_WIDTH_32(form, ...)                                                                   \
+    form(16, "%16", "%17", "%18", "%19", "%20", "%21", "%22", __VA_ARGS__)
+#define KILN_WIDTH_64(form, ...)                                                                   \
+    form(32, "%32", "%33", "%34", "%35", "%36", "%37", "%38", __VA_ARGS__)
+#define KILN_WIDTH_96(form, ...)                                                                   \
+    form(48, "%48", "%49", "%50", "%51", "%52", "%53", "%54", __VA_ARGS__)
+#define KILN_WIDTH_128(form, ...)                                                                  \
+    form(64, "%64", "%65", "%66", "%67", "%68", "%69", "%70", __VA_ARGS__)
+#define KILN_WIDTH_160(form, ...)                                                                  \
+    form(80, "%80", "%81", "%82", "%83", "%84", "%85", "%86", __VA_ARGS__)
+#define KILN_WIDTH_192(form, ...)                                                                  \
+    form(96, "%96", "%97", "%98", "%99", "%100", "%101", "%102", __VA_ARGS__)
+#define KILN_WIDTH_224(form, ...)                                                                  \
+    form(112, "%112", "%113", "%114", "%115", "%116", "%117", "%118", __VA_ARGS__)
+#define KILN_WIDTH_256(form, ...)                                                                  \
+    form(128, "%128", "%129", "%130", "%131", "%132", "%133", "%134", __VA_ARGS__)
+
+#define KILN_FROM_SHARED(count, i0, i1, i2, i3, i4, i5, i6, type, columns, a_order, b_order, sums, \
+                         a, b, adds)                                                               \
+    asm volatile(KILN_PRODUCT(type, columns, count, i0, i1 ", " i2, ", " i3 ", " i4)               \
                  : KILN_SUMS_##count(sums)                                                         \
-                 : "l"(kiln_descriptor(a)), "l"(kiln_descriptor(b)))
+                 : "r"((uint32_t)(adds)), "l"(kiln_descriptor(a)), "l"(kiln_descriptor(b)),        \
+                   "n"((int)(a_order)), "n"((int)(b_order)))
+#define KILN_FROM_REGISTERS(count, i0, i1, i2, i3, i4, i5, i6, type, columns, b_order, sums, a, b, \
+                            adds)                                                                  \
+    asm volatile(                                                                                  \
+        KILN_PRODUCT(type, columns, count, i0, "{" i1 ", " i2 ", " i3 ", " i4 "}, " i5, ", " i6)   \
+        : KILN_SUMS_##count(sums)                                                                  \
+        : "r"((uint32_t)(adds)), "r"((a)[0]), "r"((a)[1]), "r"((a)[2]), "r"((a)[3]),               \
+          "l"(kiln_descriptor(b)), "n"((int)(b_order)))
+
+/* The ones negate neither operand. tf32 takes no orders. */
+#define KILN_PRODUCT(type, columns, count, adds, operands, orders)                                 \
+    "{ .reg .pred p; setp.ne.u32 p, " adds                                                         \
+    ", 0; wgmma.mma_async.sync.aligned.m64n" #columns KILN_DEPTH_##type ".f32." #type "." #type    \
+                                                                        " {" KILN_OPERANDS_##count \
+        "}, " operands ", p, 1, 1" KILN_ORDERS_##type(orders) "; }"
+#define KILN_DEPTH_f16 "k16"
+#define KILN_DEPTH_bf16 "k16"
+#define KILN_DEPTH_tf32 "k8"
+#define KILN_ORDERS_f16(orders) orders
+#define KILN_ORDERS_bf16(orders) orders
+#define KILN_ORDERS_tf32(orders)
 
 #define KILN_SUMS_4(s) "+f"((s)[0]), "+f"((s)[1]), "+f"((s)[2]), "+f"((s)[3])
-#define KILN_SUMS_16(s)                                                                            \
-    KILN_SUMS_4(s), KILN_SUMS_4((s) + 4), KILN_SUMS_4((s) + 8), KILN_SUMS_4((s) + 12)
+#define KILN_SUMS_8(s) KILN_SUMS_4(s), KILN_SUMS_4((s) + 4)
+#define KILN_SUMS_16(s) KILN_SUMS_8(s), KILN_SUMS_8((s) + 8)
 #define KILN_SUMS_32(s) KILN_SUMS_16(s), KILN_SUMS_16((s) + 16)
 #define KILN_SUMS_48(s) KILN_SUMS_32(s), KILN_SUMS_16((s) + 32)
-#define KILN_SUMS_64(s) KILN_SUMS_32(s), KILN_SUMS_32((s) + 32)
-#define KILN_SUMS_96(s) KILN_SUMS_64(s), KILN_SUMS_32((s) + 64)
-#define KILN_SUMS_128(s) KILN_SUMS_64(s), KILN_SUMS_64((s) + 64)
+#define KILN_SUMS_64(s) KILN_SUMS_48(s), KILN_SUMS_16((s) + 48)
+#define KILN_SUMS_80(s) KILN_SUMS_64(s), KILN_SUMS_16((s) + 64)
+#define KILN_SUMS_96(s) KILN_SUMS_80(s), KILN_SUMS_16((s) + 80)
+#define KILN_SUMS_112(s) KILN_SUMS_96(s), KILN_SUMS_16((s) + 96)
+#define KILN_SUMS_128(s) KILN_SUMS_112(s), KILN_SUMS_16((s) + 112)
 
-#define KILN_OPERANDS_16 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
+#define KILN_OPERANDS_4 "%0, %1, %2, %3"
+#define KILN_OPERANDS_8 KILN_OPERANDS_4 ", %4, %5, %6, %7"
+#define KILN_OPERANDS_16 KILN_OPERANDS_8 ", %8, %9, %10, %11, %12, %13, %14, %15"
 #define KILN_OPERANDS_32                                                                           \
     KILN_OPERANDS_16 ", %16, %17, %18, %19, %20, %21, %22, %23"                                    \
                      ", %24, %25, %26, %27, %28, %29, %30, %31"
