@@ -1,7 +1,6 @@
 /* Batchnorm across devices, with one device playing all of them. Unequal shares of a batch, one of
  * them empty, must give what the reference gives for the whole. */
 #include "bench/operations/batchnorm.h"
-#include "bench/suite.h"
 #include "tests/support/batchnorm.h"
 
 enum { DEVICES = 4, MOST_SUMS = 40 * KILN_BATCHNORM_FWD_SUMS, WORKSPACE_BYTES = 1 << 20 };
