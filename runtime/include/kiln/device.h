@@ -19,7 +19,7 @@ typedef struct kiln_device_info {
     int32_t clock_megahertz;
     int64_t shared_bytes_per_block;
     int64_t shared_bytes_per_unit;
-    int64_t l2_bytes;
+    int64_t l2_bytes; /* the last cache before memory: on most of AMD's chips, the Infinity Cache */
     int64_t memory_bytes;
     double peak_bytes_per_second; /* from the memory's clock and width, not measured */
 } kiln_device_info;

@@ -2,6 +2,8 @@
 #ifndef KILN_PLATFORM_AMD_HIP_API_H
 #define KILN_PLATFORM_AMD_HIP_API_H
 
+#include "chips.h"
+
 #include <hip/hip_runtime_api.h>
 #include <kiln/device.h>
 #include <stdbool.h>
@@ -21,6 +23,7 @@ static inline void kiln_hip_describe_chip(const hipDeviceProp_t *properties,
     snprintf(info->target, sizeof info->target, "%.*s", (int)strcspn(name, ":"), name);
     info->shared_bytes_per_block = (int64_t)properties->sharedMemPerBlock;
     info->shared_bytes_per_unit = info->shared_bytes_per_block;
+    kiln_amd_correct_figures(info);
 }
 
 #endif

@@ -1,0 +1,29 @@
+"""Groups of chips in a catalog, and the tables that must have a line for each chip."""
+
+from codegen.targets import TARGET_GROUPS, TARGETS
+from tests.support.project import ROOT, FolderTest, codegen
+
+ENTRY = "version: 1\npool_bwd:\n  - {{kernel: general, types: any, targets: {}}}\n"
+
+
+class Groups(FolderTest):
+    def built_for(self, platform, words):
+        catalog = self.write("catalog.yaml", ENTRY.format(words))
+        flags = ["--platform", platform, "--targets", ",".join(TARGET_GROUPS[platform])]
+        self.succeed(codegen("--catalog", catalog, "--output", self.folder / "out", *flags))
+        line = (self.folder / "out/manifest.cmake").read_text().splitlines()[-1]
+        return " ".join(word for word in line.rstrip(")").split() if word in TARGETS)
+
+    def test_a_chip_stands_for_itself_alone(self):
+        self.assertEqual(self.built_for("amd", "[gfx942, gfx1100]"), "gfx942 gfx1100")
+
+    def test_groups(self):
+        self.assertEqual(
+            self.built_for("amd", "[RDNA4, cdna, gfx942]"), "gfx90a gfx942 gfx950 gfx1200 gfx1201"
+        )
+        self.assertEqual(self.built_for("nvidia", "nvidia_small"), "sm_86 sm_89 sm_120")
+
+    def test_every_amd_chip_has_its_figures(self):
+        table = (ROOT / "runtime/platform/amd/chips.h").read_text()
+        for name in TARGET_GROUPS["amd"]:
+            self.assertIn(f'{{"{name}",', table)
