@@ -7,7 +7,7 @@
 #include <strings.h>
 
 const bench_operation *bench_find_operation(const char *verb) {
-    char known[256] = "";
+    char known[512] = "";
     for (const bench_operation *const *operation = bench_operations; *operation; operation++) {
         if (strcasecmp(verb, (*operation)->verb) == 0) {
             return *operation;

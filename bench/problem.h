@@ -7,7 +7,7 @@
 #include <kiln/plan.h>
 #include <kiln/tensor.h>
 
-enum { BENCH_MOST_OPERANDS = 12, BENCH_DETAIL_BYTES = 1024 };
+enum { BENCH_MOST_OPERANDS = 32, BENCH_DETAIL_BYTES = 4096 };
 
 typedef struct bench_operation bench_operation;
 

@@ -2,7 +2,6 @@
 
 #include "bench/generate.h"
 #include "bench/results.h"
-#include "bench/suite.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

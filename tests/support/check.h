@@ -3,7 +3,9 @@
 #define TESTS_SUPPORT_CHECK_H
 
 #include "bench/elements.h"
+#include "bench/suite.h"
 #include "bench/sweep.h"
+#include "bench/verify.h"
 
 enum { TEST_SKIPPED = 77 };
 
