@@ -1,13 +1,15 @@
 """Reads a catalog and checks each key and value by itself."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from codegen.document import Value, read_document
-from codegen.functions import Function, read_functions
-from codegen.library import Expression, Library, Operation, Setting, Template, read_targets
+from codegen.functions import read_functions, read_optional
+from codegen.library import Library, Operation, Setting, Template, read_targets
+from codegen.slots import SlotRules, holding
+from codegen.steps import Function
 
 VERSION = 1
 
@@ -38,14 +40,18 @@ class Catalog:
     entries: list[Entry]
 
 
-def _read_distinct(value: Value, read: Callable[[Value], Setting]) -> tuple[Setting, ...]:
+def _read_all(value: Value, read: Callable[[Value], Iterable[Setting]]) -> tuple[Setting, ...]:
     settings: dict[Setting, None] = {}
     for item in value.alternatives():
-        setting = read(item)
-        if setting in settings:
-            raise item.error(f"{value.label} lists {setting} twice; remove one")
-        settings[setting] = None
+        for setting in read(item):
+            if setting in settings:
+                raise item.error(f"{value.label} lists {setting} twice; remove one")
+            settings[setting] = None
     return tuple(settings)
+
+
+def _read_distinct(value: Value, read: Callable[[Value], Setting]) -> tuple[Setting, ...]:
+    return _read_all(value, lambda item: [read(item)])
 
 
 def _read_ranks(value: Value | None, operation: Operation) -> tuple[int, ...]:
@@ -68,23 +74,16 @@ def _read_entry_targets(value: Value | None, template: Template) -> tuple[str, .
     return targets
 
 
-def _read_function_choices(
-    value: Value | None, suits: Expression, functions: Mapping[str, Function]
+def _read_slots(
+    value: Value, rules: SlotRules, functions: Mapping[str, Function]
 ) -> tuple[Setting, ...]:
-    """An entry that names no function stands for all that suit its template."""
-
-    def read(item: Value) -> Function:
-        function = functions[item.word(functions)]
-        if not suits(function=function):
-            raise item.error(f"{function} does not suit this template; leave it to another")
-        return function
-
-    if value is None:
-        return tuple(function for function in functions.values() if suits(function=function))
-    return _read_distinct(value, read)
+    return _read_all(value, lambda item: rules.read(item.text("a function"), item, functions))
 
 
-def _read_entry(source: Value, operation: Operation, functions: Mapping[str, Function]) -> Entry:
+def _read_entry(
+    source: Value, operation: Operation, functions: Mapping[str, Function], own: Collection[str]
+) -> Entry:
+    """`own` names the functions that the catalog itself defines."""
     kernel = source.mapping(required=["kernel"])["kernel"]
     template = operation.templates[kernel.word(operation.templates)]
     parameters = template.parameters
@@ -94,8 +93,14 @@ def _read_entry(source: Value, operation: Operation, functions: Mapping[str, Fun
     )
     choices: dict[str, tuple[Setting, ...]] = {}
     for name, parameter in parameters.items():
-        if parameter.suits is not None:
-            choices[name] = _read_function_choices(fields.get(name), parameter.suits, functions)
+        rules = parameter.slot
+        if rules is not None and name in fields:
+            choices[name] = _read_slots(fields[name], rules, functions)
+        elif rules is not None and parameter.default is not None:
+            choices[name] = tuple(rules.read(str(parameter.default), source, functions))
+        elif rules is not None:
+            suited = [functions[word] for word in own if rules.suits(function=functions[word])]
+            choices[name] = tuple(map(holding, suited))
         elif name in fields:
             choices[name] = _read_distinct(fields[name], parameter.read)
         elif parameter.default is not None:
@@ -120,9 +125,10 @@ def read_catalog(path: Path, library: Library) -> Catalog:
             f"version {version.integer()} is not one that this release reads; use {VERSION}"
         )
     sections = document.mapping(["version", "functions", *library.operations])
-    functions = read_functions(sections.get("functions"))
+    own = read_optional(sections, "functions")
+    functions = read_functions(own, library.functions)
     entries = [
-        _read_entry(source, operation, functions)
+        _read_entry(source, operation, functions, own)
         for name, operation in library.operations.items()
         if name in sections
         for source in sections[name].sequence("the entry")

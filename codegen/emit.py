@@ -9,9 +9,9 @@ import jinja2
 
 from codegen.document import CatalogError
 from codegen.expand import Instance
-from codegen.functions import Function
 from codegen.library import Library, Operation
 from codegen.selection import Selection
+from codegen.steps import Function
 from codegen.targets import TARGETS
 
 # Lists what the last run wrote, so that files are removed only if the generator made them.

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from codegen.catalog import Entry
-from codegen.functions import Function
 from codegen.library import Setting
+from codegen.slots import Slot
 from codegen.targets import TARGETS, DType
 
 MOST_INSTANCES = 4096
@@ -23,9 +23,13 @@ class Instance:
     targets: tuple[str, ...]
 
     @property
-    def function(self) -> Function | None:
-        functions = (value for value in self.settings.values() if isinstance(value, Function))
-        return next(functions, None)
+    def slots(self) -> dict[int, Slot]:
+        """Those that hold a function, by their index in the operation."""
+        return {
+            parameter.slot.index: slot
+            for name, parameter in self.entry.template.parameters.items()
+            if parameter.slot is not None and isinstance(slot := self.settings[name], Slot) and slot
+        }
 
     def variables(self) -> dict[str, object]:
         """What a template and the expressions beside it can use."""
@@ -36,7 +40,7 @@ def _name(entry: Entry, signature: str, settings: Mapping[str, Setting]) -> str:
     tags = [
         f"{parameter.tag}{settings[name]}"
         for name, parameter in entry.template.parameters.items()
-        if settings[name] != parameter.default
+        if not parameter.is_default(settings[name])
     ]
     return "_".join([entry.operation.name, entry.template.name, signature, *tags])
 

@@ -9,16 +9,17 @@ factor     = ("-" | "+") factor | number | name | name "(" arguments ")" | "(" c
 import math
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 from codegen.document import CatalogError, Value, quote, suggest
+from codegen.steps import Function, Step, Steps
 
 MOST_STEPS = 256
 MOST_NESTING = 32
 F32_RANGE = (2.0**-149, 3.4028234663852886e38)
 
 NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?"
-TOKEN = re.compile(rf"{NUMBER}|[a-z_][a-z0-9_]*|[<>=!]=|\*\*|\S")
+NAME = r"[a-z_][a-z0-9_]*(?:\.backward)?"
+TOKEN = re.compile(rf"{NUMBER}|{NAME}|[<>=!]=|\*\*|\S")
 END = ""
 
 CONSTANTS = {"pi": math.pi, "inf": math.inf}
@@ -31,13 +32,14 @@ COMPARISONS = {
     "!=": "not_equal",
 }
 # How many arguments each takes. A new one also needs its C in templates/common/function.j2, unless
-# <math.h> has it under the same name, and its definition in reference/expression.c.
+# <math.h> has it under the same name; its definition in reference/expression.c; and its slope in
+# derivative.py.
 CALLS = {
     **dict.fromkeys(("abs", "floor", "ceil", "trunc", "rint", "sqrt", "rsqrt"), 1),
     **dict.fromkeys(("exp", "exp2", "expm1", "log", "log2", "log1p"), 1),
-    **dict.fromkeys(("sin", "cos", "atan", "tanh", "erf", "sigmoid"), 1),
+    **dict.fromkeys(("sin", "cos", "atan", "tanh", "erf", "normal_cdf", "sigmoid"), 1),
     **dict.fromkeys(("min", "max", "pow"), 2),
-    "select": 3,
+    **dict.fromkeys(("select", "clamp"), 3),
 }
 ADVICE = {
     "**": "write a power as pow(x, y)",
@@ -46,25 +48,6 @@ ADVICE = {
     "=": "compare with ==",
     **dict.fromkeys(COMPARISONS, "comparisons do not chain; multiply them, as (x < y) * (y < z)"),
 }
-
-
-@dataclass(frozen=True)
-class Step:
-    """As kiln_function_step in kiln/function.h."""
-
-    operation: str
-    arguments: tuple[int, ...] = ()
-    constant: float = 0.0
-
-
-class Steps:
-    """A function's steps so far. One that occurs twice is computed once."""
-
-    def __init__(self) -> None:
-        self.places: dict[Step, int] = {}
-
-    def add(self, step: Step) -> int:
-        return self.places.setdefault(step, len(self.places))
 
 
 def check_magnitude(source: Value, text: str) -> float:
@@ -81,9 +64,18 @@ def check_magnitude(source: Value, text: str) -> float:
 class Parser:
     """Each rule adds its steps and returns the place of the one that has its value."""
 
-    def __init__(self, source: Value, names: Mapping[str, Step], steps: Steps) -> None:
+    def __init__(
+        self,
+        source: Value,
+        names: Mapping[str, Step],
+        functions: Mapping[str, Function],
+        steps: Steps,
+    ) -> None:
         self.source = source
         self.names = names
+        self.functions = {
+            name: function for name, function in functions.items() if len(function.outputs) == 1
+        }
         self.steps = steps
         self.tokens = [END, *reversed(TOKEN.findall(source.text("an expression").lower()))]
         self.nesting = 0
@@ -111,8 +103,10 @@ class Parser:
             raise self._unexpected(self.tokens[-1], expected)
 
     def _add(self, step: Step) -> int:
-        place = self.steps.add(step)
-        if place >= MOST_STEPS:
+        return self._within_limit(self.steps.add(step))
+
+    def _within_limit(self, place: int) -> int:
+        if len(self.steps.steps) > MOST_STEPS:
             raise self._error(f"the function passes the limit of {MOST_STEPS} steps; split it")
         return place
 
@@ -153,7 +147,7 @@ class Parser:
             return result
         if re.fullmatch(NUMBER, token):
             return self._add(Step("constant", constant=check_magnitude(self.source, token)))
-        if not (token.isascii() and token.isidentifier()):
+        if not re.fullmatch(NAME, token):
             raise self._unexpected(token, "a name, a number or '('")
         return self._call(token) if self._take("(") else self._name(token)
 
@@ -165,12 +159,18 @@ class Parser:
         raise self._error(f"unknown name {quote(name)}; {suggest(name, [*self.names, *CONSTANTS])}")
 
     def _call(self, name: str) -> int:
-        if name not in CALLS:
-            raise self._error(f"unknown function {quote(name)}; {suggest(name, CALLS)}")
+        counts = {word: len(function.inputs) for word, function in self.functions.items()} | CALLS
+        if name not in counts:
+            raise self._error(f"unknown function {quote(name)}; {suggest(name, counts)}")
         arguments = [self._comparison()]
         while self._take(","):
             arguments.append(self._comparison())
         self._expect(")", "an operator, ',' or ')'")
-        if len(arguments) != CALLS[name]:
-            raise self._error(f"{name} has {len(arguments)} argument(s); give it {CALLS[name]}")
-        return self._add(Step(name, tuple(arguments)))
+        if len(arguments) != counts[name]:
+            raise self._error(f"{name} has {len(arguments)} argument(s); give it {counts[name]}")
+        if name == "clamp":
+            value, low, high = arguments
+            return self._add(Step("min", (self._add(Step("max", (value, low))), high)))
+        if name in CALLS:
+            return self._add(Step(name, tuple(arguments)))
+        return self._within_limit(self.steps.call(self.functions[name], arguments))

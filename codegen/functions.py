@@ -1,30 +1,19 @@
 """The catalog's `functions` section. Any template can take one of them as a parameter."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
 
+from codegen.derivative import with_backward
 from codegen.document import Value, quote
-from codegen.expression import NUMBER, Parser, Step, Steps, check_magnitude
+from codegen.expression import NUMBER, Parser, check_magnitude
+from codegen.slots import ALL, NONE
+from codegen.steps import Function, Step, Steps
 
 # As in runtime/core/function.h.
 MOST_INPUTS = 8
 MOST_OUTPUTS = 4
 MOST_SCALARS = 8
 MOST_NAME_LENGTH = 40
-
-
-@dataclass(frozen=True)
-class Function:
-    name: str
-    inputs: tuple[str, ...]
-    scalars: tuple[tuple[str, float], ...]  # each with its default
-    outputs: tuple[str, ...]
-    steps: tuple[Step, ...]
-    results: tuple[int, ...]  # the step that has each output's value
-
-    def __str__(self) -> str:
-        return self.name
 
 
 def _check_name(name: str, place: Value, taken: Collection[str] = ()) -> None:
@@ -49,16 +38,21 @@ def _read_default(value: Value) -> float:
     return check_magnitude(value, text)
 
 
-def _read_function(name: str, source: Value) -> Function:
+def read_optional(fields: Mapping[str, Value], key: str) -> dict[str, Value]:
+    return fields[key].mapping() if key in fields and not fields[key].is_empty() else {}
+
+
+def _read_function(name: str, source: Value, earlier: Mapping[str, Function]) -> Function:
     _check_name(name, source)
-    fields = source.mapping(["inputs", "scalars", "outputs"], required=["inputs", "outputs"])
+    if name in (ALL, NONE):
+        raise source.error(f"entries use '{name}' for {name} of the functions; rename this one")
+    fields = source.mapping(["inputs", "scalars", "let", "outputs"], ["inputs", "outputs"])
     inputs = fields["inputs"].alternatives()
     outputs = fields["outputs"].mapping()
     _check_count(fields["inputs"], len(inputs), 1, MOST_INPUTS)
     _check_count(fields["outputs"], len(outputs), 1, MOST_OUTPUTS)
-    scalars: dict[str, Value] = {}
-    if "scalars" in fields and not fields["scalars"].is_empty():
-        scalars = fields["scalars"].mapping()
+    scalars = read_optional(fields, "scalars")
+    if scalars:
         _check_count(fields["scalars"], len(scalars), 0, MOST_SCALARS)
 
     named_inputs = [(item.text("a name").lower(), item) for item in inputs]
@@ -68,26 +62,37 @@ def _read_function(name: str, source: Value) -> Function:
             _check_name(word, place, names)
             names[word] = Step(kind, (index,))
 
-    steps = Steps()
-    results = []
-    for word, expression in outputs.items():
+    parsed = Steps()
+    for word, expression in [*read_optional(fields, "let").items(), *outputs.items()]:
         _check_name(word, expression, names)
-        results.append(Parser(expression, names, steps).parse())
-        names[word] = list(steps.places)[results[-1]]
+        names[word] = parsed.steps[Parser(expression, names, earlier, parsed).parse()]
+    steps, results = parsed.needed_for([parsed.places[names[word]] for word in outputs])
     for word, place in [*named_inputs, *scalars.items()]:
-        if names[word] not in steps.places:
+        if names[word] not in steps:
             raise place.error(f"no output of {name} uses '{word}'; use it, or remove it")
     return Function(
         name=name,
         inputs=tuple(word for word, _ in named_inputs),
         scalars=tuple((word, _read_default(value)) for word, value in scalars.items()),
         outputs=tuple(outputs),
-        steps=tuple(steps.places),
-        results=tuple(results),
+        steps=steps,
+        results=results,
     )
 
 
-def read_functions(section: Value | None) -> dict[str, Function]:
-    if section is None or section.is_empty():
-        return {}
-    return {name: _read_function(name, source) for name, source in section.mapping().items()}
+def read_functions(
+    sources: Mapping[str, Value], built_in: Mapping[str, Function]
+) -> dict[str, Function]:
+    """These functions, then the built-in ones, each activation before its backward."""
+    functions: dict[str, Function] = {}
+    for name, source in sources.items():
+        function = with_backward(_read_function(name, source, {**built_in, **functions}))
+        known = built_in.get(name, function)
+        if (known.steps, known.results) != (function.steps, function.results):
+            raise source.error(
+                f"Kiln relies on its own {name}, which computes something else; rename this one"
+            )
+        functions[name] = function
+        if function.backward is not None:
+            functions[function.backward.name] = function.backward
+    return functions | {name: built_in[name] for name in built_in if name not in functions}

@@ -7,10 +7,12 @@ from pathlib import Path
 import jinja2
 
 from codegen.document import CatalogError, Value, read_document
-from codegen.functions import Function
+from codegen.functions import read_functions
+from codegen.slots import MOST_SLOTS, Slot, SlotRules, slot_name
+from codegen.steps import Function
 from codegen.targets import DTYPES, PLATFORMS, TARGET_GROUPS, TARGETS, DType
 
-Setting = int | str | Function
+Setting = int | str | Slot
 Expression = Callable[..., object]
 TEMPLATE_SUFFIX = ".hip.j2"
 DESCRIPTION_KEYS = (
@@ -28,11 +30,16 @@ class Parameter:
     most: int
     step: int
     default: Setting | None  # left out of names, so that a new parameter renames no instance
-    suits: Expression | None  # if set, the values are the catalog's functions for which it holds
+    slot: SlotRules | None  # if set, its values are functions of the catalog
 
     @property
     def is_required(self) -> bool:
-        return self.default is None and self.suits is None
+        return self.default is None and self.slot is None
+
+    def is_default(self, setting: Setting) -> bool:
+        if isinstance(setting, Slot) and self.default is not None:
+            return setting.name == slot_name(str(self.default))
+        return setting == self.default
 
     def read(self, value: Value) -> Setting:
         words = [choice for choice in self.choices if isinstance(choice, str)]
@@ -78,12 +85,14 @@ class Operation:
     ranks: tuple[int, ...]
     signatures: Mapping[str, Mapping[str, DType]]  # a catalog's word for types -> role -> type
     templates: Mapping[str, Template]
+    children: tuple[str, ...]  # operations whose instances its plans also run
 
 
 @dataclass(frozen=True)
 class Library:
     environment: jinja2.Environment
     operations: Mapping[str, Operation]
+    functions: Mapping[str, Function]  # that every catalog has
 
 
 def read_targets(value: Value) -> tuple[str, ...]:
@@ -99,7 +108,7 @@ def _read_setting(value: Value) -> Setting:
 
 def _read_parameter(environment: jinja2.Environment, name: str, value: Value) -> Parameter:
     kinds = ("choices", "range", "functions")
-    fields = value.mapping(("about", "tag", *kinds, "step", "default"), ["about"])
+    fields = value.mapping(("about", "tag", *kinds, "step", "default", "slot", "kind"), ["about"])
     if sum(kind in fields for kind in kinds) != 1:
         raise value.error(f"{name} needs exactly one of 'choices', 'range' and 'functions'")
     choices = fields["choices"].alternatives() if "choices" in fields else []
@@ -114,7 +123,17 @@ def _read_parameter(environment: jinja2.Environment, name: str, value: Value) ->
         most=bounds[-1],
         step=fields["step"].integer() if "step" in fields else 1,
         default=_read_setting(fields["default"]) if "default" in fields else None,
-        suits=_compile(environment, fields["functions"]) if "functions" in fields else None,
+        slot=_read_slot(environment, fields) if "functions" in fields else None,
+    )
+
+
+def _read_slot(environment: jinja2.Environment, fields: Mapping[str, Value]) -> SlotRules:
+    indices = [str(index) for index in range(MOST_SLOTS)]
+    return SlotRules(
+        index=int(fields["slot"].word(indices)) if "slot" in fields else 0,
+        suits=_compile(environment, fields["functions"]),
+        kind=_compile(environment, fields["kind"]) if "kind" in fields else None,
+        is_optional="default" in fields,
     )
 
 
@@ -187,7 +206,8 @@ def _read_template(
 
 def _read_operation(environment: jinja2.Environment, path: Path) -> Operation:
     keys = ("ranks", "roles", "types")
-    fields = read_document(path, "the operation's description").mapping(keys, keys)
+    fields = read_document(path, "the operation's description").mapping((*keys, "children"), keys)
+    names = tuple(sorted(other.parent.name for other in path.parent.parent.glob(f"*/{path.name}")))
     roles = [item.text() for item in fields["roles"].alternatives()]
     signatures = {}
     for word, value in fields["types"].mapping().items():
@@ -204,6 +224,7 @@ def _read_operation(environment: jinja2.Environment, path: Path) -> Operation:
         ranks=tuple(item.integer() for item in fields["ranks"].alternatives()),
         signatures=signatures,
         templates={template.name: template for template in templates},
+        children=_words(fields["children"], names) if "children" in fields else (),
     )
 
 
@@ -220,4 +241,7 @@ def read_library(folder: Path) -> Library:
     environment.tests["dividing"] = lambda factor, whole: whole % factor == 0
     paths = sorted(folder.glob("*/operation.yaml"))
     operations = [_read_operation(environment, path) for path in paths]
-    return Library(environment, {operation.name: operation for operation in operations})
+    functions = read_functions(
+        read_document(folder / "common/functions.yaml", "the file").mapping(), {}
+    )
+    return Library(environment, {operation.name: operation for operation in operations}, functions)

@@ -55,6 +55,8 @@ def select(instances: list[Instance], selection: Selection, library: Library) ->
     _check_targets(selection)
     _check_words("operation", operations, library.operations)
     _check_words("dtype", selection.dtypes, DTYPES)
+    for name in operations:  # the list grows, so children's children are met too
+        operations += set(library.operations[name].children) - set(operations)
 
     kept = []
     for instance in instances:

@@ -43,6 +43,10 @@ static double sigmoid(double x) {
     return 1 / (1 + exp(-x));
 }
 
+static double normal_cdf(double x) {
+    return erfc(-x / sqrt(2)) / 2;
+}
+
 static const kiln_reference_operation operations[] = {
     {.name = "negate", .kind = NEGATE},
     {.name = "abs", .kind = ABSOLUTE},
@@ -75,6 +79,7 @@ static const kiln_reference_operation operations[] = {
     {"atan", MONOTONIC, 6, atan, 0},
     {"tanh", MONOTONIC, 6, tanh, 0},
     {"erf", MONOTONIC, 8, erf, 0},
+    {"normal_cdf", MONOTONIC, 8, normal_cdf, 0},
     {"sigmoid", MONOTONIC, 8, sigmoid, 0},
     {"sin", WAVE, 6, sin, 0},
     {"cos", WAVE, 6, cos, 0},
@@ -182,12 +187,27 @@ static bool fits_f32(double number) {
     return (float)number == number;
 }
 
-void kiln_reference_apply(const kiln_reference_operation *operation, kiln_dtype real,
+/* What some functions may err by besides their roundings. The normal distribution comes from erf,
+ * whose error is absolute. For 16-bit results, an exponential may round its argument's product with
+ * log2(e), and the distribution's nearer tail is good to 16 bits. */
+static double further_error(double (*function)(double), kiln_dtype dtype, double x, double y) {
+    const bool is_fast = dtype == KILN_F16 || dtype == KILN_BF16;
+    const double roundoff = kiln_reference_roundoff(dtype);
+    if (function == normal_cdf) {
+        return 6 * roundoff + (is_fast ? 0x1p-16 * fmin(y, 1 - y) : 0);
+    }
+    if (is_fast && y != 0 && isfinite(x) && (function == exp || function == sigmoid)) {
+        return 2 * roundoff * fabs(x) * (function == exp ? y : y * (1 - y));
+    }
+    return 0;
+}
+
+void kiln_reference_apply(const kiln_reference_operation *operation, kiln_dtype dtype,
                           const value *const arguments[3], int count, value *results) {
     const kiln_reference_operation own = *operation;
-    const bool is_f64 = real == KILN_F64;
+    const bool is_f64 = dtype == KILN_F64;
     /* In f64 the reference errs as much as the kernel. */
-    const double relative = own.roundings * kiln_reference_roundoff(real) * (is_f64 ? 2 : 1);
+    const double relative = own.roundings * kiln_reference_roundoff(dtype) * (is_f64 ? 2 : 1);
     /* Arithmetic underflows gradually, but a maths function may give 0 instead. */
     const double least_normal = is_f64 ? DBL_MIN : FLT_MIN;
     const double absolute = own.roundings > 1 || is_f64 ? least_normal : FLT_TRUE_MIN;
@@ -200,6 +220,9 @@ void kiln_reference_apply(const kiln_reference_operation *operation, kiln_dtype 
                               fits_f32(a.value) && fits_f32(b.value);
         if (own.roundings > 0 && !is_exact) {
             result.bound += (fabs(result.value) + result.bound) * relative + absolute;
+        }
+        if (own.function != NULL) {
+            result.bound += further_error(own.function, dtype, a.value, result.value);
         }
         const double stored = is_f64 ? result.value : (float)result.value;
         results[index] =

@@ -6,8 +6,8 @@
 static const double STREAMING_SHARE = 0.91;
 
 int64_t kiln_resident_blocks(const kiln_device_info *device, const kiln_kernel *kernel) {
-    /* Where a block may not have all of a unit's shared memory, the rest is set aside for each. */
-    const int64_t reserved = device->shared_bytes_per_unit - device->shared_bytes_per_block;
+    /* What a unit has beyond whole blocks of the largest size is set aside for each block. */
+    const int64_t reserved = device->shared_bytes_per_unit % device->shared_bytes_per_block;
     const int64_t by_memory =
         device->shared_bytes_per_unit / kiln_max(kernel->shared_bytes + reserved, 1);
     const int64_t by_threads = device->threads_per_unit / kernel->threads;

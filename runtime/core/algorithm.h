@@ -39,9 +39,11 @@ typedef struct kiln_children {
     int64_t turns;
 } kiln_children;
 
-/* How one instance would run one problem. The planner zeroes all but `state`, with a split of 1. */
+/* How one instance would run one problem. The planner gives it the instance, its choices and a
+ * split of 1, and zeroes the rest but for `state`. */
 typedef struct kiln_schedule {
-    const kiln_instance *instance; /* in a frame's schedule, its main child's */
+    const kiln_instance *instance;   /* in a frame's schedule, its main child's */
+    int32_t choices[KILN_MAX_SLOTS]; /* which member of each slot the problem asks for */
     bool is_frame;
     kiln_children children;
     double microseconds; /* estimated; the lowest is chosen */

@@ -95,9 +95,6 @@ static void judge(contest *held, bool applies) {
 
 static bool can_run(contest *held, const kiln_instance *instance) {
     const kiln_request *request = &held->request;
-    if (instance->function != request->problem->function) {
-        return kiln_refuse(request, "it is for another function");
-    }
     if (instance->targets != held->good_targets &&
         !is_built_for(instance, request->device->target)) {
         return kiln_refuse(request, "it is built for%sand this device is %s", instance->targets,
@@ -110,9 +107,32 @@ static bool can_run(contest *held, const kiln_instance *instance) {
     return true;
 }
 
+static bool find_choice(const kiln_request *request, kiln_slot slot, const kiln_function *function,
+                        int32_t *choice) {
+    *choice = 0;
+    while (*choice < slot.count && slot.members[*choice] != function) {
+        ++*choice;
+    }
+    if (*choice < slot.count || (slot.count == 0 && function == NULL)) {
+        return true;
+    }
+    return function != NULL ? kiln_refuse(request, "%s is not compiled into it", function->name)
+                            : kiln_refuse(request, "it always applies a function");
+}
+
 static void enter_instance(contest *held, const kiln_instance *instance) {
+    const kiln_request *request = &held->request;
+    int32_t choices[KILN_MAX_SLOTS];
+    for (int slot = 0; slot < KILN_MAX_SLOTS; slot++) {
+        if (!find_choice(request, instance->slots[slot], request->problem->functions[slot],
+                         &choices[slot])) {
+            return;
+        }
+    }
     if (can_run(held, instance)) {
-        judge(held, instance->algorithm->schedule(&held->request, begin_candidate(held, instance)));
+        kiln_schedule *candidate = begin_candidate(held, instance);
+        memcpy(candidate->choices, choices, sizeof choices);
+        judge(held, instance->algorithm->schedule(request, candidate));
     }
 }
 

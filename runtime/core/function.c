@@ -7,7 +7,7 @@
 #include <strings.h>
 
 typedef struct name_list {
-    char text[KILN_MESSAGE_BYTES / 2];
+    char text[KILN_MESSAGE_BYTES * 3 / 4];
 } name_list;
 
 static void append_name(name_list *list, const char *name) {
@@ -38,10 +38,26 @@ kiln_status kiln_function_find(const char *name, const kiln_function **function)
     }
     name_list known = {""};
     for (size_t index = 0; kiln_defined_functions[index] != NULL; index++) {
-        append_name(&known, kiln_defined_functions[index]->name);
+        if (strchr(kiln_defined_functions[index]->name, '.') == NULL) {
+            append_name(&known, kiln_defined_functions[index]->name);
+        }
     }
     return kiln_invalid("function is \"%.80s\", but this build's catalog defines only: %s", name,
                         known.text);
+}
+
+kiln_status kiln_find_activation(const char *name, const kiln_function **function) {
+    *function = NULL;
+    if (name == NULL) {
+        return KILN_OK;
+    }
+    KILN_TRY(kiln_function_find(name, function));
+    if ((*function)->backward == NULL) {
+        return kiln_invalid("activation is %s, which has %zu input(s) and %zu output(s); an "
+                            "activation has one of each",
+                            (*function)->name, (*function)->input_count, (*function)->output_count);
+    }
+    return KILN_OK;
 }
 
 static kiln_status find_scalar(const kiln_function *function, const kiln_scalar *given, size_t at,

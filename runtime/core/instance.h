@@ -9,6 +9,7 @@
 
 #define KILN_MAX_KERNELS 6
 #define KILN_KEY_TYPES 4
+#define KILN_MAX_SLOTS 3
 
 /* In a table's row: its instances learn this type at run time. */
 #define KILN_ANY_DTYPE KILN_NO_DTYPE
@@ -22,13 +23,20 @@ typedef struct kiln_kernel {
     int32_t shared_bytes;    /* dynamic shared memory */
 } kiln_kernel;
 
+/* The functions that are compiled into one place of an instance, such as after its sums. NULL
+ * stands for no function, which is also all that a slot with a count of 0 takes. */
+typedef struct kiln_slot {
+    int32_t count;
+    const kiln_function *const *members;
+} kiln_slot;
+
 typedef struct kiln_instance {
     const char *name;
     const char *targets; /* those it was compiled for, each between spaces: " gfx90a gfx942 " */
     const kiln_algorithm *algorithm;
     const void *tuning; /* the algorithm's own struct of parameters */
     kiln_kernel kernels[KILN_MAX_KERNELS];
-    const kiln_function *function; /* of the catalog's, if its template takes one */
+    kiln_slot slots[KILN_MAX_SLOTS]; /* each operation numbers its own */
 } kiln_instance;
 
 /* Instances that share their types and ranks. */

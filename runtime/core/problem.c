@@ -49,6 +49,13 @@ void kiln_add_setting(kiln_problem *problem, const char *name, int64_t value) {
     }
 }
 
+void kiln_set_function(kiln_problem *problem, int slot, const kiln_function *function) {
+    problem->functions[slot] = function;
+    if (function != NULL) {
+        kiln_add_setting(problem, function->name, slot + 1);
+    }
+}
+
 static bool is_used(const kiln_operand *operand) {
     return operand->span.end > operand->span.first;
 }

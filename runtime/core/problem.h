@@ -30,7 +30,8 @@ typedef struct kiln_problem {
     const kiln_operation *operation;
     kiln_dtype types[KILN_KEY_TYPES]; /* with `rank`, the key into the dispatch table */
     int rank;
-    const kiln_function *function; /* that an instance must have been built for, or NULL */
+    const kiln_function *functions[KILN_MAX_SLOTS]; /* that an instance's slots must hold */
+    const kiln_function *function; /* if the problem is nothing but one; it is part of the key */
     uint64_t settings_key;         /* see kiln_add_setting */
     kiln_frame *const *frames;     /* may be NULL, or else ends with NULL */
     bool has_negative_stride;
@@ -61,6 +62,9 @@ kiln_status kiln_add_output(kiln_problem *problem, int index, const char *name,
  * nothing, so a setting that a later release brings leaves the keys of older problems as they are.
  * Never rename or reorder settings. */
 void kiln_add_setting(kiln_problem *problem, const char *name, int64_t value);
+
+/* Asks for the function, which may be NULL, in that slot, and makes it a setting. */
+void kiln_set_function(kiln_problem *problem, int slot, const kiln_function *function);
 
 uint64_t kiln_mix(uint64_t key, int64_t value);
 uint64_t kiln_mix_text(uint64_t key, const char *text);

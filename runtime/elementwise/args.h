@@ -23,6 +23,7 @@ typedef struct kiln_elementwise_tuning {
 typedef struct kiln_elementwise_operands {
     char *buffers[KILN_EW_OPERANDS];
     kiln_dtype dtypes[KILN_EW_OPERANDS];
+    int32_t choice; /* of the function, where an instance has several */
     union {
         float f32[KILN_MAX_SCALARS];
         double f64[KILN_MAX_SCALARS];

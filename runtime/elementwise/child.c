@@ -18,27 +18,15 @@ bool kiln_add_function(const kiln_request *request, kiln_schedule *schedule,
            kiln_add_child(request, schedule, &problem.common, places, first_scalar);
 }
 
-bool kiln_add_named_function(const kiln_request *request, kiln_schedule *schedule, const char *name,
-                             const kiln_view *views, size_t view_count) {
-    for (const kiln_function *const *each = kiln_defined_functions; *each != NULL; each++) {
-        const kiln_function *function = *each;
-        if (strcmp(function->name, name) == 0 && function->scalar_count == 0 &&
-            function->input_count + function->output_count == view_count) {
-            return kiln_add_function(request, schedule, function, views, 0);
-        }
-    }
-    return kiln_refuse(request, "it needs the function %s, as Kiln's own catalog has it", name);
-}
-
 bool kiln_add_copy(const kiln_request *request, kiln_schedule *schedule, const kiln_view *from,
                    const kiln_view *to) {
     const kiln_view views[] = {*from, *to};
-    return kiln_add_named_function(request, schedule, "copy", views, 2);
+    return kiln_add_function(request, schedule, &kiln_defined_function_copy, views, 0);
 }
 
 bool kiln_add_zeros(const kiln_request *request, kiln_schedule *schedule, const kiln_view *to) {
     /* The function ignores its input, so any one element will do. */
     kiln_view views[] = {*to, *to};
     memset(views[0].tensor.strides, 0, sizeof views[0].tensor.strides);
-    return kiln_add_named_function(request, schedule, "zeros_like", views, 2);
+    return kiln_add_function(request, schedule, &kiln_defined_function_zeros_like, views, 0);
 }

@@ -16,8 +16,4 @@ bool kiln_add_copy(const kiln_request *request, kiln_schedule *schedule, const k
 
 bool kiln_add_zeros(const kiln_request *request, kiln_schedule *schedule, const kiln_view *to);
 
-/* The same for a function without scalars that the catalog has under this name. */
-bool kiln_add_named_function(const kiln_request *request, kiln_schedule *schedule, const char *name,
-                             const kiln_view *views, size_t view_count);
-
 #endif

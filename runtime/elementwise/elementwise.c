@@ -40,6 +40,7 @@ kiln_status kiln_elementwise_describe(kiln_elementwise_problem *problem,
                                       const kiln_tensor *outputs) {
     kiln_problem *common = &problem->common;
     common->function = function;
+    common->functions[0] = function;
     KILN_TRY(add_operands(common, inputs, outputs));
     const kiln_operand *output = &common->operands[function->input_count];
     KILN_TRY(kiln_check_rank(output->name, &output->tensor, 1, KILN_EW_MAX_RANK));

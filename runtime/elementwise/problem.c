@@ -90,6 +90,7 @@ kiln_elementwise_state *kiln_elementwise_begin(const kiln_request *request,
     kiln_elementwise_state *state = KILN_STATE(kiln_elementwise_state, schedule);
     memset(state, 0, sizeof *state);
     state->is_f64 = problem->is_f64;
+    state->args.operands.choice = schedule->choices[0];
     state->scalar_count = (int32_t)problem->common.function->scalar_count;
     for (int operand = 0; operand < problem->common.operand_count; operand++) {
         state->args.operands.dtypes[operand] = problem->common.operands[operand].tensor.dtype;

@@ -10,10 +10,13 @@ derived:
   block_elements: block_size * depth
   blocks_per_unit: 1
 tests: |
-  {% set last = function.inputs[-1] %}
+  {% set last = sample.inputs[-1] %}
   {% for count in (block_elements - 1, block_elements, block_elements + 1) %}
     {{ test_line }} --shape {{ count }} --offset 1 {{ mixed_types }}
   {% endfor %}
   {{ test_line }} --shape 3,2,5,2,7,6 --strides {{ last }}=1,0,-3,40,15,200
   {{ test_line }} --shape 3,5,7 --out-layout nwc --type {{ last }}=f64
-  {{ test_line }} --shape 3,5,7 --type {{ function.outputs[0] }}=f64
+  {{ test_line }} --shape 3,5,7 --type {{ sample.outputs[0] }}=f64
+  {% for other in function.functions[:-1] %}
+    elementwise --fn {{ other }} --dtype {{ test_type }} --shape 3,7
+  {% endfor %}

@@ -18,5 +18,8 @@ tests: |
   {{ line }} 1,3,{{ 9 * area + 1 }}
   {{ line }} 2,83,49 {{ mixed_types }}
   {{ line }} 1,67,71 --offset 3
-  {{ test_line }} --shape 2,37,49 --strides {{ function.inputs[-1] }}=0,1,0 --offset 1
-  {{ test_line }} --shape 45,37 --in-place --strides {{ function.inputs[0] }}=41,1
+  {{ test_line }} --shape 2,37,49 --strides {{ sample.inputs[-1] }}=0,1,0 --offset 1
+  {{ test_line }} --shape 45,37 --in-place --strides {{ sample.inputs[0] }}=41,1
+  {% for other in function.functions[:-1] %}
+    elementwise --fn {{ other }} --dtype {{ test_type }} --shape 2,5,7 --out-layout nwc
+  {% endfor %}

@@ -24,8 +24,8 @@ rules:
     blame: vector_bytes
     message: a vector may have at most 8 {{ types.data }} elements; use 16 bytes or less
 tests: |
-  {% set last = function.inputs[-1] %}
-  {% set gaps = "--strides %s=%d,1" % (function.outputs[0], 4 * vector) %}
+  {% set last = sample.inputs[-1] %}
+  {% set gaps = "--strides %s=%d,1" % (sample.outputs[0], 4 * vector) %}
   {% set rows = block_size * depth // 3 + 1 %}
   {% for count in (block_elements - 1, block_elements, block_elements + 1) %}
     {{ test_line }} --shape {{ count }} {{ mixed_types }}
@@ -34,3 +34,6 @@ tests: |
   {{ test_line }} --shape 2,{{ rows }},{{ 3 * vector }} --strides {{ last }}=0,1,0 {{ mixed_types }}
   {{ test_line }} --shape {{ rows }},{{ 3 * vector }} --strides {{ last }}=0,1 {{ gaps }}
   {{ test_line }} --shape 3,{{ rows }},7 --strides {{ last }}=0,1,0 {{ mixed_types }}
+  {% for other in function.functions[:-1] %}
+    elementwise --fn {{ other }} --dtype {{ test_type }} --shape {{ 2 * vector + 1 }}
+  {% endfor %}

@@ -6,8 +6,9 @@ extends: common.yaml
 types: [f16, bf16, f32, f64]
 parameters:
   function:
-    about: from the functions section; without it, every one of up to three inputs and two outputs
+    about: as in common.yaml, but of up to three inputs and two outputs
     functions: function.inputs | length <= 3 and function.outputs | length <= 2
+    kind: "'%dto%d' % (function.inputs | length, function.outputs | length)"
   tile_rows: {about: of a block's tile, tag: r, choices: [32, 64, 128, 256]}
   tile_columns:
     about: of a block's tile, along the output's fastest axis
@@ -40,7 +41,7 @@ rules:
       change thread_rows
 tests: |
   {% set line = test_line ~ " --out-layout nwc --shape" %}
-  {% set last = function.inputs[-1] %}
+  {% set last = sample.inputs[-1] %}
   {% for more in (-1, 0, 1) %}
     {% set columns = 2 * tile_columns + more * thread_columns %}
     {{ line }} 1,{{ columns }},{{ 2 * tile_rows + more * crossed_vector }}
@@ -50,3 +51,6 @@ tests: |
   {% if inputs > 1 %}
     {{ line }} 2,{{ tile_columns }},{{ 3 * crossed_vector }} --strides {{ last }}=0,1,0
   {% endif %}
+  {% for other in function.functions[:-1] %}
+    elementwise --fn {{ other }} --dtype {{ test_type }} --shape 1,{{ 2 * thread_columns }},{{ 2 * crossed_vector }} --out-layout nwc
+  {% endfor %}

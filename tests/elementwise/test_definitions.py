@@ -101,6 +101,28 @@ class DefinitionTest(unittest.TestCase):
         self.assertEqual(expand(read(**FOUR_INPUTS).entries), [])
         self.assert_refused(9, "does not suit", entry="function: mine", **FOUR_INPUTS)
 
+    def test_one_instance_can_hold_several_functions(self):
+        def members(entry):
+            return {
+                str(instance.slots[0]): [str(member) for member in instance.slots[0].members]
+                for instance in expand(read(entry=f"function: {entry}").entries)
+            }
+
+        self.assertEqual(members("mine OR relu"), {"mine_or_relu": ["mine", "relu"]})
+        self.assertEqual(members("mine.backward"), {"mine_backward": ["mine.backward"]})
+        self.assertEqual(members("all")["all_1to1"], ["mine", "copy", "zeros_like", "relu"])
+        self.assertEqual(list(members("all")), ["all_1to1", "all_2to1"])
+        self.assert_refused(9, "differ too much", entry="function: mine or mine.backward")
+        self.assert_refused(9, "unknown function 'none'", entry="function: none")
+        self.assert_refused(9, "lists all_1to1 twice", entry="function: [all, all_1to1]")
+
+    def test_names_that_the_library_uses(self):
+        read(name="relu", inputs="[x]", expression="max(x, 0)")
+        self.assert_refused(3, "Kiln relies on its own relu", name="relu")
+        self.assert_refused(3, "rename this one", name="all")
+        self.assert_refused(7, "give it 2", expression="relu.backward(a)")
+        self.assert_refused(7, "unknown function 'mine'", expression="mine(a)")
+
     def test_a_repeated_part_is_computed_once(self):
         steps = read(expression="exp(a) / (1 + EXP(a))").functions[0].steps
         operations = [step.operation for step in steps]

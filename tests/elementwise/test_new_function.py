@@ -12,8 +12,9 @@ DEFINITIONS = """
   new_main:
     inputs: [float, args]
     scalars: {return: 0.25, exp: -2}
+    let: {index: return*(exp(float) - 1)}
     outputs:
-      step_0: select(float > 0, float, return*(exp(float) - 1)) - args/4*exp
+      step_0: select(float > 0, float, index) - args/4*exp
       real: 1 - 2 - -step_0*3
   new_maths:
     inputs: [a, b]
@@ -21,7 +22,9 @@ DEFINITIONS = """
       smooth: >
         sqrt(abs(a)) + 2*rsqrt(1 + b*b) + exp2(a/3) - expm1(b/3) + log(1 + a*a) - 3*log2(2 + b*b)
         + log1p(a*a/7) + pow(abs(b) + .5, a/5)
-      bounded: sin(a*pi) + 2*cos(b) + 3*atan(a) + 4*tanh(b) + 5*erf(a) + 6*sigmoid(b)
+      bounded: >
+        sin(a*pi) + 2*cos(b) + 3*atan(a) + 4*tanh(b) + 5*erf(a) + 6*sigmoid(b) + normal_cdf(a)
+        + clamp(b, -1, 0.5)
       whole: floor(a) + 3*ceil(b) + 9*trunc(a*2) + 27*rint(b*2) + min(a, inf) - max(a, b)
       truths: >
         (a < b) + 2*(a > b) + 4*(rint(a) <= 0) + 8*(rint(a) >= 0) + 16*(rint(b) == 1)
@@ -29,6 +32,9 @@ DEFINITIONS = """
   new_wide:
     inputs: [a, b, c, d, e, f, g, h]
     outputs: {p: a*b + c, q: d - e, r: f*g, s: h}
+"""
+TUNED = """\
+  - {kernel: tiled, types: f32, function: new_main, tile_rows: 32, tile_columns: 64, thread_rows: 2}
 """
 
 
@@ -47,7 +53,7 @@ def new_maths(a, b):
     truths = (a < b, a > b, round(a) <= 0, round(a) >= 0, round(b) == 1, round(b) != 0)
     return {
         "smooth": roots + powers + logarithms,
-        "bounded": waves + ramps,
+        "bounded": waves + ramps + math.erfc(-a / math.sqrt(2)) / 2 + min(max(b, -1), 0.5),
         "whole": whole + a - max(a, b),
         "truths": sum(truth << bit for bit, truth in enumerate(truths)),
     }
@@ -80,14 +86,15 @@ class NewFunctionTest(FolderTest):
     def test_a_definition_is_all_that_it_takes(self):
         shipped = (ROOT / "instances.yaml").read_text(encoding="utf-8")
         edited = shipped.replace("\nfunctions:\n", "\nfunctions:" + DEFINITIONS)
-        filters = ("-DKILN_INSTANCES=*_new_*", "-DKILN_DTYPES=f32", "-DKILN_STRICT=ON")
+        edited = edited.replace("\nelementwise:\n", "\nelementwise:\n" + TUNED)
+        filters = ("-DKILN_INSTANCES=*_new_*;*_all_2to2_*;*to4_*", "-DKILN_STRICT=ON")
         self.configure(f"-DKILN_CATALOG={self.write('instances.yaml', edited)}", *filters)
         self.build()
 
         self.check_values(new_main, ("float", "args"), "--set", "exp=3")
         self.check_values(new_maths, ("a", "b"))
         names = self.bench("list", "elementwise").split()
-        templates = {name.split("_")[1] for name in names if "new_main" in name}
+        templates = {name.split("_")[1] for name in names if name.startswith("elementwise_")}
         self.assertEqual(templates, {"general", "stream", "tiled", "staged"})
         self.bench("suite", self.folder / "build/generated/elementwise/tile_tests.txt", "--no-time")
 

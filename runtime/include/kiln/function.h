@@ -1,4 +1,4 @@
-/* The functions that the catalog defines, as this build has them. docs/elementwise.md says how to
+/* The functions that the catalog defines, as this build has them. docs/functions.md says how to
  * add one. Names are in lower case here, and match in any case. */
 #ifndef KILN_FUNCTION_H
 #define KILN_FUNCTION_H
@@ -38,6 +38,9 @@ typedef struct kiln_function {
     size_t step_count;
     const kiln_function_step *steps;
     const int32_t *results; /* for each output, the step that has its value */
+    /* A function of one input and one output is an activation, and has this one too, which is named
+     * NAME.backward: of (gradient, a), the gradient times the derivative at a. Otherwise NULL. */
+    const struct kiln_function *backward;
 } kiln_function;
 
 KILN_API size_t kiln_function_count(void);
