@@ -11,7 +11,9 @@ static void give_every_value(bench_trial *trial, void *context) {
     const kiln_dtype dtype = trial_tensor(trial, name)->dtype;
     for (int64_t position = 0; position < VALUES; position++) {
         const uint16_t bits = (uint16_t)position;
-        trial_set(trial, name, position, kiln_reference_load(&bits, dtype, 0));
+        trial_set(trial, name, position,
+                  dtype == KILN_F16 ? kiln_reference_from_f16(bits)
+                                    : kiln_reference_from_bf16(bits));
     }
 }
 
