@@ -475,9 +475,6 @@ functions:
   copy: # with a change of type or layout
     inputs: [a]
     outputs: {out: a}
-  zeros_like: # plans fill with this, and change layouts with copy
-    inputs: [a]
-    outputs: {out: "select(0, a, 0)"}
   scale:
     inputs: [a]
     scalars: {alpha: 1}
@@ -503,13 +500,47 @@ functions:
       sum: a + b
       difference: a - b
 
+  # Activations.
+  relu6: {inputs: [a], outputs: {out: "clamp(a, 0, 6)"}}
+  leaky_relu: {inputs: [a], outputs: {out: "select(a > 0, a, 0.01*a)"}}
+  silu: {inputs: [a], outputs: {out: a*sigmoid(a)}}
+  gelu: {inputs: [a], outputs: {out: a*normal_cdf(a)}}
+  gelu_tanh: # (1 + tanh(u))/2 is sigmoid(2*u), which is cheaper and keeps its tail
+    inputs: [a]
+    let: {rate: 2*sqrt(2/pi)}
+    outputs: {out: a*sigmoid(a*(rate + 0.044715*rate*a*a))}
+  hardswish: {inputs: [a], outputs: {out: "a*(clamp(a + 3, 0, 6)*(1/6))"}}
+
+  # After a convolution, whose sum is the first input, or before one.
+  bias: {inputs: [a, bias], outputs: {out: a + bias}}
+  bias_relu: {inputs: [a, bias], outputs: {out: "max(a + bias, 0)"}}
+  bias_silu: {inputs: [a, bias], outputs: {out: silu(a + bias)}}
+  bias_add_relu: {inputs: [a, bias, residual], outputs: {out: "max(a + bias + residual, 0)"}}
+  affine_relu: {inputs: [a, scale, shift], outputs: {out: "max(a*scale + shift, 0)"}}
+
 elementwise:
+  # `all` is one instance for each count of inputs and outputs, which chooses its function at run
+  # time. So a new function runs without a new instance, and gets the tuned ones if it is named.
   - kernel: general # any strides, any alignment, any mix of types
     types: any
+    function: all
     block_size: 256
 
   - kernel: stream # operands that agree in order, and broadcasts
     types: [f16, bf16, f32, any]
+    function: [copy, scale, add, multiply, add_relu, scaled_squares]
+    block_size: 128
+    loads: 4
+
+  - kernel: stream
+    types: any
+    function: all
+    block_size: 128
+    loads: 4
+
+  - kernel: stream # activations and their gradients, with fast maths
+    types: [f16, bf16]
+    function: [all_1to1, all_2to1]
     block_size: 128
     loads: 4
 
@@ -521,18 +552,27 @@ elementwise:
 
   - kernel: tiled # changes of layout
     types: [f16, bf16]
+    function: [copy, scale, add, scaled_squares]
     tile_rows: 64
     tile_columns: 64
     thread_rows: 2
 
   - kernel: tiled
     types: f32
+    function: [copy, scale, add, scaled_squares]
     tile_rows: 32
     tile_columns: 64
     thread_rows: 2
 
   - kernel: staged # changes of layout with odd lengths or mixed types, and pointers that are off
     types: [any, f64]
+    function: [copy, scale, scaled_squares]
+    block_size: 256
+    shared_kb: 36
+
+  - kernel: staged
+    types: any
+    function: all
     block_size: 256
     shared_kb: 36
 
