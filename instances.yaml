@@ -59,7 +59,7 @@ batchnorm_bwd:
     vector_bytes: 8
     shared_kb: 227
   - kernel: on_chip # chips with less shared memory
-    targets: [amd, sm_80, sm_86, sm_89]
+    targets: all_but_sm_90
     types: [f16, bf16, f32]
     walk: [rows, runs]
     stats: [saved, recompute]
@@ -132,7 +132,7 @@ batchnorm_fwd:
     vector_bytes: 8
     shared_kb: 227
   - kernel: on_chip # chips with less shared memory
-    targets: [amd, sm_80, sm_86, sm_89]
+    targets: all_but_sm_90
     types: [f16, bf16, f32]
     walk: [rows, runs]
     block_size: 256
@@ -199,6 +199,9 @@ batchnorm_infer:
     depth: 8
     threads_per_unit: 1024
 
+conv_bwd_data:
+  - {kernel: general, types: [f16, bf16, f32], block_size: 256} # any strides, any alignment
+
 conv_bwd_weight:
   - kernel: general # any strides, any alignment
     types: [f16, bf16, f32]
@@ -208,14 +211,14 @@ conv_bwd_weight:
   # winner is asked first.
   - kernel: stem # small windows
     types: [f16, bf16]
-    targets: [sm_80, sm_90]
+    targets: nvidia_large
     tiles: 2
     filters: [32, 64]
     shared_kb: 113
 
   - kernel: stem # 7x7
     types: [f16, bf16]
-    targets: [sm_80, sm_90]
+    targets: nvidia_large
     tiles: 5
     filters: 64
     block_size: 128
@@ -230,7 +233,7 @@ conv_bwd_weight:
 
   - kernel: stem # small patches
     types: [f16, bf16]
-    targets: [sm_80, sm_90]
+    targets: nvidia_large
     tiles: 1
     filters: 96
     shared_kb: 113
@@ -244,14 +247,14 @@ conv_bwd_weight:
 
   - kernel: stem # with less shared memory
     types: [f16, bf16]
-    targets: [gfx90a, gfx942, gfx1100, gfx1201, sm_86, sm_89]
+    targets: [amd_matrix, nvidia_small]
     tiles: 3
     filters: 64
     shared_kb: 64
 
   - kernel: grouped # 3x3, depthwise or up to 8 channels a group
     types: [f16, bf16]
-    targets: [sm_80, sm_90]
+    targets: nvidia_large
     tiles: 2
     slide: 3
     filters: 8
@@ -269,7 +272,7 @@ conv_bwd_weight:
 
   - kernel: grouped # 3x3x3
     types: [f16, bf16]
-    targets: [sm_80, sm_90]
+    targets: nvidia_large
     tiles: 5
     slide: 3
     filters: 8
@@ -277,7 +280,7 @@ conv_bwd_weight:
 
   - kernel: grouped # 5x5
     types: [f16, bf16]
-    targets: [sm_80, sm_90]
+    targets: nvidia_large
     tiles: 3
     slide: 5
     filters: 8
@@ -285,7 +288,7 @@ conv_bwd_weight:
 
   - kernel: grouped # 7x7
     types: [f16, bf16]
-    targets: [sm_80, sm_90]
+    targets: nvidia_large
     tiles: 4
     slide: 7
     filters: 8
@@ -295,7 +298,7 @@ conv_bwd_weight:
 
   - kernel: grouped # long 1-D windows
     types: [f16, bf16]
-    targets: [sm_80, sm_90]
+    targets: nvidia_large
     tiles: 4
     slide: 4
     filters: 8
@@ -304,7 +307,7 @@ conv_bwd_weight:
 
   - kernel: grouped # 3x3 with a stride or a wide dilation; 10 waves suit some widths
     types: [f16, bf16]
-    targets: [sm_80, sm_90]
+    targets: nvidia_large
     tiles: 5
     slide: 1
     run: 1
@@ -314,7 +317,7 @@ conv_bwd_weight:
 
   - kernel: grouped # 3x3 with a stride, 16 channels a group or more
     types: [f16, bf16]
-    targets: [sm_80, sm_90]
+    targets: nvidia_large
     tiles: 9
     slide: 1
     run: 1
@@ -323,7 +326,7 @@ conv_bwd_weight:
 
   - kernel: grouped # larger windows with a stride
     types: [f16, bf16]
-    targets: [sm_80, sm_90]
+    targets: nvidia_large
     tiles: 13
     slide: 1
     run: 1
@@ -332,7 +335,7 @@ conv_bwd_weight:
 
   - kernel: grouped # any window and stride, with less shared memory
     types: [f16, bf16]
-    targets: [gfx90a, gfx942, gfx1100, gfx1201, sm_86, sm_89]
+    targets: [amd_matrix, nvidia_small]
     tiles: 9
     slide: 1
     run: 1
@@ -341,14 +344,14 @@ conv_bwd_weight:
 
   - kernel: grouped_fma # 3x3 in f32
     types: f32
-    targets: [sm_80, sm_90]
+    targets: nvidia_large
     tiles: 3
     slide: 3
     shared_kb: 113
 
   - kernel: grouped_fma # 3x3 in f32, 4 channels a group or more
     types: f32
-    targets: [sm_80, sm_90]
+    targets: nvidia_large
     tiles: 6
     slide: 3
     filters: 4
@@ -356,14 +359,14 @@ conv_bwd_weight:
 
   - kernel: grouped_fma # 7x7 and long windows in f32
     types: f32
-    targets: [sm_80, sm_90]
+    targets: nvidia_large
     tiles: 7
     slide: 7
     shared_kb: 113
 
   - kernel: grouped_fma # any window and stride in f32
     types: f32
-    targets: [sm_80, sm_90]
+    targets: nvidia_large
     tiles: 9
     slide: 1
     shared_kb: 113
@@ -377,7 +380,7 @@ conv_bwd_weight:
 
   - kernel: grouped_fma # any window and stride, with less shared memory
     types: [f16, bf16, f32]
-    targets: [amd, sm_86, sm_89]
+    targets: [amd, nvidia_small]
     tiles: 9
     slide: 1
     shared_kb: 64
@@ -443,19 +446,19 @@ conv_bwd_weight:
      stages: 3, x_vector_bytes: 4, dy_vector_bytes: 4}
 
   # The portable implicit GEMM on AMD, which copies through registers. 16-bit types: wide layers.
-  - {kernel: gemm_matrix, types: [f16, bf16], targets: [gfx90a, gfx942, gfx1100, gfx1201],
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: amd_matrix,
      tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
      copies: registers}
   # Narrow or small layers.
-  - {kernel: gemm_matrix, types: [f16, bf16], targets: [gfx90a, gfx942, gfx1100, gfx1201],
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: amd_matrix,
      tile_filters: 64, tile_columns: 64, tile_depth: 64, block_size: 256, blocks_per_unit: 3,
      copies: registers}
   # True f32 on CDNA's matrix cores.
-  - {kernel: gemm_matrix, types: f32, targets: [gfx90a, gfx942],
+  - {kernel: gemm_matrix, types: f32, targets: cdna,
      tile_filters: [64, 128], tile_columns: 128, tile_depth: 16, block_size: 256,
      blocks_per_unit: 2, copies: registers}
   # True f32 on RDNA.
-  - {kernel: gemm_fma, types: f32, targets: [gfx1030, gfx1100, gfx1201],
+  - {kernel: gemm_fma, types: f32, targets: rdna,
      tile_filters: [64, 128], tile_columns: 128, tile_depth: 16, block_size: 256,
      blocks_per_unit: 2, copies: registers, unroll: 4}
   # True f32 in any layout and alignment.
@@ -470,6 +473,9 @@ conv_bwd_weight:
   - {kernel: gemm_fma, types: [f16, bf16], targets: gfx1030,
      tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
      copies: registers, x_vector_bytes: 2, dy_vector_bytes: 2, thread_filters: 4, unroll: 4}
+
+conv_fwd:
+  - {kernel: general, types: [f16, bf16, f32], block_size: 256} # any strides, any alignment
 
 functions:
   copy: # with a change of type or layout

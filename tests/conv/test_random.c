@@ -1,4 +1,5 @@
-/* Seeded random problems on every applicable instance. An argument sets how many. */
+/* Seeded random problems in each direction, on every applicable instance. An argument sets how
+ * many. */
 #include "tests/support/check.h"
 
 #include <inttypes.h>
@@ -8,8 +9,21 @@ enum { MOST_AXES = 3, MOST_RANK = 2 + MOST_AXES };
 
 typedef struct tensors {
     int rank;
-    int64_t x[MOST_RANK], dy[MOST_RANK], dw[MOST_RANK];
+    int64_t x[MOST_RANK], y[MOST_RANK], w[MOST_RANK];
 } tensors;
+
+typedef struct direction {
+    const char *verb;
+    const char *names[3]; /* of the tensors above, or their gradients */
+    const char *result;
+    bool splits; /* whether every problem's sums can be split */
+} direction;
+
+static const direction directions[] = {
+    {"conv-fwd", {"x", "y", "w"}, "y", false},
+    {"conv-bwd-data", {"dx", "dy", "w"}, "dx", false},
+    {"conv-bwd-weight", {"x", "dy", "dw"}, "dw", true},
+};
 
 static bool one_in(test_random *random, int64_t count) {
     return random_between(random, 1, count) == 1;
@@ -29,10 +43,10 @@ static void append_channels(char *line, test_random *random, tensors *lengths) {
         channels = INT64_C(1) << random_between(random, 0, groups > 8 ? 1 : 3);
         filters = one_in(random, 3) ? random_between(random, 1, 3) : channels;
     }
-    lengths->x[0] = lengths->dy[0] = random_between(random, 1, 3);
+    lengths->x[0] = lengths->y[0] = random_between(random, 1, 3);
     lengths->x[1] = groups * channels;
-    lengths->dy[1] = lengths->dw[0] = groups * filters;
-    lengths->dw[1] = channels;
+    lengths->y[1] = lengths->w[0] = groups * filters;
+    lengths->w[1] = channels;
     append(line, " --filters %" PRId64 " --groups %" PRId64, groups * filters, groups);
 }
 
@@ -53,40 +67,43 @@ static void append_window(char *line, test_random *random, tensors *lengths) {
         const int64_t input =
             (missing > 1 ? missing : 1) + random_between(random, 0, 40 / (axes * axes));
         lengths->x[2 + axis] = input;
-        lengths->dy[2 + axis] = (input - missing) / strides[axis] + 1;
-        lengths->dw[2 + axis] = window;
+        lengths->y[2 + axis] = (input - missing) / strides[axis] + 1;
+        lengths->w[2 + axis] = window;
     }
-    append_list(line, "--window ", lengths->dw + 2, axes);
+    append_list(line, "--window ", lengths->w + 2, axes);
     append_list(line, "--stride ", strides, axes);
     append_list(line, "--dilation ", dilations, axes);
     append_list(line, "--pad ", pads, axes);
     append_list(line, "--pad-end ", pads_end, axes);
 }
 
-static void append_layouts(char *line, test_random *random, const tensors *lengths) {
+static void append_layouts(char *line, test_random *random, const direction *way,
+                           const tensors *lengths) {
     static const char *const layouts[][MOST_AXES] = {{"nwc", "nhwc", "ndhwc"},
                                                      {"ncw", "nchw", "ncdhw"}};
-    static const char *const names[] = {"x", "dy", "dw"};
-    const int64_t *const operands[] = {lengths->x, lengths->dy, lengths->dw};
+    const int64_t *const operands[] = {lengths->x, lengths->y, lengths->w};
     append_list(line, "--shape ", lengths->x, lengths->rank);
     append(line, " --layout %s", layouts[one_in(random, 4)][lengths->rank - 3]);
     for (int index = 0; index < 3; index++) {
         if (one_in(random, 6)) {
-            append_random_strides(line, random, names[index], operands[index], lengths->rank);
+            append_random_strides(line, random, way->names[index], operands[index], lengths->rank);
         }
     }
 }
 
-static void append_options(char *line, test_random *random) {
+static void append_options(char *line, test_random *random, const direction *way) {
     static const char *const dtypes[] = {"f16", "bf16", "f32"};
     append(line, " --dtype %s", dtypes[random_between(random, 0, 2)]);
     append(line, " --init %s", one_in(random, 4) ? "normal" : "integers");
-    append(line, "%s", one_in(random, 4) ? " --type dw=f32" : "");
+    if (one_in(random, 4)) {
+        append(line, " --type %s=f32", way->result);
+    }
+    append(line, "%s", one_in(random, 2) ? " --math tf32" : "");
     append(line, "%s", one_in(random, 4) ? " --accumulate" : "");
     if (one_in(random, 8)) {
         append(line, " --offset %" PRId64, random_between(random, 1, 7));
     }
-    if (one_in(random, 4)) {
+    if (way->splits && one_in(random, 4)) {
         append(line, " --split-k %" PRId64, random_between(random, 1, 5));
     } else if (one_in(random, 6)) {
         append(line, " --workspace-limit %" PRId64, random_between(random, 0, 20000));
@@ -96,14 +113,16 @@ static void append_options(char *line, test_random *random) {
 int main(int count, char **arguments) {
     const long usual = is_host_platform() ? 30 : 300;
     const long problems = count > 1 ? strtol(arguments[1], NULL, 10) : usual;
-    for (long index = 0; index < problems; index++) {
+    for (long index = 0; index < 3 * problems; index++) {
+        const direction *way = &directions[index % 3];
         test_random random = {.seed = (uint64_t)index};
-        char line[BENCH_LINE_BYTES] = "conv-bwd-weight";
+        char line[BENCH_LINE_BYTES] = "";
+        append(line, "%s", way->verb);
         tensors lengths = {.rank = (int)random_between(&random, 3, MOST_RANK)};
         append_channels(line, &random, &lengths);
         append_window(line, &random, &lengths);
-        append_layouts(line, &random, &lengths);
-        append_options(line, &random);
+        append_layouts(line, &random, way, &lengths);
+        append_options(line, &random, way);
         check_line(NULL, "%s", line);
     }
     return test_status();

@@ -1,0 +1,173 @@
+/* The three directions of convolution. They take the same flags. */
+#include "bench/elements.h"
+#include "bench/problem.h"
+#include "bench/window.h"
+
+#include <inttypes.h>
+#include <kiln/reference/conv.h>
+
+/* The layer's tensors, each of which also stands for its gradient. */
+enum { X, Y, W, PARTS };
+
+/* Every direction has two inputs and then its result. */
+enum { RESULT = 2 };
+
+typedef struct direction {
+    const char *names[PARTS];
+    int operands[PARTS]; /* the number of each part */
+} direction;
+
+typedef struct details {
+    bench_window window;
+    int64_t filters, groups;
+    int math; /* a kiln_math */
+} details;
+
+static bool take_channels(bench_flags *flags, int64_t channels, details *own) {
+    own->groups = 1;
+    BENCH_TRY(bench_require_flag(flags, "--filters"));
+    BENCH_TRY(bench_take_integer(flags, "--filters", 0, INT64_MAX, &own->filters));
+    BENCH_TRY(bench_take_integer(flags, "--groups", 1, INT64_MAX, &own->groups));
+    if (channels % own->groups != 0 || own->filters % own->groups != 0) {
+        return bench_fail("--groups is %" PRId64 ", but must divide the %" PRId64
+                          " channels and the %" PRId64 " filters",
+                          own->groups, channels, own->filters);
+    }
+    return true;
+}
+
+static bool count_outputs(const bench_window *window, int axis, int64_t length, int64_t *outputs) {
+    const int64_t padded = length + window->pad[axis] + window->pad_end[axis];
+    const int64_t reach = bench_window_reach(window, axis);
+    if (reach > padded) {
+        return bench_fail("--window has %" PRId64 ": with dilation %" PRId64
+                          " that does not fit in the padded length of %" PRId64,
+                          window->size[axis], window->dilation[axis], padded);
+    }
+    *outputs = (padded - reach) / window->stride[axis] + 1;
+    return true;
+}
+
+/* Of x, only what the windows touch has to be read. */
+static void count_work(bench_problem *problem, const direction *way) {
+    const details *own = (const details *)problem->details;
+    const kiln_tensor *x = &problem->operands[way->operands[X]].tensor;
+    const kiln_tensor *y = &problem->operands[way->operands[Y]].tensor;
+    const kiln_tensor *w = &problem->operands[way->operands[W]].tensor;
+    double touched_share = 1;
+    problem->flops = 2 * (double)bench_element_count(w) * (double)y->lengths[0];
+    for (int axis = 2; axis < x->rank; axis++) {
+        const int64_t touched =
+            bench_window_touched(&own->window, axis - 2, x->lengths[axis], y->lengths[axis]);
+        touched_share *= touched > 0 ? (double)touched / (double)x->lengths[axis] : 0;
+        problem->flops *= (double)y->lengths[axis];
+    }
+    if (way->operands[X] != RESULT) {
+        const double x_bytes = (double)bench_stored_count(x) * (double)kiln_dtype_size(x->dtype);
+        problem->least_bytes = bench_least_bytes(problem) - (1 - touched_share) * x_bytes;
+    }
+}
+
+static bool parse(bench_flags *flags, bench_problem *problem, const direction *way) {
+    details *own = (details *)problem->details;
+    kiln_tensor tensors[PARTS];
+    const kiln_tensor *x = &tensors[X];
+    kiln_layout layout;
+    BENCH_TRY(bench_take_tensor(flags, &tensors[X], &layout));
+    BENCH_TRY(bench_take_window(flags, x, &own->window));
+    BENCH_TRY(take_channels(flags, x->lengths[1], own));
+    BENCH_TRY(bench_take_choice(flags, "--math", "exact|tf32", &own->math));
+    int64_t y_lengths[KILN_MAX_RANK] = {x->lengths[0], own->filters};
+    int64_t w_lengths[KILN_MAX_RANK] = {own->filters, x->lengths[1] / own->groups};
+    for (int axis = 2; axis < x->rank; axis++) {
+        BENCH_TRY(count_outputs(&own->window, axis - 2, x->lengths[axis], &y_lengths[axis]));
+        w_lengths[axis] = own->window.size[axis - 2];
+    }
+    BENCH_TRY(bench_ok(kiln_tensor_packed(&tensors[Y], x->dtype, x->rank, y_lengths, layout)));
+    BENCH_TRY(bench_ok(kiln_tensor_packed(&tensors[W], x->dtype, x->rank, w_lengths, layout)));
+    for (int part = 0; part < PARTS; part++) {
+        const int index = way->operands[part];
+        const bench_role role = index == RESULT ? BENCH_OUTPUT : BENCH_INPUT;
+        BENCH_TRY(bench_add_operand(flags, problem, index, way->names[part], role, tensors[part]));
+    }
+    problem->operands[RESULT].is_accumulated = bench_take_switch(flags, "--accumulate");
+    count_work(problem, way);
+    return true;
+}
+
+#define AXES(values) {(values)[0], (values)[1], (values)[2]}
+
+/* The descriptors and the buffers of all directions have the same fields in the same order. */
+#define DESCRIBE(type, problem)                                                                    \
+    {sizeof(type),                                                                                 \
+     (problem)->operands[0].tensor,                                                                \
+     (problem)->operands[1].tensor,                                                                \
+     (problem)->operands[RESULT].tensor,                                                           \
+     AXES(own->window.stride),                                                                     \
+     AXES(own->window.dilation),                                                                   \
+     AXES(own->window.pad),                                                                        \
+     AXES(own->window.pad_end),                                                                    \
+     own->groups,                                                                                  \
+     (problem)->operands[RESULT].is_accumulated,                                                   \
+     own->math}
+
+/* A plain matrix product. Its sides are 33 and 32 times 128, for whole rounds of tiles on chips
+ * with 132 units, and nearly whole ones on others. */
+#define PEAK_PROBLEM(dtype, length)                                                                \
+    "conv-bwd-weight --dtype " dtype " --layout nwc --shape 1,4096," length                        \
+    " --filters 4224 --window 1"
+
+static const char *peak_problem(kiln_dtype dtype) {
+    if (dtype == KILN_F32) {
+        return PEAK_PROBLEM("f32", "2048");
+    }
+    return dtype == KILN_F16 ? PEAK_PROBLEM("f16", "8192") : PEAK_PROBLEM("bf16", "8192");
+}
+
+/* Defines bench_conv_NAME. What follows its help initialises its `direction`. */
+#define DIRECTION(name, its_verb, operands_help, ...)                                              \
+    static bool parse_##name(bench_flags *flags, bench_problem *problem) {                         \
+        return parse(flags, problem, &(direction){__VA_ARGS__});                                   \
+    }                                                                                              \
+    static kiln_conv_##name##_desc describe_##name(const bench_problem *problem) {                 \
+        const details *own = (const details *)problem->details;                                    \
+        return (kiln_conv_##name##_desc)DESCRIBE(kiln_conv_##name##_desc, problem);                \
+    }                                                                                              \
+    static kiln_status plan_##name(const bench_problem *problem, const kiln_plan_options *options, \
+                                   kiln_plan **plan) {                                             \
+        const kiln_conv_##name##_desc desc = describe_##name(problem);                             \
+        return kiln_conv_##name##_plan(&desc, options, plan);                                      \
+    }                                                                                              \
+    static kiln_status run_##name(const bench_problem *problem, const kiln_plan *plan,             \
+                                  void *const *data, void *workspace, size_t workspace_bytes,      \
+                                  kiln_stream stream) {                                            \
+        (void)problem;                                                                             \
+        const kiln_conv_##name##_buffers buffers = {sizeof buffers, data[0], data[1],              \
+                                                    data[RESULT]};                                 \
+        return kiln_conv_##name##_run(plan, &buffers, workspace, workspace_bytes, stream);         \
+    }                                                                                              \
+    static kiln_status reference_##name(const bench_problem *problem, void *const *data) {         \
+        const kiln_conv_##name##_desc desc = describe_##name(problem);                             \
+        const kiln_conv_##name##_buffers buffers = {sizeof buffers, data[0], data[1],              \
+                                                    data[RESULT]};                                 \
+        return kiln_reference_conv_##name(&desc, &buffers);                                        \
+    }                                                                                              \
+    const bench_operation bench_conv_##name = {                                                    \
+        .verb = (its_verb),                                                                        \
+        .help = "    " operands_help "\n" FLAGS_HELP,                                              \
+        .instances = kiln_conv_##name##_operation,                                                 \
+        .parse = parse_##name,                                                                     \
+        .plan = plan_##name,                                                                       \
+        .run = run_##name,                                                                         \
+        .reference = reference_##name,                                                             \
+        .peak_problem = peak_problem,                                                              \
+    }
+
+#define FLAGS_HELP                                                                                 \
+    "    --filters K   --groups G (1)   --math exact|tf32   --accumulate (add to the "             \
+    "result)\n" BENCH_WINDOW_HELP
+
+DIRECTION(fwd, "conv-fwd", "x w -> y", {"x", "y", "w"}, {0, RESULT, 1});
+DIRECTION(bwd_data, "conv-bwd-data", "dy w -> dx, whose shape is --shape", {"dx", "dy", "w"},
+          {RESULT, 0, 1});
+DIRECTION(bwd_weight, "conv-bwd-weight", "x dy -> dw", {"x", "dy", "dw"}, {0, 1, RESULT});

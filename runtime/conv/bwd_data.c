@@ -1,0 +1,38 @@
+/* The public functions of the data gradient. */
+#include "conv/correlation/plan.h"
+#include "core/error.h"
+
+extern const kiln_operation kiln_conv_bwd_data_table;
+
+static const kiln_conv_direction direction = {
+    .operation = &kiln_conv_bwd_data_table,
+    .names = {"dx", "dy", "w"},
+    .parts = {KILN_LAYER_Y, KILN_LAYER_W, KILN_LAYER_X},
+};
+
+const kiln_operation *kiln_conv_bwd_data_operation(void) {
+    return direction.operation;
+}
+
+kiln_status kiln_conv_bwd_data_plan(const kiln_conv_bwd_data_desc *desc,
+                                    const kiln_plan_options *options, kiln_plan **plan) {
+    kiln_conv_bwd_data_desc known;
+    KILN_TRY(kiln_plan_begin(plan));
+    KILN_TRY(kiln_read_struct("desc", desc, KILN_SIZE_THROUGH(kiln_conv_bwd_data_desc, math),
+                              &known, sizeof known));
+    return kiln_correlation_plan(&KILN_CONV_LAYER(&direction, known, dx, dy, w), options, plan);
+}
+
+kiln_status kiln_conv_bwd_data_run(const kiln_plan *plan, const kiln_conv_bwd_data_buffers *buffers,
+                                   void *workspace, size_t workspace_bytes, kiln_stream stream) {
+    kiln_conv_bwd_data_buffers known;
+    KILN_TRY(kiln_read_struct("buffers", buffers, KILN_SIZE_THROUGH(kiln_conv_bwd_data_buffers, dx),
+                              &known, sizeof known));
+    const kiln_call call = {
+        .buffers = {(void *)known.dy, (void *)known.w, known.dx},
+        .workspace = workspace,
+        .workspace_bytes = workspace_bytes,
+        .stream = stream,
+    };
+    return kiln_plan_run(plan, direction.operation, &call);
+}

@@ -1,0 +1,54 @@
+/* Host logic of the general instances. */
+#include "conv/correlation/problem.h"
+#include "core/arithmetic.h"
+#include "platform/platform.h"
+
+#include <string.h>
+
+/* Of one compute unit: every product waits for two narrow loads. */
+static const double PRODUCTS_PER_CYCLE = 4;
+
+typedef struct general_state {
+    kiln_correlation_general_args args;
+    int64_t blocks;
+} general_state;
+
+static bool schedule_general(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    const kiln_correlation_shape *shape = &problem->shape;
+    const kiln_device_info *device = request->device;
+    general_state *state = KILN_STATE(general_state, schedule);
+    state->args = (kiln_correlation_general_args){
+        .target_dtype = problem->target_dtype,
+        .accumulates = problem->accumulates,
+        .is_transposed = problem->is_transposed,
+        .shape = *shape,
+    };
+    memcpy(state->args.layer_axes, problem->layer_axes, sizeof problem->layer_axes);
+    const int64_t targets = shape->pixels * shape->groups * shape->filters;
+    const int64_t threads = schedule->instance->kernels[0].threads;
+    state->blocks = kiln_clamp(kiln_ceil_div(targets, threads), 1, KILN_MAX_GRID_X);
+    const double units = (double)kiln_min(state->blocks, device->compute_units);
+    const double operations = problem->flops / 2 + 8 * (double)targets;
+    schedule->microseconds =
+        4 * KILN_LAUNCH_MICROSECONDS +
+        kiln_memory_microseconds(device, problem->source_bytes + problem->target_bytes) +
+        operations / (PRODUCTS_PER_CYCLE * units * device->clock_megahertz);
+    return true;
+}
+
+static kiln_status launch_general(const kiln_schedule *schedule, const kiln_call *call) {
+    const general_state *state = KILN_STATE(const general_state, schedule);
+    kiln_correlation_general_args args = state->args;
+    args.source = call->buffers[KILN_CORRELATION_SOURCE];
+    args.weights = call->buffers[KILN_CORRELATION_WEIGHTS];
+    args.target = call->buffers[KILN_CORRELATION_TARGET];
+    const kiln_grid grid = {.x = state->blocks};
+    return kiln_platform_launch(&schedule->instance->kernels[0], grid, &args, call->stream);
+}
+
+const kiln_algorithm kiln_correlation_general = {
+    .schedule = schedule_general,
+    .launch = launch_general,
+    .takes_negative_strides = true,
+};

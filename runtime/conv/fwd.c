@@ -1,0 +1,38 @@
+/* The public functions of the forward pass. */
+#include "conv/correlation/plan.h"
+#include "core/error.h"
+
+extern const kiln_operation kiln_conv_fwd_table;
+
+static const kiln_conv_direction direction = {
+    .operation = &kiln_conv_fwd_table,
+    .names = {"x", "y", "w"},
+    .parts = {KILN_LAYER_X, KILN_LAYER_W, KILN_LAYER_Y},
+};
+
+const kiln_operation *kiln_conv_fwd_operation(void) {
+    return direction.operation;
+}
+
+kiln_status kiln_conv_fwd_plan(const kiln_conv_fwd_desc *desc, const kiln_plan_options *options,
+                               kiln_plan **plan) {
+    kiln_conv_fwd_desc known;
+    KILN_TRY(kiln_plan_begin(plan));
+    KILN_TRY(kiln_read_struct("desc", desc, KILN_SIZE_THROUGH(kiln_conv_fwd_desc, math), &known,
+                              sizeof known));
+    return kiln_correlation_plan(&KILN_CONV_LAYER(&direction, known, x, y, w), options, plan);
+}
+
+kiln_status kiln_conv_fwd_run(const kiln_plan *plan, const kiln_conv_fwd_buffers *buffers,
+                              void *workspace, size_t workspace_bytes, kiln_stream stream) {
+    kiln_conv_fwd_buffers known;
+    KILN_TRY(kiln_read_struct("buffers", buffers, KILN_SIZE_THROUGH(kiln_conv_fwd_buffers, y),
+                              &known, sizeof known));
+    const kiln_call call = {
+        .buffers = {(void *)known.x, (void *)known.w, known.y},
+        .workspace = workspace,
+        .workspace_bytes = workspace_bytes,
+        .stream = stream,
+    };
+    return kiln_plan_run(plan, direction.operation, &call);
+}

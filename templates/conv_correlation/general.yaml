@@ -1,0 +1,17 @@
+summary: >
+  Any strides and any element-aligned pointers, in 64-bit arithmetic. A thread sums one element of
+  the result at a time, straight from the definition.
+parameters:
+  block_size: {about: threads in a block, tag: b, range: [64, 1024], step: 64}
+derived:
+  blocks_per_unit: "[512 // block_size, 1] | max"
+tests: |
+  {% set verb = instance.entry.operation.name | replace("_", "-") %}
+  {% set result = "y" if verb == "conv-fwd" else "dx" %}
+  {% set line = "%s --dtype %s" % (verb, types.source) %}
+  {% for extra in (-1, 0, 1) %}
+    {{ line }} --shape 1,1,{{ block_size + extra }} --filters 1 --window 1 --offset 1
+  {% endfor %}
+  {{ line }} --shape 3,4,9,7 --filters 6 --groups 2 --window 3,2 --stride 2,1 --pad 1,3 --pad-end 0,1 --accumulate
+  {{ line }} --shape 2,3,4,5,9 --layout ndhwc --filters 4 --window 2,3,2 --dilation 2,1,4 --stride 1,3,2 --pad 1,1,1 --type {{ result }}=f32
+  {{ line }} --shape 2,2,5,6 --filters 3 --window 2,2 --strides w=-1,3,6,13

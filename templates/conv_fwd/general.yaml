@@ -1,0 +1,1 @@
+extends: ../conv_correlation/general.yaml

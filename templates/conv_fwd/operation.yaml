@@ -1,0 +1,7 @@
+# w has x's type. y's type is chosen at run time.
+ranks: [3, 4, 5]
+roles: [source]
+types:
+  f16: [f16]
+  bf16: [bf16]
+  f32: [f32]
