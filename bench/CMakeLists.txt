@@ -10,5 +10,5 @@ list(JOIN operations " " operations)
 set_source_files_properties(operations.c PROPERTIES
   COMPILE_DEFINITIONS "BENCH_EACH_OPERATION=${operations}")
 
-add_executable(kiln-bench main.c)
+add_executable(kiln-bench commands/main.c)
 target_link_libraries(kiln-bench PRIVATE kiln_harness)

@@ -1,8 +1,8 @@
 #include "bench/import/import.h"
 
-#include "bench/commands.h"
+#include "bench/commands/commands.h"
+#include "bench/files/lines.h"
 #include "bench/import/forms.h"
-#include "bench/lines.h"
 #include "bench/problem.h"
 
 #include <ctype.h>

@@ -1,5 +1,5 @@
-#include "bench/commands.h"
-#include "bench/lines.h"
+#include "bench/commands/commands.h"
+#include "bench/files/lines.h"
 #include "bench/report/csv.h"
 #include "bench/report/report.h"
 

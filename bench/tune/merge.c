@@ -1,5 +1,5 @@
 /* kiln-bench merge FILE... --output FILE */
-#include "bench/commands.h"
+#include "bench/commands/commands.h"
 #include "bench/tune/store.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* kiln-bench plan-time SUITE...: how long a plan takes to make, as tuning files grow. */
-#include "bench/commands.h"
+#include "bench/commands/commands.h"
 #include "bench/generate.h"
-#include "bench/suite.h"
+#include "bench/sweep/suite.h"
 
 #include <inttypes.h>
 #include <kiln/tunings.h>

@@ -4,9 +4,9 @@
  * work, noting in shared memory what it is about to run, and when it dies the next child goes on
  * without that instance. The file is updated after each problem, which is all that resuming needs.
  */
-#include "bench/commands.h"
-#include "bench/suite.h"
-#include "bench/sweep.h"
+#include "bench/commands/commands.h"
+#include "bench/sweep/suite.h"
+#include "bench/sweep/sweep.h"
 #include "bench/tune/store.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Eight threads make plans for every operation and run them on their own streams at once. Then they
  * replay plans that they all share from captured graphs. Each has its own data, and must get the
  * bits that passed against the reference before there were threads. */
-#include "bench/verify.h"
+#include "bench/sweep/verify.h"
 #include "tests/support/check.h"
 #include "tests/support/every_operation.h"
 

@@ -1,5 +1,5 @@
 /* Each file is offered to operands of several ranks and types, with and without gaps. */
-#include "bench/npy.h"
+#include "bench/files/npy.h"
 #include "tests/fuzz/input.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* A suite's lines, through the parser and on to a plan. */
-#include "bench/lines.h"
-#include "bench/suite.h"
+#include "bench/files/lines.h"
+#include "bench/sweep/suite.h"
 #include "tests/fuzz/input.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {

@@ -1,7 +1,7 @@
 #include "tests/support/check.h"
 
 #include "bench/generate.h"
-#include "bench/results.h"
+#include "bench/sweep/results.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -3,9 +3,9 @@
 #define TESTS_SUPPORT_CHECK_H
 
 #include "bench/elements.h"
-#include "bench/suite.h"
-#include "bench/sweep.h"
-#include "bench/verify.h"
+#include "bench/sweep/suite.h"
+#include "bench/sweep/sweep.h"
+#include "bench/sweep/verify.h"
 
 enum { TEST_SKIPPED = 77 };
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_EVERY_OPERATION_H
 #define TESTS_SUPPORT_EVERY_OPERATION_H
 
-#include "bench/suite.h"
+#include "bench/sweep/suite.h"
 
 enum { MOST_OPERATIONS = 16, THREADS = 8 };
 

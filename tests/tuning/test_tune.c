@@ -1,6 +1,6 @@
 /* kiln-bench tune against instances that misbehave, and against being killed. This program has its
  * own list of operations, in which batchnorm's runs can be sabotaged. */
-#include "bench/commands.h"
+#include "bench/commands/commands.h"
 #include "bench/tune/store.h"
 #include "tests/support/check.h"
 

@@ -1,6 +1,6 @@
-#include "bench/timing.h"
+#include "bench/sweep/timing.h"
 
-#include "bench/suite.h"
+#include "bench/sweep/suite.h"
 
 #include <kiln/measure.h>
 #include <stdlib.h>

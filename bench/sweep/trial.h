@@ -1,9 +1,9 @@
 /* One problem's data on the host and the device, ready for any plan to be verified and timed on. */
-#ifndef BENCH_TRIAL_H
-#define BENCH_TRIAL_H
+#ifndef BENCH_SWEEP_TRIAL_H
+#define BENCH_SWEEP_TRIAL_H
 
-#include "bench/placement.h"
-#include "bench/settings.h"
+#include "bench/sweep/placement.h"
+#include "bench/sweep/settings.h"
 
 #include <kiln/device.h>
 #include <kiln/reference/base.h>

@@ -1,8 +1,8 @@
-#include "bench/trial.h"
+#include "bench/sweep/trial.h"
 
 #include "bench/elements.h"
+#include "bench/files/npy.h"
 #include "bench/generate.h"
-#include "bench/npy.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
-#include "bench/suite.h"
+#include "bench/sweep/suite.h"
 
-#include "bench/lines.h"
+#include "bench/files/lines.h"
 
 #include <stdlib.h>
 #include <string.h>

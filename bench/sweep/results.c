@@ -1,4 +1,4 @@
-#include "bench/results.h"
+#include "bench/sweep/results.h"
 
 static const char *const status_names[] = {
     [BENCH_PASS] = "pass",

@@ -1,8 +1,8 @@
 /* Timing a plan, and the floor to hold the time against. docs/performance.md has the method. */
-#ifndef BENCH_TIMING_H
-#define BENCH_TIMING_H
+#ifndef BENCH_SWEEP_TIMING_H
+#define BENCH_SWEEP_TIMING_H
 
-#include "bench/trial.h"
+#include "bench/sweep/trial.h"
 
 bool bench_time(bench_trial *trial, const kiln_plan *plan, double *microseconds);
 

@@ -1,6 +1,6 @@
 /* The commands of kiln-bench. Each takes the words after its own, and reports its errors. */
-#ifndef BENCH_COMMANDS_H
-#define BENCH_COMMANDS_H
+#ifndef BENCH_COMMANDS_COMMANDS_H
+#define BENCH_COMMANDS_COMMANDS_H
 
 #include "bench/flags.h"
 

@@ -1,7 +1,7 @@
 /* An operand in device memory, with poison all around and between its elements. On the host it is
  * dense: see bench_dense(). */
-#ifndef BENCH_PLACEMENT_H
-#define BENCH_PLACEMENT_H
+#ifndef BENCH_SWEEP_PLACEMENT_H
+#define BENCH_SWEEP_PLACEMENT_H
 
 #include "bench/message.h"
 

@@ -1,8 +1,8 @@
-#include "bench/show.h"
+#include "bench/sweep/show.h"
 
 #include "bench/elements.h"
-#include "bench/npy.h"
-#include "bench/verify.h"
+#include "bench/files/npy.h"
+#include "bench/sweep/verify.h"
 
 #include <errno.h>
 #include <inttypes.h>

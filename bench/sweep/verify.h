@@ -1,8 +1,8 @@
 /* Running a plan on a trial, and checking all that it did. */
-#ifndef BENCH_VERIFY_H
-#define BENCH_VERIFY_H
+#ifndef BENCH_SWEEP_VERIFY_H
+#define BENCH_SWEEP_VERIFY_H
 
-#include "bench/trial.h"
+#include "bench/sweep/trial.h"
 
 /* Runs the plan once on poisoned outputs, and downloads them into trial->outputs. */
 bool bench_run_once(bench_trial *trial, const kiln_plan *plan);

@@ -1,8 +1,8 @@
 /* A sweep's results, as a table for people and as CSV. */
-#ifndef BENCH_RESULTS_H
-#define BENCH_RESULTS_H
+#ifndef BENCH_SWEEP_RESULTS_H
+#define BENCH_SWEEP_RESULTS_H
 
-#include "bench/sweep.h"
+#include "bench/sweep/sweep.h"
 
 #include <stdio.h>
 

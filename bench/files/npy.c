@@ -1,4 +1,4 @@
-#include "bench/npy.h"
+#include "bench/files/npy.h"
 
 #include "bench/elements.h"
 

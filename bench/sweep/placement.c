@@ -1,4 +1,4 @@
-#include "bench/placement.h"
+#include "bench/sweep/placement.h"
 
 #include "bench/elements.h"
 #include "bench/generate.h"

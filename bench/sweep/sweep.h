@@ -1,8 +1,8 @@
 /* Running one problem on the instances that the settings select. */
-#ifndef BENCH_SWEEP_H
-#define BENCH_SWEEP_H
+#ifndef BENCH_SWEEP_SWEEP_H
+#define BENCH_SWEEP_SWEEP_H
 
-#include "bench/trial.h"
+#include "bench/sweep/trial.h"
 
 typedef enum bench_status {
     BENCH_PASS,

@@ -1,6 +1,6 @@
 /* The run flags. */
-#ifndef BENCH_SETTINGS_H
-#define BENCH_SETTINGS_H
+#ifndef BENCH_SWEEP_SETTINGS_H
+#define BENCH_SWEEP_SETTINGS_H
 
 #include "bench/problem.h"
 

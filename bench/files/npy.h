@@ -1,6 +1,6 @@
 /* NumPy's .npy files, which hold tensors in logical shape. */
-#ifndef BENCH_NPY_H
-#define BENCH_NPY_H
+#ifndef BENCH_FILES_NPY_H
+#define BENCH_FILES_NPY_H
 
 #include "bench/message.h"
 

@@ -1,4 +1,4 @@
-#include "bench/settings.h"
+#include "bench/sweep/settings.h"
 
 #include <inttypes.h>
 #include <kiln/device.h>

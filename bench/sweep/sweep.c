@@ -1,8 +1,8 @@
-#include "bench/sweep.h"
+#include "bench/sweep/sweep.h"
 
-#include "bench/show.h"
-#include "bench/timing.h"
-#include "bench/verify.h"
+#include "bench/sweep/show.h"
+#include "bench/sweep/timing.h"
+#include "bench/sweep/verify.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

@@ -1,4 +1,4 @@
-#include "bench/lines.h"
+#include "bench/files/lines.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "bench/commands.h"
-#include "bench/settings.h"
+#include "bench/commands/commands.h"
+#include "bench/sweep/settings.h"
 
 #include <malloc.h>
 #include <stdio.h>

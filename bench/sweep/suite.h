@@ -1,8 +1,8 @@
 /* Suite files: a problem on each line, with # comments. */
-#ifndef BENCH_SUITE_H
-#define BENCH_SUITE_H
+#ifndef BENCH_SWEEP_SUITE_H
+#define BENCH_SWEEP_SUITE_H
 
-#include "bench/settings.h"
+#include "bench/sweep/settings.h"
 
 typedef struct bench_suite_line {
     const char *path;

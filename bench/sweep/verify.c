@@ -1,7 +1,7 @@
-#include "bench/verify.h"
+#include "bench/sweep/verify.h"
 
 #include "bench/elements.h"
-#include "bench/timing.h"
+#include "bench/sweep/timing.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Reading a text file line by line, however it was saved: with a BOM, and with any line ends. */
-#ifndef BENCH_LINES_H
-#define BENCH_LINES_H
+#ifndef BENCH_FILES_LINES_H
+#define BENCH_FILES_LINES_H
 
 #include "bench/flags.h"
 

@@ -1,7 +1,7 @@
-#include "bench/commands.h"
+#include "bench/commands/commands.h"
 
-#include "bench/results.h"
-#include "bench/suite.h"
+#include "bench/sweep/results.h"
+#include "bench/sweep/suite.h"
 
 #include <errno.h>
 #include <sys/stat.h>
