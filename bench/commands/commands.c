@@ -1,16 +1,14 @@
 #include "bench/commands/commands.h"
 
+#include "bench/files/output.h"
 #include "bench/sweep/results.h"
 #include "bench/sweep/suite.h"
-
-#include <errno.h>
-#include <sys/stat.h>
 
 /* What the sweeps of one command have in common. */
 typedef struct campaign {
     bench_settings settings;
     const char *csv_path;
-    FILE *csv;
+    bench_output csv; /* opened with the first row */
     size_t passed, failed, unchecked, bad_lines;
 } campaign;
 
@@ -25,17 +23,17 @@ static bool take_run_flags(bench_flags *flags, campaign *run) {
            bench_take_settings(flags, &run->settings);
 }
 
-/* The file is made when there is something to put in it, so a wrong call leaves an old one alone.
- */
+static bool check_csv(const campaign *run) {
+    return run->csv_path == NULL || bench_check_output(run->csv_path, BENCH_RESULTS);
+}
+
 static bool write_csv(campaign *run, const bench_sweep *sweep, const char *line) {
-    if (run->csv_path != NULL && run->csv == NULL) {
-        run->csv = fopen(run->csv_path, "w");
-        BENCH_TRY(run->csv != NULL || bench_fail("%s: %s", run->csv_path, strerror(errno)));
-        bench_write_csv_header(run->csv);
+    if (run->csv_path != NULL && run->csv.file == NULL) {
+        BENCH_TRY(bench_open_output(&run->csv, run->csv_path, BENCH_RESULTS));
+        bench_write_csv_header(run->csv.file);
     }
-    if (run->csv != NULL) {
-        bench_write_csv_rows(run->csv, sweep, line);
-        BENCH_TRY(!ferror(run->csv) || bench_fail("%s: %s", run->csv_path, strerror(errno)));
+    if (run->csv.file != NULL) {
+        bench_write_csv_rows(run->csv.file, sweep, line);
     }
     return true;
 }
@@ -57,11 +55,17 @@ static bench_exit sweep_and_report(campaign *run, const bench_problem *problem,
     return outcome;
 }
 
-static bench_exit finish(campaign *run, bench_exit outcome) {
-    if (run->csv != NULL) {
-        fclose(run->csv);
+/* An earlier run's file gives way only to one that covers all that was asked, and has a result. */
+static bench_exit finish(campaign *run, bench_exit outcome, bool is_whole) {
+    const bool has_results = run->passed + run->failed + run->unchecked > 0;
+    if (run->csv.file == NULL) {
+        return outcome;
     }
-    return outcome;
+    if (!has_results || !is_whole) {
+        bench_abandon_output(&run->csv, has_results);
+        return outcome;
+    }
+    return bench_finish_output(&run->csv) ? outcome : bench_complain(BENCH_WRONG_CALL);
 }
 
 bench_exit bench_command_problem(bench_flags *flags) {
@@ -78,19 +82,18 @@ bench_exit bench_command_problem(bench_flags *flags) {
                      flags->words[index]);
         }
     }
-    if (!take_run_flags(flags, &run) || !bench_flags_finish(flags)) {
+    if (!take_run_flags(flags, &run) || !bench_flags_finish(flags) || !check_csv(&run)) {
         return bench_complain(BENCH_WRONG_CALL);
     }
     const bench_exit outcome = sweep_and_report(&run, &problem, &run.settings, line);
-    return finish(&run, outcome == BENCH_PASSED ? outcome : bench_complain(outcome));
+    return finish(&run, outcome == BENCH_PASSED ? outcome : bench_complain(outcome), true);
 }
 
-static bench_exit run_suite(campaign *run, const char *const *paths) {
-    bench_suite suite = bench_read_suites(paths);
-    bench_exit outcome = suite.unreadable > 0 ? BENCH_WRONG_CALL : BENCH_PASSED;
-    run->bad_lines = suite.unreadable;
-    for (size_t index = 0; index < suite.count; index++) {
-        const bench_suite_line *line = &suite.lines[index];
+static bench_exit run_suite(campaign *run, const bench_suite *suite) {
+    bench_exit outcome = suite->unreadable > 0 ? BENCH_WRONG_CALL : BENCH_PASSED;
+    run->bad_lines = suite->unreadable;
+    for (size_t index = 0; index < suite->count; index++) {
+        const bench_suite_line *line = &suite->lines[index];
         bench_job job;
         const bench_exit own = bench_parse_job(&job, line->text, &run->settings)
                                    ? sweep_and_report(run, &job.problem, &job.settings, line->text)
@@ -101,23 +104,18 @@ static bench_exit run_suite(campaign *run, const char *const *paths) {
         }
         outcome = bench_worse(outcome, own);
     }
-    bench_free_suite(&suite);
-    return outcome;
+    printf("runs: %zu pass, %zu fail, %zu unchecked; lines in error: %zu\n", run->passed,
+           run->failed, run->unchecked, run->bad_lines);
+    if (outcome == BENCH_PASSED && run->passed + run->unchecked == 0) {
+        bench_set_message("nothing ran: there is no problem line");
+        outcome = bench_complain(BENCH_FAILED);
+    }
+    return finish(run, outcome, suite->unreadable == 0);
 }
 
-static bool is_same_file(const char *a, const char *b) {
-    struct stat first;
-    struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
-bool bench_take_files(bench_flags *flags, const char *output, const char **paths) {
+bool bench_take_files(bench_flags *flags, const char **paths) {
     int count = 0;
     while ((paths[count] = bench_take_positional(flags)) != NULL) {
-        if (output != NULL && is_same_file(output, paths[count])) {
-            return bench_fail("the output would overwrite %s", paths[count]);
-        }
         count++;
     }
     BENCH_TRY(bench_flags_finish(flags));
@@ -127,17 +125,14 @@ bool bench_take_files(bench_flags *flags, const char *output, const char **paths
 bench_exit bench_command_suite(bench_flags *flags) {
     const char *paths[BENCH_MOST_WORDS + 1];
     campaign run;
-    if (!take_run_flags(flags, &run) || !bench_take_files(flags, run.csv_path, paths)) {
+    if (!take_run_flags(flags, &run) || !bench_take_files(flags, paths)) {
         return bench_complain(BENCH_WRONG_CALL);
     }
-    bench_exit outcome = run_suite(&run, paths);
-    printf("runs: %zu pass, %zu fail, %zu unchecked; lines in error: %zu\n", run.passed, run.failed,
-           run.unchecked, run.bad_lines);
-    if (outcome == BENCH_PASSED && run.passed + run.unchecked == 0) {
-        bench_set_message("nothing ran: there is no problem line");
-        outcome = bench_complain(BENCH_FAILED);
-    }
-    return finish(&run, outcome);
+    bench_suite suite = bench_read_suites(paths);
+    const bench_exit outcome =
+        check_csv(&run) ? run_suite(&run, &suite) : bench_complain(BENCH_WRONG_CALL);
+    bench_free_suite(&suite);
+    return outcome;
 }
 
 bench_exit bench_command_list(bench_flags *flags) {

@@ -14,9 +14,9 @@ bench_exit bench_command_plan_time(bench_flags *flags);
 bench_exit bench_command_import(bench_flags *flags);
 bench_exit bench_command_report(bench_flags *flags);
 
-/* Takes all that is left as at least one file to read, none of which may be `output`. `paths` has
- * room for BENCH_MOST_WORDS and the NULL that ends it. */
-bool bench_take_files(bench_flags *flags, const char *output, const char **paths);
+/* Takes all that is left as at least one file to read. `paths` has room for BENCH_MOST_WORDS and
+ * the NULL that ends it. */
+bool bench_take_files(bench_flags *flags, const char **paths);
 
 /* Prints the message, and returns `outcome`. */
 bench_exit bench_complain(bench_exit outcome);

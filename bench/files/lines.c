@@ -1,5 +1,7 @@
 #include "bench/files/lines.h"
 
+#include "bench/files/output.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,15 +15,11 @@ static bool fail_as_too_large(const bench_lines *lines) {
 bool bench_open_lines(bench_lines *lines, const char *path, size_t most_bytes) {
     *lines = (bench_lines){.path = path, .most_bytes = most_bytes};
     struct stat facts;
-    if (strcmp(path, "-") == 0) {
-        lines->file = stdin;
-        return true;
-    }
     if (stat(path, &facts) == 0 && (size_t)facts.st_size > most_bytes) {
         return fail_as_too_large(lines);
     }
-    lines->file = fopen(path, "rb");
-    return lines->file != NULL || bench_fail("%s", strerror(errno));
+    lines->file = bench_open_input(path);
+    return lines->file != NULL;
 }
 
 /* The next byte, with \r\n and \r as \n. */

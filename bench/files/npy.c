@@ -1,11 +1,10 @@
 #include "bench/files/npy.h"
 
 #include "bench/elements.h"
+#include "bench/files/output.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <kiln/reference/base.h>
-#include <limits.h>
 #include <stdlib.h>
 
 enum { MAGIC_BYTES = 6, PREAMBLE_BYTES = 10, MOST_HEADER_BYTES = 4096, HEADER_MULTIPLE = 64 };
@@ -75,19 +74,33 @@ static bool check_shape(const char *text, const kiln_tensor *tensor) {
                       text, spell_shape(tensor).text);
 }
 
-bool bench_read_npy_file(FILE *file, const kiln_tensor *tensor, void *data) {
-    char header[MOST_HEADER_BYTES + 1];
-    BENCH_TRY(read_header(file, header));
-    const char *description = field(header, "descr");
-    kiln_dtype dtype = KILN_NO_DTYPE;
-    for (kiln_dtype known = KILN_F16; known <= KILN_F64; known++) {
-        if (descriptions[known] != NULL && strncmp(description, descriptions[known], 3) == 0) {
-            dtype = known;
+static bool is_integer(kiln_dtype dtype) {
+    return dtype >= KILN_U8;
+}
+
+static bool find_dtype(const char *description, kiln_dtype wanted, kiln_dtype *dtype) {
+    for (*dtype = KILN_F16; *dtype <= KILN_I64; (*dtype)++) {
+        if (descriptions[*dtype] != NULL && strncmp(description, descriptions[*dtype], 3) == 0 &&
+            is_integer(*dtype) == is_integer(wanted)) {
+            return true;
         }
     }
-    if (dtype == KILN_NO_DTYPE) {
-        return bench_fail("its type is '%.3s'; save little-endian f16, f32 or f64", description);
-    }
+    return bench_fail("its type is '%.3s'; save little-endian %s", description,
+                      is_integer(wanted) ? "u8, i32 or i64" : "f16, f32 or f64");
+}
+
+/* An integer must come through unchanged, and passes through a double on its way. */
+static bool check_range(double value, kiln_dtype dtype) {
+    const double end = dtype == KILN_U8 ? 0x1p8 : dtype == KILN_I32 ? 0x1p31 : 0x1p53;
+    return !is_integer(dtype) || (value < end && value >= (dtype == KILN_U8 ? 0 : -end)) ||
+           bench_fail("it holds %.0f, which is too much for %s", value, kiln_dtype_name(dtype));
+}
+
+bool bench_read_npy_file(FILE *file, const kiln_tensor *tensor, void *data) {
+    char header[MOST_HEADER_BYTES + 1];
+    kiln_dtype dtype = KILN_NO_DTYPE;
+    BENCH_TRY(read_header(file, header));
+    BENCH_TRY(find_dtype(field(header, "descr"), tensor->dtype, &dtype));
     BENCH_TRY(check_shape(field(header, "shape"), tensor));
 
     kiln_tensor order = *tensor;
@@ -100,21 +113,16 @@ bool bench_read_npy_file(FILE *file, const kiln_tensor *tensor, void *data) {
         if (fread(&value, kiln_dtype_size(dtype), 1, file) != 1) {
             return bench_fail("it ends %" PRId64 " elements early", cursor.remaining);
         }
-        kiln_reference_store(data, tensor->dtype, cursor.offset,
-                             kiln_reference_load(&value, dtype, 0));
+        const double number = kiln_reference_load(&value, dtype, 0);
+        BENCH_TRY(check_range(number, tensor->dtype));
+        kiln_reference_store(data, tensor->dtype, cursor.offset, number);
     }
     return true;
 }
 
-bool bench_read_npy(const char *folder, const char *name, const kiln_tensor *tensor, void *data,
-                    bool *is_found) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s.npy", folder, name);
-    FILE *file = fopen(path, "rb");
-    *is_found = file != NULL;
-    if (file == NULL) {
-        return errno == ENOENT || bench_fail("%s: %s", path, strerror(errno));
-    }
+bool bench_read_npy(const char *path, const kiln_tensor *tensor, void *data) {
+    FILE *file = bench_open_input(path);
+    BENCH_TRY(file != NULL || bench_fail("%s: %s", path, bench_message()));
     const bool succeeded = bench_read_npy_file(file, tensor, data);
     fclose(file);
     return succeeded || bench_fail("%s: %s", path, bench_message());
@@ -129,22 +137,16 @@ static void write_header(FILE *file, const kiln_tensor *tensor, kiln_dtype dtype
     fprintf(file, "%s%c%c%c%c%-*s\n", magic, 1, 0, padded % 256, padded / 256, padded - 1, header);
 }
 
-bool bench_write_npy(const char *folder, const char *name, const char *suffix,
-                     const kiln_tensor *tensor, const void *data) {
+bool bench_write_npy(const char *path, const kiln_tensor *tensor, const void *data) {
     const kiln_dtype dtype = tensor->dtype == KILN_BF16 ? KILN_F32 : tensor->dtype;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s%s.npy", folder, name, suffix);
-    FILE *file = fopen(path, "wb");
-    if (file == NULL) {
-        return bench_fail("%s: %s", path, strerror(errno));
-    }
-    write_header(file, tensor, dtype);
+    bench_output output;
+    BENCH_TRY(bench_open_output(&output, path, BENCH_ARRAY));
+    write_header(output.file, tensor, dtype);
     BENCH_EACH(cursor, tensor) {
         element value;
         kiln_reference_store(&value, dtype, 0,
                              kiln_reference_load(data, tensor->dtype, cursor.offset));
-        fwrite(&value, kiln_dtype_size(dtype), 1, file);
+        fwrite(&value, kiln_dtype_size(dtype), 1, output.file);
     }
-    const bool is_written = ferror(file) == 0;
-    return (fclose(file) == 0 && is_written) || bench_fail("%s: %s", path, strerror(errno));
+    return bench_finish_output(&output);
 }

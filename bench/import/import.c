@@ -137,7 +137,7 @@ static bool import_path(bench_import *import, const char *path) {
 
 static bool import_and_print(bench_flags *flags, bench_import *import) {
     const char *paths[BENCH_MOST_WORDS + 1];
-    BENCH_TRY(bench_take_files(flags, NULL, paths));
+    BENCH_TRY(bench_take_files(flags, paths));
     for (const char **path = paths; *path != NULL; path++) {
         BENCH_TRY(import_path(import, *path));
     }

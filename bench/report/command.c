@@ -1,5 +1,6 @@
 #include "bench/commands/commands.h"
 #include "bench/files/lines.h"
+#include "bench/files/output.h"
 #include "bench/report/csv.h"
 #include "bench/report/report.h"
 
@@ -24,7 +25,7 @@ static bool take_request(bench_flags *flags, request *wanted) {
     wanted->format = suffix != NULL && strcasecmp(suffix, ".svg") == 0 ? SVG : HTML;
     return bench_take_choice(flags, "--format", "html|svg", &wanted->format) &&
            bench_take_choice(flags, "--by", "suite|operation", &wanted->is_by_operation) &&
-           bench_take_files(flags, wanted->output, wanted->paths);
+           bench_take_files(flags, wanted->paths);
 }
 
 static bool read_path(bench_report *report, const char *path) {
@@ -36,20 +37,29 @@ static bool read_path(bench_report *report, const char *path) {
     return succeeded;
 }
 
-static bool write_output(const bench_report *report, const request *wanted) {
-    const char *name = wanted->output != NULL ? wanted->output : "standard output";
-    FILE *file = wanted->output != NULL ? fopen(wanted->output, "w") : stdout;
-    BENCH_TRY(file != NULL || bench_fail("%s: %s", name, strerror(errno)));
-    if (wanted->format == SVG) {
+static bool draw(FILE *file, const bench_report *report, int format) {
+    if (format == SVG) {
         report_write_summary(file, report);
     }
-    const bool is_whole = wanted->format == SVG || report_write_page(file, report);
-    bool is_written = !ferror(file);
-    is_written &= (wanted->output != NULL ? fclose(file) : fflush(file)) == 0;
-    return is_whole && (is_written || bench_fail("%s: %s", name, strerror(errno)));
+    return format == SVG || report_write_page(file, report);
 }
 
-/* The output is opened last, so that bad input leaves an old one alone. */
+static bool write_output(const bench_report *report, const request *wanted) {
+    if (wanted->output == NULL) {
+        return draw(stdout, report, wanted->format) &&
+               ((fflush(stdout) == 0 && !ferror(stdout)) ||
+                bench_fail("standard output: %s", strerror(errno)));
+    }
+    bench_output output;
+    BENCH_TRY(bench_open_output(&output, wanted->output,
+                                wanted->format == SVG ? BENCH_CHART : BENCH_PAGE));
+    if (!draw(output.file, report, wanted->format)) {
+        bench_abandon_output(&output, false);
+        return false;
+    }
+    return bench_finish_output(&output);
+}
+
 static bool make_report(bench_flags *flags, bench_report *report) {
     request wanted = {0};
     BENCH_TRY(take_request(flags, &wanted));

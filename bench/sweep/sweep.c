@@ -1,5 +1,6 @@
 #include "bench/sweep/sweep.h"
 
+#include "bench/sweep/folders.h"
 #include "bench/sweep/show.h"
 #include "bench/sweep/timing.h"
 #include "bench/sweep/verify.h"
@@ -153,7 +154,7 @@ static void show_progress(size_t done, size_t count, const char *doing) {
 
 /* The first `count` results have plans. */
 static bench_exit measure_all(bench_sweep *sweep, bench_trial *trial, size_t count) {
-    if (!bench_trial_open(trial, sweep->problem, sweep->settings)) {
+    if (!bench_trial_open(trial, sweep->problem, sweep->settings) || !bench_open_folders(trial)) {
         return BENCH_WRONG_CALL;
     }
     if (sweep->hooks.edit_inputs != NULL) {

@@ -1,7 +1,6 @@
 #include "bench/sweep/trial.h"
 
 #include "bench/elements.h"
-#include "bench/files/npy.h"
 #include "bench/generate.h"
 
 #include <stdlib.h>
@@ -60,11 +59,6 @@ static bool make_input(bench_trial *trial, int index) {
     BENCH_TRY(trial->inputs[index] != NULL);
     bench_generate(trial->inputs[index], operand->tensor.dtype, count, settings->init,
                    bench_random((uint64_t)settings->seed, (uint64_t)index));
-    bool is_found = false;
-    BENCH_TRY(settings->inputs_folder == NULL ||
-              bench_read_npy(settings->inputs_folder, operand->name, &operand->tensor,
-                             trial->inputs[index], &is_found));
-    trial->given |= is_found ? 1U << index : 0;
     return true;
 }
 
@@ -101,10 +95,6 @@ bool bench_trial_open(bench_trial *trial, const bench_problem *problem,
         }
         BENCH_TRY(!starts_with_data(operand) || make_input(trial, index));
         BENCH_TRY(operand->role != BENCH_OUTPUT || make_output(trial, index));
-    }
-    if (settings->inputs_folder != NULL && trial->given == 0) {
-        return bench_fail("--inputs %s has no NAME.npy for any input, such as %s.npy",
-                          settings->inputs_folder, problem->operands[0].name);
     }
     return true;
 }

@@ -35,7 +35,7 @@ typedef struct bench_trial {
     bench_verdict judged;
 } bench_trial;
 
-/* Allocates, and makes or reads the inputs. Close the trial even if this fails. */
+/* Allocates, and makes up the inputs. Close the trial even if this fails. */
 bool bench_trial_open(bench_trial *trial, const bench_problem *problem,
                       const bench_settings *settings);
 

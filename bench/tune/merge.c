@@ -4,32 +4,42 @@
 
 #include <stdlib.h>
 
-static bool merge_file(const char *path, const char *output) {
-    kiln_tunings *tunings = NULL;
-    BENCH_TRY(bench_ok(kiln_tunings_load(path, &tunings)));
-    const size_t count = kiln_tunings_count(tunings);
-    kiln_tuning_entry *entries = bench_allocate(count * sizeof *entries);
-    for (size_t index = 0; entries != NULL && index < count; index++) {
-        entries[index] = bench_tuning_at(tunings, index);
+/* `files` ends with NULL. */
+static bool store_all(kiln_tunings *const *files, const char *output) {
+    size_t count = 0;
+    for (kiln_tunings *const *file = files; *file != NULL; file++) {
+        count += kiln_tunings_count(*file);
     }
-    const bool succeeded =
-        entries != NULL && bench_store_tunings(output, entries, count, BENCH_KEEP_FASTER);
+    kiln_tuning_entry *entries = bench_allocate(count * sizeof *entries);
+    BENCH_TRY(entries != NULL);
+    kiln_tuning_entry *next = entries;
+    for (kiln_tunings *const *file = files; *file != NULL; file++) {
+        for (size_t index = 0; index < kiln_tunings_count(*file); index++) {
+            *next++ = bench_tuning_at(*file, index);
+        }
+    }
+    const bool succeeded = bench_store_tunings(output, entries, count, BENCH_KEEP_FASTER);
     free(entries);
-    kiln_tunings_destroy(tunings);
     return succeeded;
 }
 
-static bool merge(bench_flags *flags) {
+/* Every file is read first, so that a damaged one leaves the output as it was. */
+static bool merge(bench_flags *flags, kiln_tunings **files) {
     const char *output = NULL;
     const char *paths[BENCH_MOST_WORDS + 1];
     BENCH_TRY(bench_require_flag(flags, "--output") && bench_take_text(flags, "--output", &output));
-    BENCH_TRY(bench_take_files(flags, NULL, paths));
-    for (const char **path = paths; *path != NULL; path++) {
-        BENCH_TRY(merge_file(*path, output));
+    BENCH_TRY(bench_take_files(flags, paths));
+    for (int index = 0; paths[index] != NULL; index++) {
+        BENCH_TRY(bench_ok(kiln_tunings_load(paths[index], &files[index])));
     }
-    return true;
+    return store_all(files, output);
 }
 
 bench_exit bench_command_merge(bench_flags *flags) {
-    return merge(flags) ? BENCH_PASSED : bench_complain(BENCH_WRONG_CALL);
+    kiln_tunings *files[BENCH_MOST_WORDS + 1] = {NULL};
+    const bool succeeded = merge(flags, files);
+    for (kiln_tunings **file = files; *file != NULL; file++) {
+        kiln_tunings_destroy(*file);
+    }
+    return succeeded ? BENCH_PASSED : bench_complain(BENCH_WRONG_CALL);
 }

@@ -112,7 +112,7 @@ static bool time_suite(const bench_suite *suite, size_t entries) {
 
 bench_exit bench_command_plan_time(bench_flags *flags) {
     const char *paths[BENCH_MOST_WORDS + 1];
-    if (!bench_take_files(flags, NULL, paths)) {
+    if (!bench_take_files(flags, paths)) {
         return bench_complain(BENCH_WRONG_CALL);
     }
     bench_suite suite = bench_read_suites(paths);

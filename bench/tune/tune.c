@@ -5,6 +5,7 @@
  * without that instance. The file is updated after each problem, which is all that resuming needs.
  */
 #include "bench/commands/commands.h"
+#include "bench/files/output.h"
 #include "bench/sweep/suite.h"
 #include "bench/sweep/sweep.h"
 #include "bench/tune/store.h"
@@ -205,34 +206,42 @@ static bool take_flags(bench_flags *flags, tuner *self, const char **paths) {
     return bench_require_flag(flags, "--output") &&
            bench_take_text(flags, "--output", &self->output) && take_shard(flags, self) &&
            bench_take_integer(flags, "--timeout", 1, 1 << 20, &self->timeout) &&
-           bench_take_settings(flags, &self->settings) &&
-           bench_take_files(flags, self->output, paths);
+           bench_take_settings(flags, &self->settings) && bench_take_files(flags, paths);
+}
+
+static bench_exit tune_suite(tuner *self, const kiln_tunings *earlier) {
+    self->shared =
+        mmap(NULL, sizeof(progress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    bench_exit outcome = self->suite.unreadable > 0 ? BENCH_WRONG_CALL : BENCH_PASSED;
+    bench_set_message(self->shared == MAP_FAILED ? "no memory"
+                                                 : "nothing ran: there is no problem line");
+    /* A new file is made at once, so that a shard without lines can be merged too. */
+    if (self->shared == MAP_FAILED || self->suite.count == 0 ||
+        !bench_store_tunings(self->output, NULL, 0, BENCH_KEEP_NEWER) ||
+        !supervise(self, earlier)) {
+        outcome = bench_complain(bench_worse(outcome, BENCH_FAILED));
+    } else {
+        printf("%s: %zu tuned, %zu already there, %zu in error\n", self->output,
+               self->shared->tuned, self->shared->kept,
+               self->shared->failed + self->suite.unreadable);
+        outcome = bench_worse(outcome, self->shared->outcome);
+    }
+    munmap(self->shared, sizeof(progress));
+    return outcome;
 }
 
 bench_exit bench_command_tune(bench_flags *flags) {
     tuner self = {0};
     const char *paths[BENCH_MOST_WORDS + 1];
     kiln_tunings *earlier = NULL;
-    /* Storing nothing finds a damaged file or an unwritable folder before the work, not after. */
-    if (!take_flags(flags, &self, paths) ||
-        !bench_store_tunings(self.output, NULL, 0, BENCH_KEEP_NEWER) ||
-        !bench_load_tunings(self.output, &earlier)) {
+    if (!take_flags(flags, &self, paths)) {
         return bench_complain(BENCH_WRONG_CALL);
     }
     self.suite = bench_read_suites(paths);
-    self.shared =
-        mmap(NULL, sizeof(progress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    bench_exit outcome = self.suite.unreadable > 0 ? BENCH_WRONG_CALL : BENCH_PASSED;
-    bench_set_message(self.shared == MAP_FAILED ? "no memory"
-                                                : "nothing ran: there is no problem line");
-    if (self.shared == MAP_FAILED || self.suite.count == 0 || !supervise(&self, earlier)) {
-        outcome = bench_complain(bench_worse(outcome, BENCH_FAILED));
-    } else {
-        printf("%s: %zu tuned, %zu already there, %zu in error\n", self.output, self.shared->tuned,
-               self.shared->kept, self.shared->failed + self.suite.unreadable);
-        outcome = bench_worse(outcome, self.shared->outcome);
-    }
-    munmap(self.shared, sizeof(progress));
+    const bool is_ready =
+        bench_check_output(self.output, BENCH_TUNINGS) && bench_load_tunings(self.output, &earlier);
+    const bench_exit outcome =
+        is_ready ? tune_suite(&self, earlier) : bench_complain(BENCH_WRONG_CALL);
     bench_free_suite(&self.suite);
     kiln_tunings_destroy(earlier);
     return outcome;

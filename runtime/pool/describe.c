@@ -136,6 +136,7 @@ static void add_settings(kiln_problem *problem, const kiln_pool_fwd_desc *desc) 
         kiln_add_setting(problem, "pad", window->pads_begin[axis]);
     }
     kiln_add_setting(problem, "mode", desc->mode);
+    kiln_add_setting(problem, "nan", desc->nan);
 }
 
 kiln_status kiln_pool_describe(kiln_pool_problem *problem, const kiln_pool_fwd_desc *desc) {

@@ -103,7 +103,7 @@ class Files(FolderTest):
         self.write("dy.npy", npy((4, 2), [0.25, 1, 0, 1, 1.75, 1, 1, 1], "e"))
         self.write("scale.npy", npy((2,), [2, 1]))
         dump = self.folder / "new" / "dump"
-        flags = ["--dtype", "bf16", "--strides", "dx=1,4", "--epsilon", "0", "--print"]
+        flags = ["--dtype", "bf16", "--strides", "dx=1,4", "--epsilon", "1e-30", "--print"]
         text = self.succeed(bench(*SMALL, *flags, "--inputs", self.folder, "--dump", dump))
         dx = ((4, 2), [0.25, 0, -0.25, 0, 0.75, 0, -0.75, 0])
         self.assertEqual(read_npy(dump / "dx.npy"), dx)
@@ -122,3 +122,43 @@ class Files(FolderTest):
         ):
             self.write("x.npy", content)
             self.refuse(bench(*SMALL, "--inputs", self.folder), 2, "x.npy", words)
+
+    def test_inputs_say_what_was_read(self):
+        self.write("dY.NPY", npy((4, 2), [1] * 8))
+        self.write("gamma.npy", npy((2,), [1, 1]))
+        done = bench(*SMALL, "--inputs", self.folder, "--print")
+        self.assertRegex(self.succeed(done), r"dbias \(f32\)\s+\[:\] +4 +4\n")
+        self.assertIn("read dy; made up x, scale, mean, inv_std;", done.stderr)
+        self.assertIn("no operand is named as gamma.npy", done.stderr)
+        self.write("dy.npy", npy((4, 2), [2] * 8))
+        self.refuse(bench(*SMALL, "--inputs", self.folder), 2, "both dY.NPY and dy.npy")
+
+    def test_indices(self):
+        line = ["pool-bwd", "--shape", "1,1,4", "--window", "2", "--stride", "2", "--no-time"]
+        self.refuse(bench(*line, "--inputs", self.folder), 2, "none of dy.npy, indices.npy")
+        for content, words in (
+            (npy((1, 1, 2), [1, 2]), "save little-endian u8, i32 or i64"),
+            (npy((1, 1, 2), [1, 256], "i"), "holds 256"),
+        ):
+            self.write("indices.npy", content)
+            flags = ["--indices", "window", "--type", "indices=u8", "--inputs", self.folder]
+            self.refuse(bench(*line, *flags), 2, words)
+        self.write("indices.npy", npy((1, 1, 2), [1, 2], "i"))
+        text = self.succeed(bench(*line, "--inputs", self.folder, "--init", "ones", "--print"))
+        self.assertRegex(text, r"dx \(f32\)\s+\[0,0,:\] +0 +1 +1 +0\n")
+
+    def test_a_dump_replays(self):
+        for number, line in enumerate(
+            (
+                "pool-bwd --shape 1,2,6 --window 2 --type indices=i64",
+                "conv-bwd-weight --shape 1,2,6 --filters 2 --window 2 --accumulate",
+                "batchnorm-fwd --shape 4,2",
+            )
+        ):
+            first, second = self.folder / f"first{number}", self.folder / f"second{number}"
+            self.succeed(bench(*line.split(), "--no-time", "--seed", "7", "--dump", first))
+            done = bench(*line.split(), "--no-time", "--inputs", first, "--dump", second)
+            self.succeed(done)
+            self.assertTrue(done.stderr.endswith("made up nothing\n"), done.stderr)
+            for path in first.iterdir():
+                self.assertEqual(path.read_bytes(), (second / path.name).read_bytes(), path)

@@ -18,6 +18,7 @@ KEYS = {
     "elementwise --shape 4,8 --fn add": "1876eb6038b74eb3",
     "pool-fwd --shape 1,2,6,6 --window 2,2": "76ae84363e82a9b1",
     "pool-fwd --shape 1,2,6,6 --window 2,2 --mode avg": "f7f9e41547e8e284",
+    "pool-fwd --shape 1,2,6,6 --window 2,2 --nan ignore": "b2b7bde26f871bac",
 }
 
 
