@@ -37,6 +37,8 @@
  *
  * kiln_counter_add(counter), kiln_counter_await(counter, value)
  *     Add one with release order; wait for `value` or more with acquire order. Device scope.
+ * kiln_counter_take(counter), kiln_counter_poll(counter)
+ *     Add one and return the old value; read the value, in a loop that waits. They order nothing.
  * kiln_grid_arrive(), kiln_grid_await(ticket)
  *     The halves of a barrier for the whole grid, in grid_barrier.h; work can go on between them.
  *     They and waiting on a counter need a cooperative launch.

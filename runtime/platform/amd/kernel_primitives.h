@@ -128,6 +128,14 @@ KILN_DEVICE void kiln_counter_await(const uint32_t *counter, uint32_t value) {
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
 }
 
+KILN_DEVICE uint32_t kiln_counter_take(uint32_t *counter) {
+    return __hip_atomic_fetch_add(counter, 1U, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+KILN_DEVICE uint32_t kiln_counter_poll(const uint32_t *counter) {
+    return __hip_atomic_load(counter, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
 KILN_DEVICE float kiln_f16_value(uint32_t bits) {
     return (float)__builtin_bit_cast(_Float16, (uint16_t)bits);
 }

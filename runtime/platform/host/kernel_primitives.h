@@ -113,6 +113,15 @@ KILN_DEVICE void kiln_counter_await(const uint32_t *counter, uint32_t value) {
     }
 }
 
+KILN_DEVICE uint32_t kiln_counter_take(uint32_t *counter) {
+    return (*counter)++;
+}
+
+KILN_DEVICE uint32_t kiln_counter_poll(const uint32_t *counter) {
+    kiln_host_pause();
+    return *(const volatile uint32_t *)counter;
+}
+
 KILN_DEVICE float kiln_f16_value(uint32_t bits) {
     return kiln_host_f16_value((uint16_t)bits);
 }

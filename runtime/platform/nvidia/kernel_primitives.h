@@ -125,6 +125,18 @@ KILN_DEVICE void kiln_counter_await(const uint32_t *counter, uint32_t value) {
     } while (seen < value);
 }
 
+KILN_DEVICE uint32_t kiln_counter_take(uint32_t *counter) {
+    uint32_t old;
+    asm volatile("atom.relaxed.gpu.global.add.u32 %0, [%1], 1;" : "=r"(old) : "l"(counter));
+    return old;
+}
+
+KILN_DEVICE uint32_t kiln_counter_poll(const uint32_t *counter) {
+    uint32_t seen;
+    asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(counter));
+    return seen;
+}
+
 KILN_DEVICE void kiln_await_previous_kernel(void) {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
