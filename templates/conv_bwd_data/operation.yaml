@@ -1,6 +1,7 @@
 # w has dy's type. dx's type is chosen at run time.
 ranks: [3, 4, 5]
 roles: [source]
+children: [elementwise]
 types:
   f16: [f16]
   bf16: [bf16]

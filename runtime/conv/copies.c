@@ -1,0 +1,258 @@
+#include "conv/copies.h"
+
+#include "core/arithmetic.h"
+#include "elementwise/child.h"
+
+enum { VECTOR_BYTES = 16 };
+
+/* With a weight gradient's partial sums, the workspace then stays under 256 MB. */
+static const int64_t MOST_BYTES = 150000000;
+
+typedef struct channel_counts {
+    int64_t groups, channels, filters; /* the last two in one group */
+} channel_counts;
+
+/* One of the layer's tensors: the caller's, and what the inner problem gets in its place. */
+typedef struct route {
+    kiln_view given, inner;
+    bool is_result, is_copied, is_padded;
+} route;
+
+typedef struct frame {
+    const kiln_request *request;
+    kiln_schedule *schedule;
+    const kiln_conv_copying *how;
+    channel_counts counts, padded;
+    route routes[KILN_LAYER_OPERANDS]; /* of each part */
+    bool accumulates;                  /* the inner problem */
+} frame;
+
+static int64_t element_bytes(const kiln_tensor *tensor) {
+    return (int64_t)kiln_dtype_size(tensor->dtype);
+}
+
+/* Groups that are narrower than a vector stay as they are, for the kernels that take several. */
+static channel_counts pad(channel_counts counts, int64_t vector) {
+    if (counts.groups > 1 && kiln_min(counts.channels, counts.filters) < vector) {
+        const int64_t common = kiln_gcd(vector, kiln_gcd(counts.channels, counts.filters));
+        counts.groups = kiln_round_up(counts.groups, vector / common);
+    } else {
+        counts.channels = kiln_round_up(counts.channels, vector);
+        counts.filters = kiln_round_up(counts.filters, vector);
+    }
+    return counts;
+}
+
+static void set_channels(kiln_tensor *tensor, kiln_layer_part part, channel_counts counts) {
+    if (part == KILN_LAYER_W) {
+        tensor->lengths[0] = counts.groups * counts.filters;
+        tensor->lengths[1] = counts.channels;
+    } else {
+        tensor->lengths[1] =
+            counts.groups * (part == KILN_LAYER_X ? counts.channels : counts.filters);
+    }
+}
+
+/* Makes `fast` the fastest axis, 0 or 1, and the other the slowest. */
+static void pack(kiln_tensor *tensor, int fast) {
+    int64_t stride = tensor->lengths[fast];
+    tensor->strides[fast] = 1;
+    for (int axis = tensor->rank - 1; axis >= 2; axis--) {
+        tensor->strides[axis] = stride;
+        stride *= tensor->lengths[axis];
+    }
+    tensor->strides[1 - fast] = stride;
+}
+
+/* Whether a packed copy would be no better. An image may have gaps of whole vectors. */
+static bool is_ready(const frame *own, kiln_layer_part part, const kiln_tensor *packed) {
+    const kiln_view *given = &own->routes[part].given;
+    const kiln_tensor *tensor = &given->tensor;
+    bool is_packed = true;
+    bool has_vectors = part != KILN_LAYER_W;
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        const int64_t stride = tensor->strides[axis];
+        if (tensor->lengths[axis] > 1) {
+            is_packed &= stride == packed->strides[axis];
+            has_vectors &= axis == 1
+                               ? stride == 1
+                               : stride > 0 && stride * element_bytes(tensor) % VECTOR_BYTES == 0;
+        }
+    }
+    return (is_packed || has_vectors) &&
+           kiln_operand_alignment(own->request, given->place.operand) >= VECTOR_BYTES;
+}
+
+/* The kernels that end a weight gradient write any layout. */
+static void find_route(frame *own, int operand) {
+    const kiln_layer_part part = own->how->layer->direction->parts[operand];
+    route *way = &own->routes[part];
+    way->given = kiln_operand_view(own->request->problem, operand);
+    way->is_result = operand == KILN_LAYER_RESULT;
+    kiln_tensor *copy = &way->inner.tensor;
+    *copy = way->given.tensor;
+    set_channels(copy, part, own->padded);
+    pack(copy, part == KILN_LAYER_W && own->how->transposes_weights ? 0 : 1);
+    way->is_padded = kiln_element_count(copy) != kiln_element_count(&way->given.tensor);
+    way->is_copied =
+        way->is_padded || !((part == KILN_LAYER_W && way->is_result) || is_ready(own, part, copy));
+}
+
+static int64_t copied_bytes(const route *way) {
+    const kiln_tensor *copy = &way->inner.tensor;
+    return way->is_copied ? kiln_element_count(copy) * element_bytes(copy) : 0;
+}
+
+/* How many samples to take at a time, or 0 if not even one fits. */
+static int64_t choose_piece(const frame *own, int64_t batch) {
+    const int64_t slack = 1024; /* each copy is rounded up */
+    const size_t limit = own->request->workspace_limit;
+    const int64_t room = (limit < (size_t)MOST_BYTES ? (int64_t)limit : MOST_BYTES) - slack -
+                         copied_bytes(&own->routes[KILN_LAYER_W]);
+    const int64_t sample =
+        (copied_bytes(&own->routes[KILN_LAYER_X]) + copied_bytes(&own->routes[KILN_LAYER_Y])) /
+        batch;
+    if (room < sample) {
+        return 0;
+    }
+    return sample == 0 ? batch : kiln_ceil_div(batch, kiln_ceil_div(batch, room / sample));
+}
+
+/* Splits the axis that has the groups in two, of which the groups' comes last. The view then leaves
+ * out the padding, since `counts` are those without it. */
+static kiln_view by_group(kiln_view view, kiln_layer_part part, int64_t groups_here,
+                          channel_counts counts) {
+    kiln_tensor *tensor = &view.tensor;
+    const int axis = part == KILN_LAYER_W ? 0 : 1;
+    tensor->strides[tensor->rank] = tensor->lengths[axis] / groups_here * tensor->strides[axis];
+    tensor->lengths[tensor->rank++] = counts.groups;
+    counts.groups = 1;
+    set_channels(tensor, part, counts);
+    return view;
+}
+
+static bool add_copy(const frame *own, kiln_layer_part part, const route *way, bool is_inward) {
+    const kiln_view given = by_group(way->given, part, own->counts.groups, own->counts);
+    const kiln_view inner = by_group(way->inner, part, own->padded.groups, own->counts);
+    return kiln_add_copy(own->request, own->schedule, is_inward ? &given : &inner,
+                         is_inward ? &inner : &given);
+}
+
+static bool add_copy_in(const frame *own, kiln_layer_part part, const route *way) {
+    const bool is_read = !way->is_result || own->how->layer->accumulate != 0;
+    return !way->is_copied || !is_read || add_copy(own, part, way, true);
+}
+
+static bool add_copy_out(const frame *own, kiln_layer_part part, const route *way) {
+    return !way->is_copied || !way->is_result || add_copy(own, part, way, false);
+}
+
+/* The padding of an input image is the end of each group, or the last groups. */
+static bool add_zeros(const frame *own, kiln_layer_part part) {
+    const route *way = &own->routes[part];
+    kiln_view zeros = way->inner;
+    if (part != KILN_LAYER_W) {
+        zeros = by_group(zeros, part, own->padded.groups, own->padded);
+        const bool has_more_groups = own->padded.groups > own->counts.groups;
+        const int axis = has_more_groups ? zeros.tensor.rank - 1 : 1;
+        const int64_t kept = has_more_groups ? own->counts.groups
+                                             : way->given.tensor.lengths[1] / own->counts.groups;
+        zeros.tensor.lengths[axis] -= kept;
+        zeros.place.offset += kept * zeros.tensor.strides[axis] * element_bytes(&zeros.tensor);
+    }
+    const bool starts_sums =
+        part == KILN_LAYER_W && own->accumulates && own->how->layer->accumulate == 0;
+    const bool is_needed = way->is_result ? starts_sums : way->is_padded;
+    return !is_needed || kiln_add_zeros(own->request, own->schedule, &zeros);
+}
+
+static route take_samples(route way, int64_t first, int64_t count) {
+    const int64_t bytes = way.given.tensor.strides[0] * element_bytes(&way.given.tensor);
+    way.given.place.offset += first * bytes;
+    way.given.place.step = count < way.given.tensor.lengths[0] ? count * bytes : 0;
+    way.given.tensor.lengths[0] = way.inner.tensor.lengths[0] = count;
+    way.inner = way.is_copied ? way.inner : way.given;
+    return way;
+}
+
+static bool add_pieces(const frame *own, int64_t first, int64_t count, int64_t turns) {
+    kiln_conv_layer inner = *own->how->layer;
+    const route ways[] = {
+        [KILN_LAYER_X] = take_samples(own->routes[KILN_LAYER_X], first, count),
+        [KILN_LAYER_Y] = take_samples(own->routes[KILN_LAYER_Y], first, count),
+        [KILN_LAYER_W] = own->routes[KILN_LAYER_W],
+    };
+    kiln_place places[KILN_LAYER_OPERANDS];
+    for (int operand = 0; operand < KILN_LAYER_OPERANDS; operand++) {
+        const kiln_layer_part part = inner.direction->parts[operand];
+        inner.tensors[part] = ways[part].inner.tensor;
+        places[operand] = ways[part].inner.place;
+    }
+    inner.groups = own->padded.groups;
+    inner.accumulate = own->accumulates;
+    kiln_begin_loop(own->schedule, turns);
+    return add_copy_in(own, KILN_LAYER_X, &ways[KILN_LAYER_X]) &&
+           add_copy_in(own, KILN_LAYER_Y, &ways[KILN_LAYER_Y]) &&
+           own->how->add_main(own->request, own->schedule, &inner, places) &&
+           add_copy_out(own, KILN_LAYER_X, &ways[KILN_LAYER_X]) &&
+           add_copy_out(own, KILN_LAYER_Y, &ways[KILN_LAYER_Y]);
+}
+
+static bool add_children(frame *own, int64_t batch, int64_t piece) {
+    const route *weights = &own->routes[KILN_LAYER_W];
+    for (kiln_layer_part part = KILN_LAYER_X; part <= KILN_LAYER_W; part++) {
+        route *way = &own->routes[part];
+        if (part != KILN_LAYER_W) {
+            way->inner.tensor.lengths[0] = piece;
+        }
+        way->inner =
+            way->is_copied ? kiln_hold_view(own->schedule, &way->inner.tensor) : way->given;
+    }
+    if (!add_zeros(own, KILN_LAYER_X) || !add_zeros(own, KILN_LAYER_Y) ||
+        !add_zeros(own, KILN_LAYER_W) || !add_copy_in(own, KILN_LAYER_W, weights) ||
+        !add_pieces(own, 0, piece, batch / piece) ||
+        (batch % piece != 0 && !add_pieces(own, batch - batch % piece, batch % piece, 1))) {
+        return false;
+    }
+    kiln_begin_loop(own->schedule, 1);
+    return add_copy_out(own, KILN_LAYER_W, weights);
+}
+
+bool kiln_conv_schedule_copies(const kiln_request *request, kiln_schedule *schedule,
+                               const kiln_conv_copying *how) {
+    const kiln_conv_layer *layer = how->layer;
+    const kiln_tensor *x = &layer->tensors[KILN_LAYER_X];
+    const kiln_tensor *w = &layer->tensors[KILN_LAYER_W];
+    const channel_counts counts = {layer->groups, w->lengths[1], w->lengths[0] / layer->groups};
+    if (kiln_element_count(x) == 0 || kiln_element_count(w) == 0) {
+        return false;
+    }
+    const int64_t vector = VECTOR_BYTES / element_bytes(&request->problem->operands[0].tensor);
+    frame own = {request,
+                 schedule,
+                 how,
+                 counts,
+                 how->pads ? pad(counts, vector) : counts,
+                 .accumulates = layer->accumulate != 0};
+    bool changes = false;
+    for (int operand = 0; operand < KILN_LAYER_OPERANDS; operand++) {
+        find_route(&own, operand);
+        const route *way = &own.routes[layer->direction->parts[operand]];
+        changes |= how->pads ? way->is_padded : way->is_copied;
+    }
+    if (!changes) {
+        return false;
+    }
+    const int64_t batch = x->lengths[0];
+    route *weights = &own.routes[KILN_LAYER_W];
+    if (weights->is_result && choose_piece(&own, batch) < batch) {
+        /* The pieces add to one another in f32. */
+        weights->inner.tensor.dtype = KILN_F32;
+        weights->is_copied = own.accumulates = true;
+    }
+    const int64_t piece = choose_piece(&own, batch);
+    if (piece == 0) {
+        return kiln_refuse(request, "the copies of one sample do not fit in the workspace");
+    }
+    return add_children(&own, batch, piece);
+}
