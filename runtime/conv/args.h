@@ -46,10 +46,15 @@ typedef struct kiln_conv_output {
     int64_t part_stride, filter_stride, tap_stride, channel_stride;
 } kiln_conv_output;
 
-typedef struct kiln_conv_general_args {
+/* All that plain_sum.h needs. */
+typedef struct kiln_conv_inputs {
     const void *x, *dy;
-    kiln_conv_output output;
     kiln_conv_shape shape;
+} kiln_conv_inputs;
+
+typedef struct kiln_conv_general_args {
+    kiln_conv_inputs inputs;
+    kiln_conv_output output;
     bool writes_dw; /* with dw's own strides, whose taps need not be evenly spaced */
 } kiln_conv_general_args;
 

@@ -11,7 +11,6 @@ static const double PRODUCTS_PER_CYCLE = 4;
 
 typedef struct general_state {
     kiln_conv_state common;
-    kiln_conv_shape shape;
     int64_t blocks;
 } general_state;
 
@@ -19,7 +18,7 @@ static bool schedule_general(const kiln_request *request, kiln_schedule *schedul
     const kiln_conv_problem *problem = kiln_conv_problem_of(request);
     const kiln_device_info *device = request->device;
     general_state *state = KILN_STATE(general_state, schedule);
-    state->shape = problem->shape;
+    state->common.shape = problem->shape;
     state->blocks =
         kiln_clamp(kiln_ceil_div(problem->sums, KILN_CONV_GENERAL_SUMS), 1, KILN_MAX_GRID_X);
     const int64_t resident = kiln_resident_blocks(device, &schedule->instance->kernels[0]);
@@ -42,10 +41,8 @@ static bool schedule_general(const kiln_request *request, kiln_schedule *schedul
 static kiln_status launch_general(const kiln_schedule *schedule, const kiln_call *call) {
     const general_state *state = KILN_STATE(const general_state, schedule);
     const kiln_conv_general_args args = {
-        .x = call->buffers[KILN_CONV_X],
-        .dy = call->buffers[KILN_CONV_DY],
+        .inputs = kiln_conv_bind_inputs(schedule, call),
         .output = kiln_conv_bind_output(schedule, call),
-        .shape = state->shape,
         .writes_dw = !state->common.merges,
     };
     const kiln_grid grid = {.x = state->blocks, .y = schedule->split};

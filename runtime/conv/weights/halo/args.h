@@ -72,6 +72,7 @@ typedef struct kiln_halo_args {
     /* A strip's number holds its place along each axis in these bits. */
     int32_t strip_shifts[KILN_HALO_AXES], strip_masks[KILN_HALO_AXES];
     int32_t strips;
+    int32_t tile_products; /* the most that one tile adds to a sum of one crew */
 
     /* Blocks count slabs, then passes over a slab's jobs, then splits. */
     kiln_divisor slabs, passes;

@@ -145,8 +145,12 @@ static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) 
     kiln_halo_set_jobs(&task, &best.slabs, args);
     kiln_halo_set_tiles(&task, &best.slabs, &best.tile, args);
     args->split = (int32_t)best.split;
-    return kiln_conv_set_split(request, schedule, best.split, KILN_CONV_FILTER_TAP_CHANNEL,
-                               KILN_CONV_PARTIALS_ONLY);
+    if (!kiln_conv_set_split(request, schedule, best.split, KILN_CONV_FILTER_TAP_CHANNEL,
+                             KILN_CONV_PARTIALS_ONLY)) {
+        return false;
+    }
+    kiln_conv_redo_nans(request, schedule); /* a tile may overhang dy */
+    return true;
 }
 
 /* A buffer less aligned than the plan hoped is copied in shorter units, to the same places. */

@@ -272,6 +272,8 @@ void kiln_halo_set_tiles(const kiln_halo_task *task, const kiln_halo_slabs *slab
         }
     }
     args->strips = 1 << shift;
+    const int64_t steps = kiln_ceil_div(args->strips, slabs->crews * task->tuning->step_strips);
+    args->tile_products = (int32_t)(steps * task->tuning->step_strips * task->tuning->run);
     args->tiles = (int32_t)kiln_halo_tile_count(task, tile);
     set_dy_box(task, slabs, tile, &args->dy_box);
     set_x_box(task, slabs, tile, args);

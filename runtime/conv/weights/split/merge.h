@@ -2,6 +2,7 @@
 #ifndef KILN_CONV_WEIGHTS_SPLIT_MERGE_H
 #define KILN_CONV_WEIGHTS_SPLIT_MERGE_H
 
+#include "conv/args.h"
 #include "core/divisor.h"
 #include "core/instance.h"
 
@@ -33,8 +34,15 @@ typedef struct kiln_conv_merge_args {
     kiln_conv_merge_axis axes[KILN_CONV_MERGE_AXES]; /* fastest first */
 } kiln_conv_merge_args;
 
+/* For the merge that also redoes the sums that are NaN. */
+typedef struct kiln_conv_redo_args {
+    kiln_conv_merge_args merge;
+    kiln_conv_inputs inputs;
+    kiln_dtype dtype; /* of the inputs */
+} kiln_conv_redo_args;
+
 #ifndef __cplusplus
-extern const kiln_kernel kiln_conv_merge_kernel;
+extern const kiln_kernel kiln_conv_merge_kernel, kiln_conv_merge_and_redo_kernel;
 #endif
 
 #endif

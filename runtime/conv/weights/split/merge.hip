@@ -1,8 +1,8 @@
 /* Adds the parts in an order that depends on the plan alone, and rounds once. The partials are in
  * the L2, so the time is that of a few round trips to it. A block therefore takes few columns when
  * the parts are many, and its threads share those parts out. */
+#include "conv/weights/plain_sum.h"
 #include "conv/weights/split/merge.h"
-#include "platform/kernel.h"
 
 enum {
     THREADS = KILN_CONV_MERGE_THREADS,
@@ -102,30 +102,92 @@ KILN_DEVICE void store_sum(const kiln_conv_merge_args *args, uint32_t element, f
     }
 }
 
-KILN_KERNEL(merge, kiln_conv_merge_args, THREADS, 4) {
-    const int columns = 1 << args.column_shift;
-    const int first_part = (int)threadIdx.x >> args.column_shift;
-    const int element = ((int)blockIdx.x * columns + ((int)threadIdx.x & (columns - 1))) * VECTOR;
-    const bool is_inside = element < args.sums;
+/* The first of a thread's sums. */
+KILN_DEVICE int find_element(const kiln_conv_merge_args *args) {
+    const int columns = 1 << args->column_shift;
+    return ((int)blockIdx.x * columns + ((int)threadIdx.x & (columns - 1))) * VECTOR;
+}
+
+/* Of the threads that share a column, the first gets its total. */
+KILN_DEVICE bool has_total(const kiln_conv_merge_args *args) {
+    return threadIdx.x >> args->column_shift == 0 && find_element(args) < args->sums;
+}
+
+KILN_DEVICE column add_column(const kiln_conv_merge_args *args) {
+    const int columns = 1 << args->column_shift;
+    const int element = find_element(args);
+    const int first_part =
+        element < args->sums ? (int)threadIdx.x >> args->column_shift : args->parts;
     kiln_admit_next_kernel();
     kiln_await_previous_kernel();
-    column total = add_parts(&args, element, is_inside ? first_part : args.parts,
-                             THREADS >> args.column_shift);
-    if (columns < THREADS) {
-        total = add_threads(total, columns);
-    }
-    if (first_part != 0 || !is_inside) {
+    const column total = add_parts(args, element, first_part, THREADS >> args->column_shift);
+    return columns < THREADS ? add_threads(total, columns) : total;
+}
+
+KILN_DEVICE void store_total(const kiln_conv_merge_args *args, column total) {
+    const int element = find_element(args);
+    if (!has_total(args)) {
         return;
     }
-    if (args.stores_vectors) {
-        store_column(&args, element, total);
+    if (args->stores_vectors) {
+        store_column(args, element, total);
         return;
     }
     KILN_UNROLL
     for (int index = 0; index < VECTOR; index++) {
-        store_sum(&args, (uint32_t)(element + index), total.sums[index]);
+        store_sum(args, (uint32_t)(element + index), total.sums[index]);
     }
+}
+
+KILN_KERNEL(merge, kiln_conv_merge_args, THREADS, 4) {
+    store_total(&args, add_column(&args));
+}
+
+typedef struct redo_memory {
+    column totals[THREADS]; /* add_threads() has used them before */
+    float shares[THREADS];
+    uint32_t flag;
+} redo_memory;
+
+/* The threads that shared out a column's parts now share out the positions of each of its NaNs. */
+KILN_DEVICE column redo_nans(const kiln_conv_redo_args *args, redo_memory *memory, column total) {
+    const int shift = args->merge.column_shift;
+    const int columns = 1 << shift;
+    const int element = find_element(&args->merge);
+    memory->totals[threadIdx.x] = total;
+    KILN_UNROLL_BY(1)
+    for (int index = 0; index < VECTOR; index++) {
+        kiln_block_barrier();
+        float *sum = &memory->totals[(int)threadIdx.x & (columns - 1)].sums[index];
+        const bool is_redone = element + index < args->merge.sums && kiln_is_nan(*sum);
+        if (is_redone) {
+            const kiln_conv_weight own =
+                kiln_conv_find_weight(&args->inputs.shape, element + index);
+            memory->shares[threadIdx.x] = kiln_conv_sum_share(
+                &args->inputs, args->dtype, own, threadIdx.x >> shift, THREADS >> shift);
+        }
+        kiln_block_barrier();
+        if (is_redone && (int)threadIdx.x < columns) {
+            *sum = 0;
+            for (int other = (int)threadIdx.x; other < THREADS; other += columns) {
+                *sum += memory->shares[other];
+            }
+        }
+    }
+    return memory->totals[threadIdx.x];
+}
+
+KILN_KERNEL(merge_and_redo, kiln_conv_redo_args, THREADS, 4) {
+    redo_memory *memory = (redo_memory *)kiln_shared_memory();
+    column total = add_column(&args.merge);
+    if (kiln_any_in_block(has_total(&args.merge) && kiln_holds_nan(total.sums, VECTOR),
+                          &memory->flag)) {
+        total = redo_nans(&args, memory, total);
+    }
+    store_total(&args.merge, total);
 }
 
 KILN_RECORD kiln_kernel kiln_conv_merge_kernel = {KILN_ENTRY(merge), THREADS, 4,
                                                   THREADS * sizeof(column)};
+KILN_RECORD kiln_kernel kiln_conv_merge_and_redo_kernel = {KILN_ENTRY(merge_and_redo), THREADS, 4,
+                                                           sizeof(redo_memory)};

@@ -168,6 +168,7 @@ bool kiln_conv_set_split(const kiln_request *request, kiln_schedule *schedule, i
     schedule->alignments[KILN_CONV_DW] = 0;
     state->merges = split > 1 || !aim_at_dw(request, schedule, reach);
     state->merges_early = false;
+    state->redone_dtype = KILN_NO_DTYPE;
     if (state->merges) {
         merge->column_shift = choose_column_shift(request->device, problem->sums, split);
         schedule->workspace_bytes = (size_t)(split * merge->part_stride) * sizeof(float);
@@ -176,11 +177,35 @@ bool kiln_conv_set_split(const kiln_request *request, kiln_schedule *schedule, i
     return true;
 }
 
+void kiln_conv_redo_nans(const kiln_request *request, kiln_schedule *schedule) {
+    kiln_conv_state *state = KILN_STATE(kiln_conv_state, schedule);
+    state->redone_dtype = kiln_conv_problem_of(request)->dtype;
+    state->shape = kiln_conv_problem_of(request)->shape;
+}
+
+kiln_conv_inputs kiln_conv_bind_inputs(const kiln_schedule *schedule, const kiln_call *call) {
+    return (kiln_conv_inputs){
+        .x = call->buffers[KILN_CONV_X],
+        .dy = call->buffers[KILN_CONV_DY],
+        .shape = KILN_STATE(const kiln_conv_state, schedule)->shape,
+    };
+}
+
 kiln_conv_output kiln_conv_bind_output(const kiln_schedule *schedule, const kiln_call *call) {
     const kiln_conv_state *state = KILN_STATE(const kiln_conv_state, schedule);
     kiln_conv_output output = state->output;
     output.data = state->merges ? call->workspace : call->buffers[KILN_CONV_DW];
     return output;
+}
+
+static kiln_status launch_merge(const kiln_conv_state *state, const kiln_kernel *kernel,
+                                const void *args, kiln_stream stream) {
+    const kiln_grid grid = {
+        .x = kiln_ceil_div(state->merge.sums, KILN_CONV_MERGE_VECTOR << state->merge.column_shift)};
+    if (state->merges_early) {
+        return kiln_platform_launch_early(kernel, grid, (kiln_grid){.x = 1}, args, stream);
+    }
+    return kiln_platform_launch(kernel, grid, args, stream);
 }
 
 kiln_status kiln_conv_merge(const kiln_schedule *schedule, const kiln_call *call) {
@@ -197,11 +222,13 @@ kiln_status kiln_conv_merge(const kiln_schedule *schedule, const kiln_call *call
     for (int axis = 0; axis < args.axis_count; axis++) {
         args.axes[axis].length = kiln_make_divisor(args.axes[axis].length.value);
     }
-    const kiln_grid grid = {
-        .x = kiln_ceil_div(args.sums, KILN_CONV_MERGE_VECTOR << args.column_shift)};
-    if (state->merges_early) {
-        return kiln_platform_launch_early(&kiln_conv_merge_kernel, grid, (kiln_grid){.x = 1}, &args,
-                                          call->stream);
+    if (state->redone_dtype == KILN_NO_DTYPE) {
+        return launch_merge(state, &kiln_conv_merge_kernel, &args, call->stream);
     }
-    return kiln_platform_launch(&kiln_conv_merge_kernel, grid, &args, call->stream);
+    const kiln_conv_redo_args with_inputs = {
+        .merge = args,
+        .inputs = kiln_conv_bind_inputs(schedule, call),
+        .dtype = state->redone_dtype,
+    };
+    return launch_merge(state, &kiln_conv_merge_and_redo_kernel, &with_inputs, call->stream);
 }

@@ -25,6 +25,8 @@ typedef struct kiln_conv_state {
     bool merges;
     bool merges_early; /* a Hopper algorithm sets it, after kiln_conv_set_split() */
     kiln_conv_merge_args merge;
+    kiln_dtype redone_dtype; /* see kiln_conv_redo_nans(); KILN_NO_DTYPE without it */
+    kiln_conv_shape shape;   /* for plain sums only */
     kiln_conv_copy copies[KILN_CONV_INPUTS]; /* set by the frame in channels_last.h */
 } kiln_conv_state;
 
@@ -52,9 +54,15 @@ int64_t kiln_conv_choose_split(const kiln_request *request, int64_t wanted);
 bool kiln_conv_set_split(const kiln_request *request, kiln_schedule *schedule, int64_t split,
                          kiln_conv_order order, kiln_conv_reach reach);
 
-/* That time, for an algorithm that weighs one split against another. */
+/* An algorithm that multiplies x by zeros outside dy calls this next, and the merge then redoes the
+ * sums that are NaN (device/nan.h). With no merge, that is left to the algorithm's own kernel. The
+ * order must be KILN_CONV_FILTER_TAP_CHANNEL. */
+void kiln_conv_redo_nans(const kiln_request *request, kiln_schedule *schedule);
+
+/* The time of the partials, for an algorithm that weighs one split against another. */
 double kiln_conv_merge_microseconds(const kiln_request *request, int64_t split);
 
+kiln_conv_inputs kiln_conv_bind_inputs(const kiln_schedule *schedule, const kiln_call *call);
 kiln_conv_output kiln_conv_bind_output(const kiln_schedule *schedule, const kiln_call *call);
 
 /* Launches the merge, if the schedule has one. */
