@@ -10,9 +10,9 @@
 
 #include "device/sums.h"
 
-/* Makes the sum of 2^29 squares of the largest numbers finite. Numbers that overflowed without it
+/* Makes the sum of 2^45 squares of the largest numbers finite. Numbers that overflowed without it
  * are so large that the squares of their differences do not vanish with it. */
-#define KILN_SHRINK KILN_BY_REAL(0x1p-80F, 0x1p-544)
+#define KILN_SHRINK KILN_BY_REAL(0x1p-88F, 0x1p-544)
 
 /* One mend for overflow, one for a far center, and one that makes a constant's center exact. */
 enum { KILN_MOST_MENDS = 3 };

@@ -21,22 +21,28 @@ KILN_DEVICE bool kiln_any_in_wave(bool holds) {
     return kiln_wave_sum_f32(holds ? 1.0F : 0.0F, KILN_WAVE_SIZE) != 0;
 }
 
-/* Replaces `sums` with their totals over a block of `waves` waves. `scratch` is shared memory for
- * `waves * width` numbers. There is one barrier, so two calls in a row need a scratch each. */
+/* Replaces `sums` with their totals over each aligned group of `waves` waves. The whole block must
+ * call it. `scratch` is shared memory for `width` numbers from each of its waves. There is one
+ * barrier, so two calls in a row need a scratch each. */
 KILN_DEVICE void kiln_block_sums(real *sums, int width, int waves, real *scratch) {
+    const int wave = (int)threadIdx.x / KILN_WAVE_SIZE;
     kiln_wave_sums(sums, width, KILN_WAVE_SIZE);
-    if (kiln_lane() == 0) {
-        KILN_UNROLL
-        for (int sum = 0; sum < width; sum++) {
-            scratch[threadIdx.x / KILN_WAVE_SIZE * width + sum] = sums[sum];
-        }
-    }
-    kiln_block_barrier();
     KILN_UNROLL
     for (int sum = 0; sum < width; sum++) {
-        sums[sum] = kiln_lane() < waves ? scratch[kiln_lane() * width + sum] : 0;
+        if (kiln_lane() == 0) {
+            scratch[wave * width + sum] = sums[sum];
+        }
+        sums[sum] = 0;
     }
-    kiln_wave_sums(sums, width, KILN_WAVE_SIZE);
+    kiln_block_barrier();
+    const real *group = &scratch[(wave - wave % waves) * width];
+    KILN_UNROLL_BY(4)
+    for (int other = 0; other < waves; other++) {
+        KILN_UNROLL
+        for (int sum = 0; sum < width; sum++) {
+            sums[sum] += group[other * width + sum];
+        }
+    }
 }
 
 /* How many lanes can share each of `count` jobs of `entries` steps, as a power of two. */
@@ -52,6 +58,7 @@ KILN_DEVICE int kiln_spare_lane_bits(int count, int entries, int threads) {
 typedef struct kiln_table {
     int totals, pitch;
     int entries, entry_pitch;
+    bool adds; /* to what the totals hold */
 } kiln_table;
 
 /* A block of `threads` adds up a table into `totals`, [total][width]. As many lanes as can be
@@ -78,7 +85,8 @@ KILN_DEVICE void kiln_add_up(real *totals, const real *values, int width, kiln_t
         if (lane == 0 && total < table.totals) {
             KILN_UNROLL
             for (int sum = 0; sum < width; sum++) {
-                totals[total * width + sum] = sums[sum];
+                real *place = &totals[total * width + sum];
+                *place = table.adds ? *place + sums[sum] : sums[sum];
             }
         }
     }
