@@ -206,7 +206,6 @@ conv_bwd_weight:
   - kernel: general # any strides, any alignment
     types: [f16, bf16, f32]
     block_size: 256
-
   # Stems, small groups and depthwise. They come early because plans are quickest when a likely
   # winner is asked first.
   - kernel: stem # small windows
@@ -247,9 +246,16 @@ conv_bwd_weight:
 
   - kernel: stem # with less shared memory
     types: [f16, bf16]
-    targets: [amd_matrix, nvidia_small]
+    targets: [cdna, nvidia_small]
     tiles: 3
     filters: 64
+    shared_kb: 64
+
+  - kernel: stem # and fewer registers
+    types: [f16, bf16]
+    targets: [rdna3, rdna4]
+    tiles: 3
+    filters: 32
     shared_kb: 64
 
   - kernel: grouped # 3x3, depthwise or up to 8 channels a group
@@ -335,8 +341,17 @@ conv_bwd_weight:
 
   - kernel: grouped # any window and stride, with less shared memory
     types: [f16, bf16]
-    targets: [amd_matrix, nvidia_small]
+    targets: [cdna, nvidia_small]
     tiles: 9
+    slide: 1
+    run: 1
+    filters: 16
+    shared_kb: 64
+
+  - kernel: grouped # and fewer registers
+    types: [f16, bf16]
+    targets: [rdna3, rdna4]
+    tiles: 5
     slide: 1
     run: 1
     filters: 16
