@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .compare import compare
 from .errors import PeersError
+from .output import check_output
 from .report import render
 from .results import read_kiln, read_peers
 from .suite import read_suite
@@ -49,6 +50,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _measure(arguments: argparse.Namespace) -> int:
     lines = [line for path in arguments.suites for line in read_suite(path)]
+    check_output(arguments.csv, arguments.suites)
     try:
         from .measure import measure  # Imported late, so that only this command needs PyTorch.
     except ModuleNotFoundError as error:
@@ -73,6 +75,8 @@ def main(argv: list[str] | None = None) -> int:
     except (PeersError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
+    except KeyboardInterrupt:
+        return 130
 
 
 if __name__ == "__main__":

@@ -1,16 +1,30 @@
 """Splits a problem line into flags, and remembers which of them have been understood."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from .errors import ProblemError
+
+# kiln-bench's run flags that say how Kiln is run or checked, and leave the problem as it is.
+_RUN_FLAGS = (
+    "--instance", "--split-k", "--workspace-limit", "--no-verify", "--no-time", "--init", "--seed",
+    "--guard", "--inputs", "--dump", "--print", "--explain",
+)  # fmt: skip
+
+
+def _words(problem: str) -> Iterator[str]:
+    """As kiln-bench splits a line: in any letter case, with quotes, and with --name=value."""
+    for written in problem.lower().split():
+        is_quoted = len(written) > 1 and written[0] == written[-1] and written[0] in "'\""
+        word = written[1:-1] if is_quoted else written
+        yield from word.split("=", 1) if word.startswith("--") else [word]
 
 
 class Flags:
     """Each accessor consumes its flag, so that `finish` can refuse whatever nobody asked for."""
 
     def __init__(self, problem: str) -> None:
-        self.operation, *words = problem.split()
+        self.operation, *words = _words(problem)
         self._unread: dict[str, list[str | None]] = {}
         while words:
             name = words.pop(0)
@@ -18,6 +32,8 @@ class Flags:
                 raise ProblemError(f"expected a flag, not '{name}'")
             has_value = bool(words) and not words[0].startswith("--")
             self._unread.setdefault(name, []).append(words.pop(0) if has_value else None)
+        for name in _RUN_FLAGS:
+            self._unread.pop(name, None)
 
     def switch(self, name: str) -> bool:
         values = self._unread.pop(name, [])

@@ -22,6 +22,10 @@ class Image:
     shape: tuple[int, ...]
     channels_last: bool
 
+    @property
+    def written_shape(self) -> tuple[int, ...]:
+        return (*self.shape[:2], self.shape[3]) if self.rank == 3 else self.shape
+
 
 @dataclass(frozen=True)
 class Window:
@@ -49,13 +53,17 @@ def read_channels_last(flags: Flags, name: str, rank: int, default: bool) -> boo
     layout = flags.optional(name)
     if layout is None:
         return default
+    if layout in ("channels-first", "channels-last"):
+        if layout == "channels-last" and rank > max(_CHANNELS_LAST):
+            raise ProblemError(f"{name} {layout}: PyTorch has no such layout of rank {rank}")
+        return layout == "channels-last" and rank in _CHANNELS_LAST
     if layout not in (_CHANNELS_FIRST.get(rank), _CHANNELS_LAST.get(rank)):
         raise ProblemError(f"{name} {layout}: not a layout of rank {rank}")
     return layout == _CHANNELS_LAST.get(rank)
 
 
 def read_image(flags: Flags, ranks: range) -> Image:
-    dtype = flags.choice("--dtype", ("f16", "bf16", "f32", "f64"))
+    dtype = flags.choice("--dtype", ("f16", "bf16", "f32", "f64"), "f32")
     shape = flags.integers("--shape")
     rank = len(shape)
     if rank not in ranks:

@@ -11,7 +11,7 @@ from .geometry import Image
 
 Tensors = tuple[torch.Tensor, ...]
 
-_DTYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64}
+DTYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64}
 _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
 
 
@@ -20,12 +20,13 @@ class Operand:
     shape: tuple[int, ...]
     dtype: torch.dtype
     layout: torch.memory_format = torch.contiguous_format
+    is_read: bool = True  # If not, it only shows PyTorch a shape and a layout.
 
     @classmethod
     def of(cls, image: Image) -> "Operand":
         if image.channels_last:
-            return cls(image.shape, _DTYPES[image.dtype], _CHANNELS_LAST[len(image.shape)])
-        return cls(image.shape, _DTYPES[image.dtype])
+            return cls(image.shape, DTYPES[image.dtype], _CHANNELS_LAST[len(image.shape)])
+        return cls(image.shape, DTYPES[image.dtype])
 
     @property
     def size_bytes(self) -> int:
@@ -46,3 +47,5 @@ class Peer:
     inputs: tuple[Operand, ...]
     call: Callable[..., Any]
     prepare: Callable[..., Tensors] = _unchanged
+    convolves: bool = False
+    allows_tf32: bool = False

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from .peer import Peer, Tensors
+from .peer import Operand, Peer, Tensors
 
 DEVICE = torch.device("cuda", 0)
 
@@ -25,7 +25,6 @@ _MOST_REPLAYS = 15
 def open_device() -> str:
     """Creates this process's CUDA context, and returns the GPU's name."""
     torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = False
     torch.backends.cuda.matmul.allow_tf32 = False
     torch.empty(1, device=DEVICE).normal_()
     torch.cuda.synchronize()
@@ -35,12 +34,14 @@ def open_device() -> str:
 def make_operand_sets(peer: Peer) -> list[Tensors]:
     """Makes enough sets of random inputs that the inputs alone exceed the L2 four times."""
     cache_bytes = torch.cuda.get_device_properties(DEVICE).L2_cache_size
-    set_bytes = sum(operand.size_bytes for operand in peer.inputs)
+    set_bytes = sum(operand.size_bytes for operand in peer.inputs if operand.is_read)
     count = min(max(2, math.ceil(_L2_MULTIPLE * cache_bytes / set_bytes)), _MOST_SETS)
-    sets = [
-        peer.prepare(*(operand.empty(DEVICE).normal_() for operand in peer.inputs))
-        for _ in range(count)
-    ]
+    unread = {operand: operand.empty(DEVICE) for operand in peer.inputs if not operand.is_read}
+
+    def make(operand: Operand) -> torch.Tensor:
+        return operand.empty(DEVICE).normal_() if operand.is_read else unread[operand]
+
+    sets = [peer.prepare(*map(make, peer.inputs)) for _ in range(count)]
     torch.cuda.synchronize()
     return sets
 

@@ -17,6 +17,7 @@ class Job:
     row: int
     problem: str
     peer: str
+    convolves: bool
 
     @property
     def compiles(self) -> bool:
@@ -36,6 +37,7 @@ def start(lock: Path) -> str:
 def run(lock: Path, job: Job) -> float:
     """Returns the time of one call, in microseconds."""
     peer = peers_for(job.problem)[job.peer]
+    torch.backends.cudnn.allow_tf32 = peer.allows_tf32
     with hold(lock):
         sets = timing.make_operand_sets(peer)
         if not job.compiles:

@@ -64,6 +64,12 @@ class GeometryTest(unittest.TestCase):
         self.assertEqual(image, Image("f32", 4, (2, 3, 8, 9), channels_last=False))
         self.assertEqual(window, Window((3, 2), (1, 1), (1, 1), (0, 0)))
 
+    def test_every_spelling_of_kiln_bench(self) -> None:
+        plain = parse("--dtype f32 --layout nhwc --shape 2,3,8,9 --window 3,2")
+        spelled = "--LAYOUT=Channels-Last --shape '2,3,8,9' --window 3,2 --instance auto --print"
+        self.assertEqual(parse(spelled), plain)
+        self.assertFalse(parse("--layout channels-first --shape 2,3,8 --window 3")[0].channels_last)
+
     def test_one_dimension_becomes_two(self) -> None:
         image, window = parse(
             "--dtype f16 --layout nwc --shape 2,3,20 --window 3 --stride 2 --dilation 4 --pad 1"
@@ -80,7 +86,6 @@ class GeometryTest(unittest.TestCase):
     def test_errors_name_the_flag(self) -> None:
         valid = "--dtype f16 --shape 2,3,8,8 --window 3,3"
         cases = {
-            "--shape 2,3,8 --window 3": "--dtype is required",
             "--dtype f8 --shape 2,3,8 --window 3": "--dtype f8",
             "--dtype f16 --shape 2,3": "--shape has rank 2",
             "--dtype f16 --shape 2,,8": "--shape 2,,8",

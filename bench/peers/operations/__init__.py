@@ -1,4 +1,4 @@
-"""One module for each operation. Its `peers` reads the flags and returns the peers by name.
+"""For each operation, a function that reads the flags and returns the peers by name.
 
 The peer named "compile" is a plain function; the timer passes it through torch.compile.
 """
@@ -12,8 +12,9 @@ from . import (
     batchnorm_bwd,
     batchnorm_fwd,
     batchnorm_infer,
-    conv_bwd_weight,
+    conv,
     elementwise,
+    norms,
     pool_bwd,
     pool_fwd,
 )
@@ -22,8 +23,14 @@ _OPERATIONS: dict[str, Callable[[Flags], dict[str, Peer]]] = {
     "batchnorm-bwd": batchnorm_bwd.peers,
     "batchnorm-fwd": batchnorm_fwd.peers,
     "batchnorm-infer": batchnorm_infer.peers,
-    "conv-bwd-weight": conv_bwd_weight.peers,
+    "conv-bwd-data": conv.backward_data,
+    "conv-bwd-weight": conv.backward_weight,
+    "conv-fwd": conv.forward,
     "elementwise": elementwise.peers,
+    "groupnorm-bwd": norms.group_backward,
+    "groupnorm-fwd": norms.group_forward,
+    "layernorm-bwd": norms.layer_backward,
+    "layernorm-fwd": norms.layer_forward,
     "pool-bwd": pool_bwd.peers,
     "pool-fwd": pool_fwd.peers,
 }

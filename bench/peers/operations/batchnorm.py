@@ -1,4 +1,4 @@
-"""What the three batchnorm operations share: their flags, and the ReLU after the layer."""
+"""What the three batchnorm operations share: their flags, and the activation after the layer."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..errors import ProblemError
 from ..flags import Flags, finite_number
+from ..functions import Activation, read_activation
 from ..geometry import read_image
 from ..peer import Operand, Peer
 
@@ -16,11 +17,12 @@ class Layer:
     data: Operand
     parameter: Operand
     epsilon: float
-    relu: bool
+    activation: Activation | None
 
     def finish(self, y: Tensor) -> Tensor:
-        """PyTorch has no binding of cuDNN's fused ReLU, so only torch.compile saves this pass."""
-        return (y.relu_() if self.relu else y).contiguous(memory_format=self.data.layout)
+        """PyTorch has no binding of cuDNN's fusions, so only torch.compile saves this pass."""
+        activated = self.activation.forward(y) if self.activation else y
+        return activated.contiguous(memory_format=self.data.layout)
 
     def offer(self, cudnn: Peer, eager: Peer, fusible: Peer) -> dict[str, Peer]:
         if self.data.dtype == torch.bfloat16:  # PyTorch does not offer cuDNN's batchnorm in it.
@@ -36,7 +38,6 @@ def read_layer(flags: Flags) -> Layer:
     axes = (0, *range(2, image.rank))
     if tuple(sorted(flags.integers("--reduce-dims", axes, least=0))) != axes:
         raise ProblemError("--reduce-dims: PyTorch's batchnorm reduces every axis but 1")
-    relu = flags.choice("--activation", ("identity", "relu"), "identity") == "relu"
     data = Operand.of(image)
     parameter = Operand((image.shape[1],), torch.promote_types(data.dtype, torch.float32))
-    return Layer(data, parameter, epsilon, relu)
+    return Layer(data, parameter, epsilon, read_activation(flags))

@@ -1,7 +1,7 @@
 """Batchnorm backward: x, dy, scale, mean, inv_std -> dx, dscale, dbias.
 
-After a ReLU, each peer takes its cheapest way to the mask as a last input: cuDNN and eager PyTorch
-are given the forward pass's y, and torch.compile the bias, from which it works y out again.
+With an activation, each peer takes its cheapest way to that function's input as a last operand:
+cuDNN and eager PyTorch are given it, and torch.compile the bias, from which it works it out again.
 """
 
 import torch
@@ -16,14 +16,23 @@ def peers(flags: Flags) -> dict[str, Peer]:
     layer = read_layer(flags)
     saved = flags.choice("--stats", ("saved", "recompute"), "saved") == "saved"
     data, parameter = layer.data, layer.parameter
-    y, bias = ((data,), (parameter,)) if layer.relu else ((), ())
+    y, bias = ((data,), (parameter,)) if layer.activation else ((), ())
     axes = [0, *range(2, len(data.shape))]
 
     def eager(
         x: Tensor, dy: Tensor, scale: Tensor, mean: Tensor, inv_std: Tensor, y: Tensor | None = None
     ) -> Tensors:
         dx, dscale, dbias = torch.ops.aten.native_batch_norm_backward(
-            _mask(dy, y), x, scale, None, None, mean, inv_std, True, layer.epsilon, [True] * 3
+            _mask(layer, dy, y),
+            x,
+            scale,
+            None,
+            None,
+            mean,
+            inv_std,
+            True,
+            layer.epsilon,
+            [True] * 3,
         )
         return dx.contiguous(memory_format=data.layout), dscale, dbias
 
@@ -34,7 +43,7 @@ def peers(flags: Flags) -> dict[str, Peer]:
             return eager(x, dy, scale, mean, inv_std)
         channels = [-1] + [1] * (x.dim() - 2)
         y = (x - mean.view(channels)) * (inv_std * scale).view(channels) + bias[0].view(channels)
-        return eager(x, torch.where(y <= 0, 0, dy), scale, mean, inv_std)
+        return eager(x, _mask(layer, dy.to(y.dtype), y).to(dy.dtype), scale, mean, inv_std)
 
     def eager_recomputing(x: Tensor, dy: Tensor, scale: Tensor, *y: Tensor) -> Tensors:
         mean, inv_std = torch.batch_norm_stats(x, layer.epsilon)
@@ -53,8 +62,8 @@ def peers(flags: Flags) -> dict[str, Peer]:
     return layer.offer(_cudnn(layer), Peer(inputs + y, eager), Peer(inputs + bias, fusible))
 
 
-def _mask(dy: Tensor, y: Tensor | None) -> Tensor:
-    return dy if y is None else torch.ops.aten.threshold_backward(dy, y, 0)
+def _mask(layer: Layer, dy: Tensor, y: Tensor | None) -> Tensor:
+    return layer.activation.backward(dy, y) if layer.activation and y is not None else dy
 
 
 def _cudnn(layer: Layer) -> Peer:
@@ -64,7 +73,7 @@ def _cudnn(layer: Layer) -> Peer:
             x, scale, bias, None, None, True, 0.0, layer.epsilon
         )
         saved = (x, dy, scale, mean, inv_std, reserve)
-        return (*saved, y) if layer.relu else saved
+        return (*saved, y) if layer.activation else saved
 
     def backward(
         x: Tensor,
@@ -76,7 +85,7 @@ def _cudnn(layer: Layer) -> Peer:
         y: Tensor | None = None,
     ) -> Tensors:
         dx, dscale, dbias = torch.ops.aten.cudnn_batch_norm_backward(
-            x, _mask(dy, y), scale, None, None, mean, inv_std, layer.epsilon, reserve
+            x, _mask(layer, dy, y), scale, None, None, mean, inv_std, layer.epsilon, reserve
         )
         return dx.contiguous(memory_format=layer.data.layout), dscale, dbias
 
