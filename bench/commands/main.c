@@ -20,8 +20,9 @@ static const struct {
     {"import", bench_command_import,
      "FILE...              problem lines for MIOpenDriver and ckProfiler commands"},
     {"report", bench_command_report,
-     "CSV... [--output FILE] [--format html|svg] [--by suite|operation]\n"
-     "                                       a page of results, or its summary chart"},
+     "CSV... [--output FILE] [--format html|svg|markdown] [--by suite|operation]\n"
+     "                                       a page of results, or its summary as a chart or "
+     "tables"},
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { HTML, SVG };
+enum { HTML, SVG, MARKDOWN };
 
 typedef struct request {
     const char *paths[BENCH_MOST_WORDS + 1];
@@ -23,8 +23,11 @@ static bool take_request(bench_flags *flags, request *wanted) {
     }
     const char *suffix = wanted->output != NULL ? strrchr(wanted->output, '.') : NULL;
     wanted->format = suffix != NULL && strcasecmp(suffix, ".svg") == 0 ? SVG : HTML;
-    return bench_take_choice(flags, "--format", "html|svg", &wanted->format) &&
-           bench_take_choice(flags, "--by", "suite|operation", &wanted->is_by_operation) &&
+    BENCH_TRY(bench_take_choice(flags, "--format", "html|svg|markdown", &wanted->format));
+    if (wanted->format == MARKDOWN && wanted->output != NULL) {
+        return bench_fail("the tables are for pasting into a page, and go to standard output");
+    }
+    return bench_take_choice(flags, "--by", "suite|operation", &wanted->is_by_operation) &&
            bench_take_files(flags, wanted->paths);
 }
 
@@ -40,8 +43,9 @@ static bool read_path(bench_report *report, const char *path) {
 static bool draw(FILE *file, const bench_report *report, int format) {
     if (format == SVG) {
         report_write_summary(file, report);
+        return true;
     }
-    return format == SVG || report_write_page(file, report);
+    return format == HTML ? report_write_page(file, report) : report_write_tables(file, report);
 }
 
 static bool write_output(const bench_report *report, const request *wanted) {
@@ -69,8 +73,8 @@ static bool make_report(bench_flags *flags, bench_report *report) {
     BENCH_TRY(report->problems.count > 0 ||
               bench_fail("no file has results of Kiln's; make one with kiln-bench suite --csv"));
     BENCH_TRY(report_analyse(report, wanted.is_by_operation));
-    if (wanted.format == SVG && report->means.speed_up.count == 0) {
-        return bench_fail("the chart needs a line that both Kiln's choice and a peer were timed "
+    if (wanted.format != HTML && report->means.speed_up.count == 0) {
+        return bench_fail("the summary needs a line that both Kiln's choice and a peer were timed "
                           "on, on the same device; add the peers' CSV");
     }
     return write_output(report, &wanted);

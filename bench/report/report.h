@@ -102,6 +102,9 @@ bool report_is_timed(const report_run *run);
 
 bool report_write_page(FILE *file, const bench_report *report);
 
+/* Each group, and the lines with the least speed-up, in Markdown. */
+bool report_write_tables(FILE *file, const bench_report *report);
+
 /* An SVG element that needs no style sheet, in colours for light and dark backgrounds. */
 void report_write_summary(FILE *file, const bench_report *report);
 

@@ -84,6 +84,21 @@ class Report(FolderTest):
         self.assertTrue((self.folder / "chart.svg").read_text().startswith("<svg xmlns="))
         self.refuse(self.report(KILN, flags=["--format", "svg"]), 2, "add the peers' CSV")
 
+    def test_tables(self):
+        failed = '"pool-fwd --shape 9",steady,1,fail,,10,,,Chip,1\n'
+        peers = PEERS.replace("video", "a|<b>") + 'a|<b>,"pool-fwd --shape 9",,1,1,Chip\n'
+        lines = self.succeed(self.report(KILN + failed, peers, flags=["--format", "markdown"]))
+        self.assertEqual(
+            [line for line in lines.splitlines() if re.search(r"\d", line)],
+            [
+                r"| a\|\<b\> | 1 of 2 | 2.00 | 2.00 | 2.00 |",
+                "| dense | 1 | 8.00 | 8.00 | 2.00 |",
+                f"| {POOL} | 20.0 | 10.0 | torch.compile | 40.0 | 2.00 |",
+                f"| {CONV} | 100.0 | 50.0 | cuDNN | 800.0 | 8.00 |",
+                "Runs: 2 passed, 2 unchecked, 2 failed.",
+            ],
+        )
+
     def test_text_stays_text(self):
         def spoil(text):
             for name in ["Chip", "video", "steady", "pool-fwd"]:
