@@ -24,10 +24,13 @@ static const char *const problems[] = {
     /* Depthwise, with and without a channel multiplier. */
     "--layout nhwc --shape 2,5,6,5 --filters 5 --groups 5 --window 3,3 --pad 1,1",
     "--layout nwc --shape 2,4,19 --filters 12 --groups 4 --window 5 --pad 4 --pad-end 0",
-    /* Channels-first, also with more channels and pixels than one tile of the repacking has. */
+    /* Channels-first, also with more channels and pixels than one tile of a copy has. */
     "--layout nchw --shape 2,8,5,7 --filters 16 --window 3,3 --pad 1,1",
     "--layout ncw --shape 2,67,37 --filters 3 --window 1 --type dw=f32",
     "--layout ncdhw --shape 1,3,3,4,5 --filters 8 --window 2,3,3 --pad 0,1,1 --accumulate",
+    /* Copies of a few samples at a time, with a shorter last piece. */
+    "--layout ncw --shape 7,8,130 --filters 8 --window 2 --workspace-limit 19000",
+    "--layout ncw --shape 7,5,130 --filters 7 --window 2 --workspace-limit 19000 --accumulate",
     /* Mixed layouts, slices of wider tensors, and a dy that is broadcast. */
     "--layout nhwc --shape 2,8,3,4 --filters 8 --window 2,2 --strides dy=48,6,3,1",
     "--layout nhwc --shape 2,8,3,4 --filters 8 --window 2,2 --strides dw=32,4,1,2",

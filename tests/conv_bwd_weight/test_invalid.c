@@ -23,7 +23,7 @@ static kiln_conv_bwd_weight_desc valid(void) {
     } while (0)
 
 static void test_windows(void) {
-    CHECK_REFUSED(strides[1], 0, "strides[1] is 0");
+    CHECK_REFUSED(math, 2, "math is 2");
     CHECK_REFUSED(strides[0], -2, "strides[0] is -2");
     CHECK_REFUSED(dilations[0], -1, "dilations[0] is -1");
     CHECK_REFUSED(dilations[0], 4, "with dilation 4 that window does not fit");

@@ -1,6 +1,6 @@
 /* Host logic of the portable implicit GEMM, on matrix fragments or on FMAs. */
 #include "conv/weights/gemm_args.h"
-#include "conv/weights/layout/channels_last.h"
+#include "conv/weights/split/split.h"
 #include "core/arithmetic.h"
 #include "platform/platform.h"
 
@@ -44,7 +44,7 @@ static bool fits_vectors(const kiln_request *request, const char *name, kiln_con
         return kiln_refuse(request, "a group's channels of %s are not whole, aligned vectors of %d",
                            name, vector);
     }
-    if (vector > 1 && !layout.is_copy && request->alignment < bytes) {
+    if (vector > 1 && kiln_operand_alignment(request, name[0] == 'x' ? 0 : 1) < bytes) {
         return kiln_refuse(request, "it needs %s aligned to %d bytes", name, bytes);
     }
     return true;
@@ -273,10 +273,7 @@ static kiln_status launch_gemm(const kiln_schedule *schedule, const kiln_call *c
     return kiln_conv_merge(schedule, call);
 }
 
-KILN_CONV_CHANNELS_LAST_ALGORITHM(kiln_conv_bwd_weight_gemm, schedule_gemm, launch_gemm);
-
-/* An instance that copies single elements reads any layout where it is, and needs no workspace. */
-const kiln_algorithm kiln_conv_bwd_weight_gemm_any_layout = {
+const kiln_algorithm kiln_conv_bwd_weight_gemm = {
     .schedule = schedule_gemm,
     .launch = launch_gemm,
 };

@@ -1,5 +1,5 @@
 /* Host logic of `grouped` and `grouped_fma`: small groups and depthwise, on the halo kernel. */
-#include "conv/weights/halo/schedule.h"
+#include "conv/weights/halo/task.h"
 
 enum { MOST_DENSE_CHANNELS = 32 };
 

@@ -179,5 +179,7 @@ static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) 
     return true;
 }
 
-KILN_CONV_CHANNELS_LAST_ALGORITHM(kiln_conv_bwd_weight_hopper_halo, schedule_halo,
-                                  kiln_conv_hopper_launch);
+const kiln_algorithm kiln_conv_bwd_weight_hopper_halo = {
+    .schedule = schedule_halo,
+    .launch = kiln_conv_hopper_launch,
+};

@@ -2,18 +2,6 @@
 #include "conv/weights/hopper/schedule.h"
 #include "core/arithmetic.h"
 
-/* Whether the pixels of all images are evenly spaced, as the rows of a matrix are. */
-static bool is_matrix(const kiln_conv_shape *shape, const kiln_conv_strides *strides) {
-    int64_t expected = strides->space[KILN_CONV_WIDTH];
-    for (int axis = KILN_CONV_WIDTH; axis >= 0; axis--) {
-        if (strides->space[axis] != expected) {
-            return false;
-        }
-        expected *= shape->axes[axis].output;
-    }
-    return strides->outer == expected;
-}
-
 static kiln_map_layout map_matrix(const kiln_conv_shape *shape, const kiln_conv_strides *strides,
                                   int64_t width, int64_t panel_channels, int64_t pixels) {
     kiln_map_layout map = {0};
@@ -99,8 +87,7 @@ static bool map_inputs(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_conv_shape *shape = &problem->shape;
     const kiln_conv_hopper_tuning *tuning = schedule->instance->tuning;
     kiln_conv_hopper_state *state = KILN_STATE(kiln_conv_hopper_state, schedule);
-    const int rank =
-        problem->is_pointwise && is_matrix(shape, &shape->x) ? 0 : spatial_rank_of(shape);
+    const int rank = problem->is_pointwise && problem->x.is_matrix ? 0 : spatial_rank_of(shape);
     state->dy = map_matrix(shape, &shape->dy, shape->filters, tuning->panel_channels,
                            KILN_CONV_IM2COL_PIXELS >> tuning->shares_dy);
     const int64_t x_pixels = KILN_CONV_IM2COL_PIXELS >> tuning->shares_x;
@@ -118,7 +105,7 @@ static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule
     if (!kiln_conv_hopper_accepts(request)) {
         return false;
     }
-    if (!is_matrix(shape, &shape->dy)) {
+    if (!kiln_conv_problem_of(request)->dy.is_matrix) {
         return kiln_refuse(request, "dy's pixels are not evenly spaced");
     }
     const kiln_conv_hopper_cut cut = cut_up(shape, schedule->instance->tuning);
@@ -126,5 +113,7 @@ static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule
            (kiln_has_conceded(schedule) || map_inputs(request, schedule));
 }
 
-KILN_CONV_CHANNELS_LAST_ALGORITHM(kiln_conv_bwd_weight_hopper_im2col, schedule_im2col,
-                                  kiln_conv_hopper_launch);
+const kiln_algorithm kiln_conv_bwd_weight_hopper_im2col = {
+    .schedule = schedule_im2col,
+    .launch = kiln_conv_hopper_launch,
+};

@@ -1,5 +1,5 @@
 /* Host logic of `stem`: one group of a few channels, on the halo kernel. */
-#include "conv/weights/halo/schedule.h"
+#include "conv/weights/halo/task.h"
 
 enum { MOST_CHANNELS = 15 };
 

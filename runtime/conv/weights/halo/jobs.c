@@ -77,8 +77,8 @@ static bool check_sizes(const kiln_request *request, const kiln_halo_task *task)
 }
 
 /* `byte_counts` is the bitwise or of all that a unit must divide. */
-static int32_t widest_unit(const kiln_request *request, int64_t byte_counts) {
-    const int64_t all = byte_counts | kiln_clamp(request->alignment, 2, 16);
+static int32_t widest_unit(const kiln_request *request, int operand, int64_t byte_counts) {
+    const int64_t all = byte_counts | kiln_clamp(kiln_operand_alignment(request, operand), 2, 16);
     const int32_t element_bytes = kiln_conv_problem_of(request)->element_bytes;
     return all % 16 == 0 ? 16 : all % 4 == 0 ? 4 : element_bytes;
 }
@@ -95,7 +95,7 @@ static bool bundle_stem(const kiln_request *request, kiln_halo_task *task) {
     for (int index = KILN_HALO_H; index < KILN_HALO_AXES; index++) {
         byte_counts |= axes[index].input > 1 ? axes[index].x_stride : 0;
     }
-    task->x_unit_bytes = widest_unit(request, byte_counts);
+    task->x_unit_bytes = widest_unit(request, KILN_CONV_X, byte_counts);
     task->bundle_channels = shape->channels;
     task->bundle_filters = task->tuning->job_filters;
     task->bundles = kiln_ceil_div(shape->filters, task->bundle_filters);
@@ -118,7 +118,7 @@ static bool bundle_groups(const kiln_request *request, kiln_halo_task *task) {
         return kiln_refuse(request, "a bundle of groups has %" PRId64 " channels, over %d",
                            task->bundle_channels, MOST_BUNDLE_CHANNELS);
     }
-    task->x_unit_bytes = widest_unit(request, task->problem->x.vector_bytes);
+    task->x_unit_bytes = widest_unit(request, KILN_CONV_X, task->problem->x.vector_bytes);
     return true;
 }
 
@@ -162,7 +162,7 @@ bool kiln_halo_make_task(const kiln_request *request, const kiln_instance *insta
                     task->axes[KILN_HALO_D].window;
     task->filter_parts = kiln_ceil_div(task->bundle_filters, tuning->job_filters);
     task->column_parts = kiln_ceil_div(task->columns, tuning->job_columns);
-    task->dy_unit_bytes = widest_unit(request, task->problem->dy.vector_bytes);
+    task->dy_unit_bytes = widest_unit(request, KILN_CONV_DY, task->problem->dy.vector_bytes);
     return true;
 }
 

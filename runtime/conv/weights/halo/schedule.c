@@ -1,7 +1,7 @@
 /* Host logic of the halo kernels: it weighs slabs and tiles against each other, and launches. */
-#include "conv/weights/halo/schedule.h"
+#include "conv/weights/halo/task.h"
 
-#include "conv/weights/layout/channels_last.h"
+#include "conv/weights/split/split.h"
 #include "core/arithmetic.h"
 #include "platform/platform.h"
 
@@ -122,9 +122,10 @@ static bool choose_cut(const kiln_request *request, const kiln_halo_task *task, 
     return least < INFINITY;
 }
 
-static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) {
+bool kiln_halo_schedule(const kiln_request *request, kiln_schedule *schedule) {
     kiln_halo_task task;
-    if (!kiln_halo_make_task(request, schedule->instance, &task)) {
+    if (!kiln_conv_check_channels_last(request) ||
+        !kiln_halo_make_task(request, schedule->instance, &task)) {
         return false;
     }
     kiln_halo_cut best = {.split = 0};
@@ -165,7 +166,7 @@ static void fit_units(kiln_halo_box *box, const void *buffer) {
     }
 }
 
-static kiln_status launch_halo(const kiln_schedule *schedule, const kiln_call *call) {
+kiln_status kiln_halo_launch(const kiln_schedule *schedule, const kiln_call *call) {
     kiln_halo_args args = KILN_STATE(const halo_state, schedule)->args;
     const kiln_conv_output output = kiln_conv_bind_output(schedule, call);
     args.x = call->buffers[KILN_CONV_X];
@@ -179,14 +180,4 @@ static kiln_status launch_halo(const kiln_schedule *schedule, const kiln_call *c
     const kiln_grid grid = {.x = (int64_t)args.slabs.value * args.passes.value * args.split};
     KILN_TRY(kiln_platform_launch(&schedule->instance->kernels[0], grid, &args, call->stream));
     return kiln_conv_merge(schedule, call);
-}
-
-static const kiln_algorithm channels_last = {.schedule = schedule_halo, .launch = launch_halo};
-
-bool kiln_halo_schedule(const kiln_request *request, kiln_schedule *schedule) {
-    return kiln_conv_schedule_channels_last(&channels_last, request, schedule);
-}
-
-kiln_status kiln_halo_launch(const kiln_schedule *schedule, const kiln_call *call) {
-    return kiln_conv_launch_channels_last(&channels_last, schedule, call);
 }

@@ -67,6 +67,10 @@ static inline kiln_halo_bytes kiln_halo_tile_bytes(const kiln_halo_task *task,
                              kiln_halo_product(tile->strips) * task->tuning->run * slabs->dy_bytes};
 }
 
+/* For the algorithms, once they have found a problem to be of their kind. */
+bool kiln_halo_schedule(const kiln_request *request, kiln_schedule *schedule);
+kiln_status kiln_halo_launch(const kiln_schedule *schedule, const kiln_call *call);
+
 /* Refuses windows and strides that the instance cannot slide along. */
 bool kiln_halo_check_slide(const kiln_request *request, const kiln_halo_tuning *tuning);
 

@@ -17,7 +17,11 @@ static bool has_mappable_strides(const kiln_conv_strides *strides) {
 bool kiln_conv_hopper_accepts(const kiln_request *request) {
     const kiln_conv_problem *problem = kiln_conv_problem_of(request);
     const kiln_conv_shape *shape = &problem->shape;
-    if (request->alignment < KILN_MAP_ALIGNMENT && !(problem->x.is_copy && problem->dy.is_copy)) {
+    if (!kiln_conv_check_channels_last(request)) {
+        return false;
+    }
+    if (kiln_operand_alignment(request, KILN_CONV_X) < KILN_MAP_ALIGNMENT ||
+        kiln_operand_alignment(request, KILN_CONV_DY) < KILN_MAP_ALIGNMENT) {
         return kiln_refuse(request, "it needs x and dy aligned to %d bytes", KILN_MAP_ALIGNMENT);
     }
     const int64_t vector = KILN_MAP_ALIGNMENT / problem->element_bytes;
@@ -68,7 +72,6 @@ bool kiln_conv_hopper_arrange(const kiln_request *request, kiln_schedule *schedu
                              KILN_CONV_FILTER_TAP_CHANNEL, KILN_CONV_PACKED_DW)) {
         return false;
     }
-    state->common.merges_early = true;
     state->grid.z = split.blocks;
     state->cluster.z = split.team;
     const int64_t stages = (tuning->ring_bytes - cut->tail_bytes) / cut->stage_bytes;

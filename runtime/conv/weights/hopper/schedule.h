@@ -4,7 +4,7 @@
 #define KILN_CONV_WEIGHTS_HOPPER_SCHEDULE_H
 
 #include "conv/weights/hopper/args.h"
-#include "conv/weights/layout/channels_last.h"
+#include "conv/weights/split/split.h"
 
 /* Multiplications that a unit's tensor cores finish in a cycle. */
 enum { KILN_CONV_HOPPER_PRODUCTS_PER_CYCLE = 2048 };

@@ -16,9 +16,8 @@ enum {
 };
 
 typedef struct kiln_conv_merge_axis {
-    kiln_divisor length; /* in a partial */
-    uint32_t kept;       /* dw's length, which is less where the channels were padded */
-    int64_t stride;      /* in dw */
+    kiln_divisor length;
+    int64_t stride; /* in dw */
 } kiln_conv_merge_axis;
 
 typedef struct kiln_conv_merge_args {

@@ -3,6 +3,7 @@
  * the parts are many, and its threads share those parts out. */
 #include "conv/weights/plain_sum.h"
 #include "conv/weights/split/merge.h"
+#include "device/index.h"
 
 enum {
     THREADS = KILN_CONV_MERGE_THREADS,
@@ -81,25 +82,21 @@ KILN_DEVICE void store_column(const kiln_conv_merge_args *args, int element, col
 }
 
 KILN_DEVICE void store_sum(const kiln_conv_merge_args *args, uint32_t element, float sum) {
-    bool is_kept = element < (uint32_t)args->sums;
+    if (element >= (uint32_t)args->sums) {
+        return;
+    }
     int64_t offset = 0;
     KILN_UNROLL
     for (int index = 0; index < KILN_CONV_MERGE_AXES; index++) {
         if (index < args->axis_count) {
-            const kiln_conv_merge_axis axis = args->axes[index];
-            const uint32_t rest = kiln_divide(element, axis.length);
-            const uint32_t place = element - rest * axis.length.value;
-            is_kept &= place < axis.kept;
-            offset += place * axis.stride;
-            element = rest;
+            offset +=
+                kiln_take_digit(&element, args->axes[index].length) * args->axes[index].stride;
         }
     }
-    if (is_kept) {
-        if (args->accumulates) {
-            sum += kiln_bits_value(kiln_read_bits(args->dw, args->dtype, offset), args->dtype);
-        }
-        kiln_write_f32(args->dw, args->dtype, offset, sum);
+    if (args->accumulates) {
+        sum += kiln_bits_value(kiln_read_bits(args->dw, args->dtype, offset), args->dtype);
     }
+    kiln_write_f32(args->dw, args->dtype, offset, sum);
 }
 
 /* The first of a thread's sums. */

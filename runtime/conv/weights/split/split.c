@@ -1,7 +1,7 @@
 #include "conv/weights/split/split.h"
 
 #include "core/arithmetic.h"
-#include "platform/hopper_host.h"
+#include "platform/platform.h"
 
 #include <inttypes.h>
 
@@ -42,26 +42,23 @@ double kiln_conv_merge_microseconds(const kiln_request *request, int64_t split) 
 }
 
 /* An axis that continues the one before it, in dw as in a partial, becomes part of it. */
-static void append_axis(kiln_conv_merge_args *merge, int64_t length, int64_t kept, int64_t stride) {
+static void append_axis(kiln_conv_merge_args *merge, int64_t length, int64_t stride) {
     if (length == 1) {
         return;
     }
     kiln_conv_merge_axis *last = &merge->axes[kiln_max(merge->axis_count - 1, 0)];
-    if (merge->axis_count > 0 && last->kept == last->length.value &&
-        stride == last->stride * last->kept) {
+    if (merge->axis_count > 0 && stride == last->stride * last->length.value) {
         last->length.value *= (uint32_t)length;
-        last->kept *= (uint32_t)kept;
         return;
     }
-    merge->axes[merge->axis_count++] = (kiln_conv_merge_axis){
-        .length.value = (uint32_t)length, .kept = (uint32_t)kept, .stride = stride};
+    merge->axes[merge->axis_count++] =
+        (kiln_conv_merge_axis){.length.value = (uint32_t)length, .stride = stride};
 }
 
 /* Lays a partial out, and maps it to dw. */
 static void lay_out(const kiln_conv_problem *problem, kiln_conv_order order,
                     kiln_conv_state *state) {
     const kiln_conv_shape *shape = &problem->shape;
-    const int64_t *kept = problem->common.operands[KILN_CONV_DW].tensor.lengths;
     const int64_t lengths[ROLES] = {shape->groups * shape->filters, shape->taps, shape->channels};
     int64_t strides[ROLES] = {0};
     int64_t stride = 1;
@@ -70,13 +67,13 @@ static void lay_out(const kiln_conv_problem *problem, kiln_conv_order order,
         strides[role] = stride;
         stride *= lengths[role];
         if (role == FILTER) {
-            append_axis(&state->merge, lengths[role], kept[0], shape->dw.outer);
+            append_axis(&state->merge, lengths[role], shape->dw.outer);
         } else if (role == CHANNEL) {
-            append_axis(&state->merge, lengths[role], kept[1], shape->dw.channel);
+            append_axis(&state->merge, lengths[role], shape->dw.channel);
         }
         for (int axis = KILN_CONV_WIDTH; axis >= 0 && role == TAP; axis--) {
             const int64_t window = shape->axes[axis].window;
-            append_axis(&state->merge, window, window, shape->dw.space[axis]);
+            append_axis(&state->merge, window, shape->dw.space[axis]);
         }
     }
     state->output = (kiln_conv_output){
@@ -90,7 +87,7 @@ static void lay_out(const kiln_conv_problem *problem, kiln_conv_order order,
 
 static bool is_laid_out_as_partial(const kiln_conv_merge_args *merge) {
     const kiln_conv_merge_axis *axis = &merge->axes[0];
-    return merge->axis_count == 1 && axis->stride == 1 && axis->kept == axis->length.value;
+    return merge->axis_count == 1 && axis->stride == 1;
 }
 
 /* Whether dw's taps are evenly spaced in row-major order. */
@@ -113,16 +110,13 @@ static bool find_tap_stride(const kiln_conv_shape *shape, int64_t *tap_stride) {
 static bool aim_at_dw(const kiln_request *request, kiln_schedule *schedule, kiln_conv_reach reach) {
     const kiln_conv_problem *problem = kiln_conv_problem_of(request);
     kiln_conv_state *state = KILN_STATE(kiln_conv_state, schedule);
-    const bool is_padded =
-        problem->sums != kiln_element_count(&problem->common.operands[KILN_CONV_DW].tensor);
     int64_t tap_stride = 0;
-    if (reach == KILN_CONV_STRIDED_DW && !is_padded &&
-        find_tap_stride(&problem->shape, &tap_stride)) {
+    if (reach == KILN_CONV_STRIDED_DW && find_tap_stride(&problem->shape, &tap_stride)) {
         state->output.filter_stride = problem->shape.dw.outer;
         state->output.tap_stride = tap_stride;
         state->output.channel_stride = problem->shape.dw.channel;
     } else if (reach == KILN_CONV_PACKED_DW && is_laid_out_as_partial(&state->merge) &&
-               !problem->accumulates && request->alignment >= 16) {
+               !problem->accumulates && kiln_operand_alignment(request, KILN_CONV_DW) >= 16) {
         schedule->alignments[KILN_CONV_DW] = 16;
     } else {
         return false;
@@ -167,7 +161,6 @@ bool kiln_conv_set_split(const kiln_request *request, kiln_schedule *schedule, i
     schedule->workspace_bytes = 0;
     schedule->alignments[KILN_CONV_DW] = 0;
     state->merges = split > 1 || !aim_at_dw(request, schedule, reach);
-    state->merges_early = false;
     state->redone_dtype = KILN_NO_DTYPE;
     if (state->merges) {
         merge->column_shift = choose_column_shift(request->device, problem->sums, split);
@@ -202,10 +195,7 @@ static kiln_status launch_merge(const kiln_conv_state *state, const kiln_kernel 
                                 const void *args, kiln_stream stream) {
     const kiln_grid grid = {
         .x = kiln_ceil_div(state->merge.sums, KILN_CONV_MERGE_VECTOR << state->merge.column_shift)};
-    if (state->merges_early) {
-        return kiln_platform_launch_early(kernel, grid, (kiln_grid){.x = 1}, args, stream);
-    }
-    return kiln_platform_launch(kernel, grid, args, stream);
+    return kiln_platform_launch_early(kernel, grid, KILN_NO_CLUSTER, args, stream);
 }
 
 kiln_status kiln_conv_merge(const kiln_schedule *schedule, const kiln_call *call) {

@@ -8,26 +8,16 @@
 #ifndef KILN_CONV_WEIGHTS_SPLIT_H
 #define KILN_CONV_WEIGHTS_SPLIT_H
 
-#include "conv/weights/layout/repack.h"
 #include "conv/weights/problem.h"
 #include "conv/weights/split/merge.h"
-
-/* An input's channels-last copy in the workspace. */
-typedef struct kiln_conv_copy {
-    size_t offset, bytes; /* no bytes: the input is read where it is */
-    int32_t element_bytes;
-    kiln_conv_repack_args args;
-} kiln_conv_copy;
 
 /* What every algorithm's state begins with. */
 typedef struct kiln_conv_state {
     kiln_conv_output output; /* less its pointer */
     bool merges;
-    bool merges_early; /* a Hopper algorithm sets it, after kiln_conv_set_split() */
     kiln_conv_merge_args merge;
     kiln_dtype redone_dtype; /* see kiln_conv_redo_nans(); KILN_NO_DTYPE without it */
     kiln_conv_shape shape;   /* for plain sums only */
-    kiln_conv_copy copies[KILN_CONV_INPUTS]; /* set by the frame in channels_last.h */
 } kiln_conv_state;
 
 /* The order of the sums in a partial, slowest first. A partial is packed and aligned to 16 bytes.
