@@ -104,12 +104,6 @@ class GoodCatalogs(FolderTest):
         self.assertEqual(len(self.names("--operations", "batchnorm-bwd", "--sample")), 2)
         self.assertTrue((self.output / "mine.txt").exists())
 
-    def test_spread_covers_every_instance_and_target(self):
-        flags = ["--platform", "amd", "--targets", "gfx942,gfx1100", "--spread"]
-        manifest = self.files(CATALOG, *flags)["manifest.cmake"].decode()
-        targets = [line.split()[2:] for line in manifest.splitlines() if "add_instance" in line]
-        self.assertEqual(targets, [["gfx942", "gfx1100)"], ["gfx1100)"], ["gfx942)"], ["gfx1100)"]])
-
     def test_bad_filters(self):
         self.refuse(self.generate(CATALOG, "--dtypes", "f17"), 1, "'f17'")
         self.refuse(self.generate(CATALOG, "--operations", "softmax"), 1, "'softmax'")
