@@ -141,6 +141,9 @@ static bool batchnorm(const import_form *form, const import_command *command, im
     } else if (form->variant == BACKWARD && values[USES_SAVED] == 0) {
         import_append(line, " --stats recompute");
     }
+    if (dtype == KILN_F16 || dtype == KILN_BF16) {
+        import_spell_narrow_parameters(line, dtype, form->variant == BACKWARD);
+    }
     return true;
 }
 
@@ -167,7 +170,7 @@ static bool early_conv(const import_form *form, const import_command *command, i
     const bool is_nd = strncmp(form->name, "convnd", strlen("convnd")) == 0;
     arguments numbers = {0};
     import_conv conv = {.groups = 1};
-    kiln_layout *const layouts[] = {&conv.x_layout, &conv.dw_layout, &conv.dy_layout};
+    kiln_layout *const layouts[] = {&conv.x_layout, &conv.w_layout, &conv.y_layout};
     int64_t codes[4];
     take_numbers(command, 1, &numbers);
     BENCH_TRY(require_count(&numbers, 12 + 6 * form->variant) && get_sizes(&numbers, 0, 4, codes));
@@ -177,42 +180,60 @@ static bool early_conv(const import_form *form, const import_command *command, i
         *layouts[index] = (kiln_layout)codes[index + 1];
     }
     return get_geometry(&numbers, 8 + is_nd, form->variant, &conv) &&
-           import_spell_conv(line, "conv-bwd-weight", &conv);
+           import_spell_conv(line, IMPORT_WEIGHTS, &conv);
 }
 
-enum { UNGROUPED, GROUPED };
+/* The layouts as the weight gradient numbers them. The other directions lack the first. */
+enum { GNCHW, GNHWC, NHWGC, NGCHW_GKYXC, NGCHW_GKCYX };
 
-static bool decode_conv_layout(int variant, int64_t code, import_conv *conv) {
-    enum { GNCHW, GNHWC, NHWGC, NGCHW_GKYXC, NGCHW_GKCYX };
-    if (code > (variant == GROUPED ? NGCHW_GKCYX : GNHWC)) {
-        return bench_fail("the layout %" PRId64, code);
+/* The variants are the directions, and the weight gradient's form from before it had groups. */
+enum { UNGROUPED = IMPORT_WEIGHTS + 1 };
+
+static bool decode_conv_layout(int variant, int64_t given, import_conv *conv) {
+    const int64_t code = given + (variant < IMPORT_WEIGHTS);
+    if (code > (variant == UNGROUPED ? GNHWC : NGCHW_GKCYX)) {
+        return bench_fail("the layout %" PRId64, given);
     }
-    const bool is_group_major = variant == GROUPED && conv->groups > 1 && code <= GNHWC;
+    const bool is_group_major = variant != UNGROUPED && conv->groups > 1 && code <= GNHWC;
     if (is_group_major && (code == GNHWC || conv->x.lengths[0] > 1)) {
         return bench_fail("a layout with the groups outermost");
     }
     conv->x_layout = code == GNHWC || code == NHWGC ? KILN_CHANNELS_LAST : KILN_CHANNELS_FIRST;
-    conv->dy_layout = conv->x_layout;
-    conv->dw_layout = code == NGCHW_GKYXC ? KILN_CHANNELS_LAST : conv->x_layout;
+    conv->y_layout = conv->x_layout;
+    conv->w_layout = code == NGCHW_GKYXC ? KILN_CHANNELS_LAST : conv->x_layout;
     return true;
 }
 
+/* Each direction's last code is TF32. */
+static bool decode_conv_dtype(import_direction direction, int64_t code, import_conv *conv) {
+    static const char *const codes[] = {"shb-----s", "shbs", "shb--bs"};
+    conv->allows_tf32 = code + 1 == (int64_t)strlen(codes[direction]);
+    conv->has_f32_weights = direction == IMPORT_WEIGHTS && code == 2;
+    return decode_dtype(codes[direction], code, &conv->x.dtype);
+}
+
+/* There are 11 numbers and 6 for each axis. A twelfth is the split, at the end, or in the forward
+ * direction the width of indices, after the layout. */
 static bool conv(const import_form *form, const import_command *command, import_line *line) {
     enum { DTYPE, LAYOUT, AXES = 6, GROUPS, GEOMETRY };
+    const import_direction direction =
+        form->variant == UNGROUPED ? IMPORT_WEIGHTS : (import_direction)form->variant;
     arguments numbers = {0};
-    int64_t values[GEOMETRY];
+    int64_t values[GEOMETRY + 1];
     take_numbers(command, 1, &numbers);
-    BENCH_TRY(get_sizes(&numbers, 0, GEOMETRY, values));
-    if (values[AXES] < 1 || values[AXES] > 3) {
-        return bench_fail("%" PRId64 " spatial axes", values[AXES]);
+    const bool has_twelfth = direction == IMPORT_WEIGHTS || numbers.count % 6 == 0;
+    const int shift = direction == IMPORT_FORWARD && has_twelfth;
+    BENCH_TRY(get_sizes(&numbers, 0, GEOMETRY + 1, values));
+    const int64_t axes = values[AXES + shift];
+    if (axes < 1 || axes > 3) {
+        return bench_fail("%" PRId64 " spatial axes", axes);
     }
-    const int axes = (int)values[AXES];
-    import_conv problem = {.groups = values[GROUPS], .has_f32_weights = values[DTYPE] == 2};
-    return require_count(&numbers, 12 + 6 * axes) &&
-           decode_dtype("shb--b", values[DTYPE], &problem.x.dtype) &&
-           get_geometry(&numbers, GEOMETRY, axes, &problem) &&
+    import_conv problem = {.groups = values[GROUPS + shift]};
+    return require_count(&numbers, 11 + has_twelfth + 6 * (int)axes) &&
+           decode_conv_dtype(direction, values[DTYPE], &problem) &&
+           get_geometry(&numbers, GEOMETRY + shift, (int)axes, &problem) &&
            decode_conv_layout(form->variant, values[LAYOUT], &problem) &&
-           import_spell_conv(line, "conv-bwd-weight", &problem);
+           import_spell_conv(line, direction, &problem);
 }
 
 /* Groups of numbers after their flags, in any order. Early versions have no dilation. */
@@ -266,7 +287,7 @@ static bool pooling(const import_form *form, const import_command *command, impo
         arguments numbers = {0};
         const int count = form->variant;
         const int groups = take_numbers(command, 1, &numbers);
-        const char *codes = is_2d && !pool.is_backward ? "hsb" : "hs---b";
+        const char *codes = is_2d && !pool.is_backward ? "sbh" : "hs---b";
         BENCH_TRY(require_count(&numbers, count) && get_sizes(&numbers, 0, count, values));
         BENCH_TRY(decode_dtype(codes, values[DTYPE], &pool.x.dtype));
         BENCH_TRY(values[REDUCTION] < 2 || bench_fail("the reduction %" PRId64, values[REDUCTION]));
@@ -334,8 +355,10 @@ const import_form import_ck_forms[] = {
     {"convnd2d_bwd_weight", early_conv, 2},
     {"convnd3d_bwd_weight", early_conv, 3},
     {"conv_bwd_weight", conv, UNGROUPED},
-    {"grouped_conv_bwd_weight", conv, GROUPED},
-    {"grouped_conv_bwd_weight_tile", conv, GROUPED},
+    {"grouped_conv_fwd", conv, IMPORT_FORWARD},
+    {"grouped_conv_bwd_data", conv, IMPORT_DATA},
+    {"grouped_conv_bwd_weight", conv, IMPORT_WEIGHTS},
+    {"grouped_conv_bwd_weight_tile", conv, IMPORT_WEIGHTS},
     {"max_pool2d_fwd", pooling, 6},
     {"max_pool3d_fwd", pooling, 6},
     {"pool3d_fwd", pooling, 7},

@@ -5,13 +5,13 @@
 #include "bench/import/scan.h"
 #include "bench/import/spell.h"
 
-enum { IMPORT_MOST_LINES = 2 };
+enum { IMPORT_MOST_LINES = 3 };
 
 /* What a command's first word selects. */
 typedef struct import_form {
     const char *name;
     /* False, with a message that says what the command is, if Kiln does not do it. A command that
-     * runs two directions also fills line[1], which starts empty. */
+     * runs several directions fills as many lines, which start empty. */
     bool (*translate)(const struct import_form *form, const import_command *command,
                       import_line *line);
     int variant; /* tells apart the forms that share a translator */

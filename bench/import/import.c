@@ -51,7 +51,11 @@ static bool is_valid(import_line line) {
 }
 
 static int count_lines(const import_line lines[IMPORT_MOST_LINES]) {
-    return 1 + (lines[1].text[0] != '\0');
+    int used = 1;
+    while (used < IMPORT_MOST_LINES && lines[used].text[0] != '\0') {
+        used++;
+    }
+    return used;
 }
 
 static bool are_valid(const bench_import *import, const import_line lines[IMPORT_MOST_LINES]) {

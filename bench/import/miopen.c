@@ -14,6 +14,19 @@ bool import_is_logged_by(const import_command *command, const char *part) {
     return strstr(command->function, part) != NULL;
 }
 
+bool import_miopen_window(const import_options *options, import_window_letters letters, int rank,
+                          bench_window *window) {
+    const int first = 5 - rank;
+    *window = (bench_window){.axes = rank - 2, .dilation = {1, 1, 1}};
+    BENCH_TRY(import_get_sizes(options, letters.size + first, window->size));
+    BENCH_TRY(import_get_sizes(options, letters.stride + first, window->stride));
+    BENCH_TRY(import_get_sizes(options, letters.pad + first, window->pad));
+    BENCH_TRY(import_get_sizes(options, letters.pad + first, window->pad_end));
+    BENCH_TRY(letters.dilation == NULL ||
+              import_get_sizes(options, letters.dilation + first, window->dilation));
+    return import_require_value(options, 'r', 0, "padding with another value than 0");
+}
+
 static const import_option batchnorm_options[] = {
     {'n', "batchsize", "32"},
     {'c', "in_channels", "3"},
@@ -142,12 +155,7 @@ static bool batchnorm(const import_form *form, const import_command *command, im
         import_append(line, " --stats recompute");
     }
     if (strstr(form->name, "16fp32") != NULL) {
-        const char *name = kiln_dtype_name(dtype);
-        if (call.direction == BACKWARD) {
-            import_append(line, " --type dy=f32 --type scale=%s", name);
-        } else {
-            import_append(line, " --type scale=%s --type bias=%s", name, name);
-        }
+        import_spell_narrow_parameters(line, dtype, call.direction == BACKWARD);
     }
     return spell_activation(&options, line);
 }

@@ -12,6 +12,18 @@ bool import_miopen_pool(const import_form *form, const import_command *command, 
 bool import_miopen_read(const import_command *command, const import_option *known,
                         const char *last_letters, import_options *options);
 
+/* Each string has the letters for depth, height and width. */
+typedef struct import_window_letters {
+    const char *size, *stride, *pad, *dilation;
+} import_window_letters;
+
+bool import_miopen_window(const import_options *options, import_window_letters letters, int rank,
+                          bench_window *window);
+
+/* A convolution's sizes and layouts, and then what -z does to its padding. */
+bool import_miopen_layer(const import_options *options, kiln_dtype dtype, import_conv *conv);
+bool import_miopen_pad_mode(const import_options *options, import_conv *conv);
+
 /* Whether the logger's prefix names a function with this in its name. */
 bool import_is_logged_by(const import_command *command, const char *part);
 

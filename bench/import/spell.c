@@ -111,30 +111,33 @@ bool import_slide(const kiln_tensor *x, const bench_window *window, int64_t *len
     return true;
 }
 
-bool import_spell_conv(import_line *line, const char *verb, const import_conv *conv) {
+bool import_spell_conv(import_line *line, import_direction direction, const import_conv *conv) {
+    static const struct {
+        const char *verb, *y, *w;
+    } names[] = {
+        {"conv-fwd", "y", "w"}, {"conv-bwd-data", "dy", "w"}, {"conv-bwd-weight", "dy", "dw"}};
     const kiln_tensor *x = &conv->x;
     BENCH_TRY(conv->groups > 0 || bench_fail("a group count of 0"));
-    int64_t dy_lengths[KILN_MAX_RANK];
-    int64_t dw_lengths[KILN_MAX_RANK] = {conv->filters, x->lengths[1] / conv->groups};
-    BENCH_TRY(import_slide(x, &conv->window, dy_lengths));
-    dy_lengths[1] = conv->filters;
-    memcpy(dw_lengths + 2, conv->window.size, (size_t)conv->window.axes * sizeof *dw_lengths);
-    kiln_tensor dy;
-    kiln_tensor dw;
-    BENCH_TRY(bench_ok(kiln_tensor_packed(&dy, x->dtype, x->rank, dy_lengths, conv->dy_layout)));
-    BENCH_TRY(bench_ok(kiln_tensor_packed(&dw, x->dtype, x->rank, dw_lengths, conv->dw_layout)));
+    int64_t y_lengths[KILN_MAX_RANK];
+    int64_t w_lengths[KILN_MAX_RANK] = {conv->filters, x->lengths[1] / conv->groups};
+    BENCH_TRY(import_slide(x, &conv->window, y_lengths));
+    y_lengths[1] = conv->filters;
+    memcpy(w_lengths + 2, conv->window.size, (size_t)conv->window.axes * sizeof *w_lengths);
+    kiln_tensor y;
+    kiln_tensor w;
+    BENCH_TRY(bench_ok(kiln_tensor_packed(&y, x->dtype, x->rank, y_lengths, conv->y_layout)));
+    BENCH_TRY(bench_ok(kiln_tensor_packed(&w, x->dtype, x->rank, w_lengths, conv->w_layout)));
 
-    import_spell_start(line, verb, x, conv->x_layout);
+    import_spell_start(line, names[direction].verb, x, conv->x_layout);
     import_append(line, " --filters %" PRId64, conv->filters);
     spell_window(line, &conv->window, false);
     if (conv->groups > 1) {
         import_append(line, " --groups %" PRId64, conv->groups);
     }
-    if (conv->has_f32_weights) {
-        import_append(line, " --type dw=f32");
-    }
-    import_spell_strides(line, "dy", &dy, conv->x_layout);
-    import_spell_strides(line, "dw", &dw, conv->x_layout);
+    import_append(line, "%s%s", conv->allows_tf32 ? " --math tf32" : "",
+                  conv->has_f32_weights ? " --type dw=f32" : "");
+    import_spell_strides(line, names[direction].y, &y, conv->x_layout);
+    import_spell_strides(line, names[direction].w, &w, conv->x_layout);
     return true;
 }
 
@@ -146,7 +149,9 @@ bool import_spell_pool(import_line *line, const import_pool *pool) {
     import_spell_start(line, pool->is_backward ? "pool-bwd" : "pool-fwd", &pool->x, layout);
     import_append(line, " --mode %s", pool->is_average ? "avg" : "max");
     spell_window(line, window, true);
-    if (pool->excludes_pad && !are_all(window->pad, window->axes, 0)) {
+    const bool is_padded =
+        !are_all(window->pad, window->axes, 0) || !are_all(window->pad_end, window->axes, 0);
+    if (pool->excludes_pad && is_padded) {
         import_append(line, " --exclude-pad");
     }
     if (pool->indices != NULL && !pool->is_average) {
@@ -159,6 +164,15 @@ bool import_spell_pool(import_line *line, const import_pool *pool) {
 void import_spell_statistics(import_line *line, bool saves, bool updates_running) {
     import_append(line, "%s%s", saves ? "" : " --no-saved-stats",
                   updates_running ? "" : " --no-running-stats");
+}
+
+void import_spell_narrow_parameters(import_line *line, kiln_dtype dtype, bool is_backward) {
+    const char *name = kiln_dtype_name(dtype);
+    if (is_backward) {
+        import_append(line, " --type dy=f32 --type scale=%s", name);
+    } else {
+        import_append(line, " --type scale=%s --type bias=%s", name, name);
+    }
 }
 
 void import_spell_elementwise(import_line *line, const char *function, const kiln_tensor *input,

@@ -11,10 +11,13 @@ typedef struct import_line {
     const char *caveat; /* what the user should know about this line, or NULL */
 } import_line;
 
+typedef enum import_direction { IMPORT_FORWARD, IMPORT_DATA, IMPORT_WEIGHTS } import_direction;
+
+/* Each tensor also stands for its gradient. */
 typedef struct import_conv {
     kiln_tensor x;
-    kiln_layout x_layout, dy_layout, dw_layout;
-    bool has_f32_weights;
+    kiln_layout x_layout, y_layout, w_layout;
+    bool has_f32_weights, allows_tf32;
     int64_t filters, groups;
     bench_window window;
 } import_conv;
@@ -44,11 +47,14 @@ void import_spell_strides(import_line *line, const char *operand, const kiln_ten
 /* The lengths after a window has slid over x. */
 bool import_slide(const kiln_tensor *x, const bench_window *window, int64_t *lengths);
 
-bool import_spell_conv(import_line *line, const char *verb, const import_conv *conv);
+bool import_spell_conv(import_line *line, import_direction direction, const import_conv *conv);
 bool import_spell_pool(import_line *line, const import_pool *pool);
 
 /* The flags of batchnorm-fwd for the statistics that it leaves alone. */
 void import_spell_statistics(import_line *line, bool saves, bool updates_running);
+
+/* The types of Composable Kernel's batchnorm: scale and bias have x's, and gradients are f32. */
+void import_spell_narrow_parameters(import_line *line, kiln_dtype dtype, bool is_backward);
 
 /* From an input to an output that may lie otherwise. */
 void import_spell_elementwise(import_line *line, const char *function, const kiln_tensor *input,

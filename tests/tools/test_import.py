@@ -5,8 +5,11 @@ import re
 from tests.support.project import ROOT, FolderTest, bench
 
 DRIVER = "./bin/MIOpenDriver"
-CONV = "convfp16 -n 8 -c 4 -H 9 -W 10 -k 6 -y 3 -x 2"
+CONV = "convfp16 -F 4 -n 8 -c 4 -H 9 -W 10 -k 6 -y 3 -x 2"
 CONV_LINE = "conv-bwd-weight --dtype f16 --layout nchw --shape 8,4,9,10 --filters 6 --window 3,2"
+FORWARD_LINE = CONV_LINE.replace("bwd-weight", "fwd")
+DATA_LINE = CONV_LINE.replace("weight", "data")
+UNDIRECTED = CONV.replace(" -F 4", "")
 NORM = "-n 8 -c 4 -H 5 -W 6"
 NORM_LINE = "batchnorm-bwd --dtype f32 --layout nchw --shape 8,4,5,6"
 TRAINING_LINE = NORM_LINE.replace("bwd", "fwd")
@@ -61,7 +64,7 @@ class MIOpen(Import):
         old = "miopenFindConvolutionBackwardWeightsAlgorithm:"
         self.expect(
             {
-                typed("conv"): "conv-bwd-weight --dtype f32 --layout nchw --shape 100,3,32,32"
+                typed("conv -F 4"): "conv-bwd-weight --dtype f32 --layout nchw --shape 100,3,32,32"
                 " --filters 32 --window 3,3",
                 logged(f"{CONV} -p 1 -q 0 -u 2 -v 1 -l 1 -j 2 -m conv -g 2 -F 4 -t 1 -S -1"): (
                     f"{CONV_LINE} --stride 2,1 --pad 1,0 --dilation 1,2 --groups 2"
@@ -70,7 +73,7 @@ class MIOpen(Import):
                 typed(f"{CONV} -f NHWC -O NHWC"): (
                     f"{CONV_LINE} --strides dy=378,1,54,6 --strides dw=24,1,8,4"
                 ),
-                typed(f"{CONV} -_ 3 '-!' 7 -@ 1 -\\# 2 -$ 1 -^ 1 -& 0 -F 6"): (
+                typed(f"{CONV} -_ 3 '-!' 7 -@ 1 -\\# 2 -$ 1 -^ 1 -& 0"): (
                     "conv-bwd-weight --dtype f16 --layout ncdhw --shape 8,4,7,9,10 --filters 6"
                     " --window 1,3,2 --stride 2,1,1 --pad 1,0,0"
                 ),
@@ -79,9 +82,47 @@ class MIOpen(Import):
                 typed(f"{CONV} -q 5 --conv_stride_0 2 -z same"): (
                     f"{CONV_LINE} --stride 2,1 --pad 1,0"
                 ),
-                f"{old} {typed(CONV)} -t 1": CONV_LINE,
+                f"{old} {typed(UNDIRECTED)} -t 1": CONV_LINE,
+                typed(f"{CONV} -p 2 -j 2 -z valid"): f"{CONV_LINE} --pad 2,0 --dilation 1,2",
+                typed(f"{CONV} -p 2 -l 2 -z same"): f"{CONV_LINE} --pad 2,0 --dilation 2,1",
+                typed(f"{CONV} -g 0"): CONV_LINE,
+                typed(f"{CONV} -g -1 -M 0"): CONV_LINE,
+                typed(f"{CONV.replace('fp16', '')} -M 0"): (
+                    f"{CONV_LINE.replace('f16', 'f32')} --math tf32"
+                ),
             }
         )
+
+    def test_directions_of_convolution(self):
+        self.expect(
+            {
+                typed(UNDIRECTED): f"{FORWARD_LINE}\n{DATA_LINE}\n{CONV_LINE}",
+                typed(f"{CONV} -F 6"): f"{DATA_LINE}\n{CONV_LINE}",
+                logged(f"{CONV} -F 1 -t 1"): FORWARD_LINE,
+                typed(f"{CONV} -F 1 -O NHWC"): f"{FORWARD_LINE} --strides y=378,1,54,6",
+                typed(f"{CONV} -F 2 -f NHWC"): f"{DATA_LINE} --strides w=24,1,8,4",
+                f"miopenConvolutionForward: {typed(UNDIRECTED)} -t 1": FORWARD_LINE,
+                f"miopenConvolutionBackwardData: {typed(UNDIRECTED)} -t 1": DATA_LINE,
+            }
+        )
+
+    def test_transposed_convolution(self):
+        layer = "convfp16 -m trans -n 8 -c 6 -H 5 -W 9 -y 3 -x 2 -u 2 -p 1 -z same"
+        settings = " --stride 2,1 --pad 1,0"
+        grouped = logged(f"{layer} -k 2 -g 2 -F 1 -t 1")
+        self.expect(
+            {
+                typed(f"{layer} -k 4 -F 1"): DATA_LINE + settings,
+                typed(f"{layer} -k 4 -F 2 -Y 1"): FORWARD_LINE.replace("9,", "10,") + settings,
+                typed(
+                    f"{layer} -k 4 -F 4 -I NHWC"
+                ): f"{CONV_LINE}{settings} --strides dy=270,1,54,6",
+                typed(f"{layer} -k 4 -g 2 -F 1"): f"{DATA_LINE}{settings} --groups 2",
+                grouped: f"{DATA_LINE}{settings} --groups 2",
+            }
+        )
+        self.assertIn("no output padding", self.read(grouped).stderr)
+        self.expect_skipped({typed(f"{layer} -X 1"): "not below the stride"})
 
     def test_batchnorm(self):
         self.expect(
@@ -175,6 +216,19 @@ class MIOpen(Import):
             }
         )
 
+    def test_pad_modes_of_pooling(self):
+        pool = "pool -W 2x4x9x8,NCHW -m avg -F 1 -v 2 -u 2"
+        line = f"{POOL_LINE} avg --window 3,3 --stride 2,2"
+        self.expect(
+            {
+                typed(f"{pool} -z same"): f"{line} --pad-end 2,1 --exclude-pad",
+                typed(f"{pool} -z same -p 1 -q 1"): f"{line} --pad 1,1 --exclude-pad",
+                typed(f"{pool} -z valid"): line,
+                typed(f"{pool} -z valid -p 1"): f"{line} --pad 1,0 --pad-end 0,0 --exclude-pad",
+            }
+        )
+        self.expect_skipped({typed(f"{pool} -z valid -q 1"): "leaves out windows"})
+
     def test_pooling_directions(self):
         line = f"{POOL_LINE} avg --window 3,3 --stride 1,1"
         pool = "pool -W 2x4x9x8,NCHW -m avg"
@@ -216,10 +270,6 @@ class MIOpen(Import):
     def test_what_kiln_does_not_do(self):
         self.expect_skipped(
             {
-                logged(f"{CONV} -F 1 -t 1"): "convolution forward",
-                logged(f"{CONV} -F 2 -t 1"): "convolution backward-data",
-                f"miopenConvolutionForward: {typed(CONV)} -t 1": "convolution forward",
-                typed(f"{CONV} -m trans"): "transposed",
                 typed(f"{CONV} -I CHWN"): "layout CHWN",
                 typed(f"{CONV} -Z 1"): "vectorised",
                 typed(f"{CONV} -U fp8"): "cast type",
@@ -237,7 +287,7 @@ class MIOpen(Import):
     def test_damage_is_never_filled_in_with_defaults(self):
         self.expect_skipped(
             {
-                logged(CONV): "cut short",
+                logged(UNDIRECTED): "cut short",
                 typed(f"{CONV} -p"): "-p without a value",
                 typed(f"{CONV} -n=4"): "without a value",
                 typed(f"{CONV} --batch 4"): "unknown flag --batch",
@@ -246,7 +296,6 @@ class MIOpen(Import):
                 typed(f"{CONV} -n 8x"): "batchsize is '8x'",
                 typed(f"{CONV} -n 99999999999999999999"): "batchsize",
                 typed(f"{CONV} -u 0"): "stride",
-                typed(f"{CONV} -g 0"): "group count",
                 typed(f"{CONV} -g 3"): "must divide",
                 typed(f"{CONV} -y 10"): "larger than the padded input",
                 typed(CONV + " -V 0" * 100 + " -n 4"): "more than 160 words",
@@ -261,6 +310,7 @@ class Profiler(Import):
             {
                 profiler("bnorm_bwd -D 8,5,6,4 -R 0,1,2 -v 1 0 1 2 1"): (
                     "batchnorm-bwd --dtype f16 --layout nhwc --shape 8,4,5,6"
+                    " --type dy=f32 --type scale=f16"
                 ),
                 profiler("bnorm_bwd 1 0 2 1 --inOutLengths=8,4,5,6 -R0,2,3"): (
                     f"{NORM_LINE} --stats recompute"
@@ -277,6 +327,7 @@ class Profiler(Import):
                 ),
                 profiler("bnorm_infer -D 8,5,6,4 -R 0,1,2 5 2 1"): (
                     "batchnorm-infer --dtype bf16 --layout nhwc --shape 8,4,5,6"
+                    " --type scale=bf16 --type bias=bf16"
                 ),
             }
         )
@@ -303,8 +354,32 @@ class Profiler(Import):
         self.expect_skipped(
             {
                 profiler(grouped.format("1 1") + " 1"): "groups outermost",
-                profiler(grouped.format("6 2") + " 1"): "data type 6",
+                profiler(grouped.format("4 2") + " 1"): "data type 4",
                 profiler(grouped.format("1 2")): "23 arguments where it takes 24",
+            }
+        )
+
+    def test_other_directions_of_convolution(self):
+        rest = f"1 1 0 1 2 2 8 3 2 {GEOMETRY}"
+        forward, data = (f"{line} --groups 2" for line in (FORWARD_LINE, DATA_LINE))
+        self.expect(
+            {
+                profiler(f"grouped_conv_fwd 1 1 {rest}"): forward.replace("nchw", "nhwc"),
+                profiler(f"grouped_conv_fwd 2 3 0 {rest}"): forward.replace("f16", "bf16"),
+                profiler(f"grouped_conv_fwd 8 3 1 {rest}"): (
+                    f"{forward.replace('f16', 'f32')} --math tf32"
+                ),
+                profiler(f"grouped_conv_bwd_data 1 2 {rest}"): f"{data} --strides w=12,1,4,2",
+                profiler(f"grouped_conv_bwd_data 3 3 {rest} 0"): (
+                    f"{data.replace('f16', 'f32')} --math tf32"
+                ),
+            }
+        )
+        self.expect_skipped(
+            {
+                profiler(f"grouped_conv_fwd 1 0 {rest}"): "groups outermost",
+                profiler(f"grouped_conv_fwd 3 1 {rest}"): "data type 3",
+                profiler(f"grouped_conv_bwd_data 1 1 {rest} 0 0"): "25 arguments",
             }
         )
 
@@ -320,7 +395,7 @@ class Profiler(Import):
                 profiler("pool3d_fwd"): "pool-fwd --dtype f16 --layout ndhwc --shape 2,32,30,30,30"
                 " --mode max --window 2,2,2 --stride 2,2,2 --pad 1,1,1",
                 profiler(
-                    "max_pool2d_fwd 2 1 2 0 1 0 --length 2 4 9 8 --wsize 3 2 --wstride 1 1"
+                    "max_pool2d_fwd 1 1 2 0 1 0 --length 2 4 9 8 --wsize 3 2 --wstride 1 1"
                     " --wdilation 1 1 --pad1 0 0 --pad2 0 0"
                 ): "pool-fwd --dtype bf16 --layout nhwc --shape 2,4,9,8 --mode max --window 3,2"
                 " --stride 1,1",
@@ -406,14 +481,14 @@ class Text(Import):
         self.expect(dict.fromkeys(texts, CONV_LINE))
 
     def test_counts(self):
-        forward = logged(f"{CONV} -F 1 -t 1")
-        lines = [typed(f"bnorm {NORM} -m 1 -b 1 -s 1"), forward, "", forward]
+        strange = logged(f"{CONV} -I CHWN -t 1")
+        lines = [typed(f"bnorm {NORM} -m 1 -b 1 -s 1"), strange, "", strange]
         lines += [f"{typed(CONV)} -F 4; {typed(CONV)} -V 0", logged(f"{CONV} -F 4 -t 1")]
         done = bench("import", "-", stdin="\n".join(lines))
         self.assertEqual(self.succeed(done), f"{NORM_LINE}  # 1 time\n{CONV_LINE}  # 3 times\n")
         self.assertEqual(
             done.stderr,
-            "-:2: skipped MIOpenDriver convfp16: convolution forward (2 times)\n"
+            "-:2: skipped MIOpenDriver convfp16: the layout CHWN at rank 4 (2 times)\n"
             "2 problems from 4 commands; 2 skipped\n",
         )
 
@@ -427,7 +502,7 @@ class Text(Import):
         suite_lines = {re.sub(r"\s*#.*", "", line) for line in text.splitlines()}
         commands = [
             "bnormfp16 -n 128 -c 256 -H 56 -W 56 -m 1 -b 1 -L NHWC",
-            "convfp16 -n 128 -c 144 -H 56 -W 56 -k 144 -u 2 -v 2 -p 1 -q 1 -g 144"
+            "convfp16 -n 128 -c 144 -H 56 -W 56 -k 144 -u 2 -v 2 -p 1 -q 1 -g 144 -F 4"
             " -I NHWC -f NHWC -O NHWC",
             "poolfp16 -W 128x192x35x35,NHWC -m avg_in -p 1 -q 1 -F 1",
             "pool -W 128x64x112x112 -M 1 -u 2 -v 2 -p 1 -q 1 -F 1",

@@ -1,144 +1,7 @@
-/* MIOpenDriver's convolution and pooling. */
+/* MIOpenDriver's pooling. */
 #include "bench/import/miopen.h"
 
 #include <string.h>
-
-/* Each string has the letters for depth, height and width. */
-typedef struct window_letters {
-    const char *size, *stride, *pad, *dilation;
-} window_letters;
-
-static bool apply_pad_mode(const import_options *options, const kiln_tensor *x,
-                           bench_window *window) {
-    enum { AS_GIVEN, VALID, SAME };
-    int mode = AS_GIVEN;
-    BENCH_TRY(import_get_choice(options, 'z', "default|valid|same", &mode));
-    for (int axis = 0; axis < window->axes; axis++) {
-        const int64_t stride = window->stride[axis];
-        if (mode == SAME && window->dilation[axis] > 1 && window->size[axis] > 1) {
-            return bench_fail("the pad mode 'same' with dilation");
-        }
-        if (mode != AS_GIVEN && stride > 0) {
-            const int64_t last_step = (x->lengths[axis + 2] + stride - 1) % stride + 1;
-            const int64_t total = window->size[axis] - last_step;
-            window->pad[axis] = mode == SAME && total > 0 ? total / 2 : 0;
-        }
-        window->pad_end[axis] = window->pad[axis];
-    }
-    return true;
-}
-
-static bool get_window(const import_options *options, window_letters letters, const kiln_tensor *x,
-                       bench_window *window) {
-    const int first = 5 - x->rank;
-    *window = (bench_window){.axes = x->rank - 2, .dilation = {1, 1, 1}};
-    BENCH_TRY(import_get_sizes(options, letters.size + first, window->size));
-    BENCH_TRY(import_get_sizes(options, letters.stride + first, window->stride));
-    BENCH_TRY(import_get_sizes(options, letters.pad + first, window->pad));
-    BENCH_TRY(letters.dilation == NULL ||
-              import_get_sizes(options, letters.dilation + first, window->dilation));
-    return import_require_value(options, 'r', 0, "padding with another value than 0") &&
-           apply_pad_mode(options, x, window);
-}
-
-static const import_option conv_options[] = {
-    {'F', "forw", "0"},
-    {'n', "batchsize", "100"},
-    {'c', "in_channels", "3"},
-    {'k', "out_channels", "32"},
-    {'g', "group_count", "1"},
-    {'_', "spatial_dim", "2"},
-    {'!', "in_d", "32"},
-    {'H', "in_h", "32"},
-    {'W', "in_w", "32"},
-    {'@', "fil_d", "3"},
-    {'y', "fil_h", "3"},
-    {'x', "fil_w", "3"},
-    {'#', "conv_stride_d", "1"},
-    {'u', "conv_stride_h", "1"},
-    {'v', "conv_stride_w", "1"},
-    {'u', "conv_stride_0", "1"},
-    {'v', "conv_stride_1", "1"},
-    {'$', "pad_d", "0"},
-    {'p', "pad_h", "0"},
-    {'q', "pad_w", "0"},
-    {'^', "dilation_d", "1"},
-    {'l', "dilation_h", "1"},
-    {'j', "dilation_w", "1"},
-    {'m', "mode", "conv"},
-    {'z', "pad_mode", "default"},
-    {'r', "pad_val", "0"},
-    {'I', "in_layout", ""},
-    {'f', "fil_layout", ""},
-    {'O', "out_layout", ""},
-    {'Z', "tensor_vect", "0"},
-    {'L', "vector_length", "1"},
-    {'U', "in_cast_type", "-1"},
-    {'R', "wei_cast_type", "-1"},
-    {'T', "out_cast_type", "-1"},
-    {'%', "trans_output_pad_d", NULL},
-    {'Y', "trans_output_pad_h", NULL},
-    {'X', "trans_output_pad_w", NULL},
-    {'b', "bias", NULL},
-    {'s', "search", NULL},
-    {'S', "solution", NULL},
-    {'d', "in_data", NULL},
-    {'e', "weights", NULL},
-    {'a', "in_bias", NULL},
-    {'D', "dout_data", NULL},
-    {'C', "verification_cache", NULL},
-    {'o', "dump_output", NULL},
-    {'P', "printconv", NULL},
-    {'G', "gpualloc", NULL},
-    {'N', "init_output_nan", NULL},
-    {'M', "math_type", NULL},
-    {0},
-};
-
-static bool require_weight_gradient(const import_command *command, const import_options *options) {
-    enum { ALL, FORWARD, DATA, WEIGHTS = 4 };
-    int mask = ALL;
-    BENCH_TRY(import_get_choice(options, 'F', "0|1|2|3|4|5|6|7", &mask));
-    /* Before MIOpen 2.0 only the prefix has the direction. */
-    if (!import_is_given(options, 'F') && import_is_logged_by(command, "miopen") &&
-        !import_is_logged_by(command, "BackwardWeights")) {
-        mask = import_is_logged_by(command, "Backward") ? DATA : FORWARD;
-    }
-    return mask == ALL || (mask & WEIGHTS) != 0 ||
-           bench_fail("convolution %s", mask == FORWARD ? "forward" : "backward-data");
-}
-
-static bool require_plain_elements(const import_options *options) {
-    for (const char *letter = "URT"; *letter != '\0'; letter++) {
-        BENCH_TRY(import_require_value(options, *letter, -1, "a cast type"));
-    }
-    return import_require_value(options, 'Z', 0, "vectorised channels") &&
-           import_require_value(options, 'L', 1, "vectorised channels");
-}
-
-bool import_miopen_conv(const import_form *form, const import_command *command, import_line *line) {
-    enum { PLAIN, GROUPED, DEPTHWISE, TRANSPOSED };
-    import_options options;
-    int mode = PLAIN;
-    int is_3d = 0;
-    BENCH_TRY(import_miopen_read(command, conv_options, "Ft", &options));
-    BENCH_TRY(require_weight_gradient(command, &options) && require_plain_elements(&options));
-    BENCH_TRY(import_get_choice(&options, 'm', "conv|group|dw|trans", &mode));
-    BENCH_TRY(mode != TRANSPOSED || bench_fail("transposed convolution"));
-    BENCH_TRY(import_get_choice(&options, '_', "2|3", &is_3d));
-
-    import_conv conv = {.x = {.dtype = (kiln_dtype)form->variant, .rank = 4 + is_3d}};
-    const bool has_implied_groups = mode == DEPTHWISE && !import_is_given(&options, 'g');
-    BENCH_TRY(import_get_sizes(&options, is_3d ? "nc!HW" : "ncHW", conv.x.lengths));
-    BENCH_TRY(import_get_sizes(&options, "k", &conv.filters));
-    BENCH_TRY(import_get_sizes(&options, has_implied_groups ? "c" : "g", &conv.groups));
-    BENCH_TRY(import_parse_layout(options.values['I'], conv.x.rank, &conv.x_layout));
-    BENCH_TRY(import_parse_layout(options.values['f'], conv.x.rank, &conv.dw_layout));
-    BENCH_TRY(import_parse_layout(options.values['O'], conv.x.rank, &conv.dy_layout));
-    const window_letters letters = {"@yx", "#uv", "$pq", "^lj"};
-    return get_window(&options, letters, &conv.x, &conv.window) &&
-           import_spell_conv(line, "conv-bwd-weight", &conv);
-}
 
 /* -W, -D and -H were lengths until ROCm 5.0, and are whole tensors since. */
 static const import_option pool_options[] = {
@@ -221,6 +84,30 @@ static bool get_pool_input(const import_options *options, kiln_dtype dtype, kiln
            bench_ok(kiln_tensor_packed(x, dtype, 4 + is_3d, lengths, KILN_CHANNELS_FIRST));
 }
 
+/* A pad mode sets the output's length and leaves the padding before the input, so in Kiln's terms
+ * it changes the padding after it. */
+static bool apply_pad_mode(const import_options *options, import_pool *pool) {
+    enum { AS_GIVEN, VALID, SAME };
+    bench_window *window = &pool->window;
+    int mode = AS_GIVEN;
+    BENCH_TRY(import_get_choice(options, 'z', "default|valid|same", &mode));
+    for (int axis = 0; axis < window->axes && mode != AS_GIVEN; axis++) {
+        const int64_t length = pool->x.lengths[axis + 2];
+        const int64_t stride = window->stride[axis];
+        const int64_t starts = mode == SAME ? length : length - window->size[axis] + 1;
+        BENCH_TRY((stride > 0 && starts > 0) || bench_fail("a pad mode that leaves no output"));
+        const int64_t last_start = (starts - 1) / stride * stride - window->pad[axis];
+        const int64_t needed = last_start + window->size[axis] - length;
+        if (needed + stride <= 0) {
+            return bench_fail("a pad mode that leaves out windows which fit");
+        }
+        if (window->pad_end[axis] < needed || window->pad_end[axis] >= needed + stride) {
+            window->pad_end[axis] = needed > 0 ? needed : 0;
+        }
+    }
+    return true;
+}
+
 static bool get_pool(const import_command *command, const import_options *options, kiln_dtype dtype,
                      import_pool *pool) {
     enum { MAX, AVERAGE_OF_INPUT, AVERAGE_WITH_PAD };
@@ -236,8 +123,9 @@ static bool get_pool(const import_command *command, const import_options *option
     /* The logger has always put the height first. Before MIOpen 2.3 its letter was -u. */
     const bool is_old = command->is_logged ? strstr(options->order, "uv") != NULL
                                            : strcmp(options->order, "ncHWyxpquvmt") == 0;
-    const window_letters letters = {"Zyx", is_old ? "suv" : "svu", "opq", NULL};
-    return get_window(options, letters, &pool->x, &pool->window);
+    const import_window_letters letters = {"Zyx", is_old ? "suv" : "svu", "opq", NULL};
+    return import_miopen_window(options, letters, pool->x.rank, &pool->window) &&
+           apply_pad_mode(options, pool);
 }
 
 static bool spell_index_type(const import_options *options, const import_pool *pool,
