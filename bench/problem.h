@@ -60,8 +60,8 @@ struct bench_operation {
     kiln_status (*derive_inputs)(const bench_problem *problem, void *const *data, uint32_t given,
                                  bench_init init);
     /* Optional, for operations with flops. A problem line so rich in arithmetic that its speed is
-     * the device's matrix rate for the type. */
-    const char *(*peak_problem)(kiln_dtype dtype);
+     * the device's matrix rate for this problem's arithmetic. */
+    const char *(*peak_problem)(const bench_problem *problem);
 };
 
 /* Ends with NULL. */

@@ -10,6 +10,7 @@ import jinja2
 from codegen.document import CatalogError
 from codegen.expand import Instance
 from codegen.library import Library, Operation
+from codegen.sampling import sample
 from codegen.selection import Selection
 from codegen.steps import Function
 from codegen.targets import TARGETS
@@ -71,6 +72,7 @@ def generate(
         {
             "operations": list(library.operations),
             "sources": {_source_path(instance): instance for instance in instances},
+            "sampled": sample(instances),
             "targets": [TARGETS[name] for name in selection.targets],
         },
     )

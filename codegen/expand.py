@@ -33,7 +33,8 @@ class Instance:
 
     def variables(self) -> dict[str, object]:
         """What a template and the expressions beside it can use."""
-        return {"instance": self, "types": self.types, **self.settings, **self.derived}
+        known = {"instance": self, "operation": self.entry.operation.name, "types": self.types}
+        return {**known, **self.settings, **self.derived}
 
 
 def _name(entry: Entry, signature: str, settings: Mapping[str, Setting]) -> str:
@@ -51,7 +52,8 @@ def _instances(entry: Entry) -> Iterator[Instance]:
         types = entry.operation.signatures[str(signature)]
         derived: dict[str, object] = {}
         for key, expression in entry.template.derived.items():
-            derived[key] = expression(types=types, **settings, **derived)
+            known = {"operation": entry.operation.name, "types": types, **settings, **derived}
+            derived[key] = expression(**known)
         name = _name(entry, str(signature), settings)
         yield Instance(name, entry, str(signature), types, settings, derived, entry.targets)
 

@@ -206,7 +206,7 @@ def _read_template(
 
 def _read_operation(environment: jinja2.Environment, path: Path) -> Operation:
     keys = ("ranks", "roles", "types")
-    fields = read_document(path, "the operation's description").mapping((*keys, "children"), keys)
+    fields = read_document(path, "the operation's description").mapping((*keys, "children", "templates"), keys)
     names = tuple(sorted(other.parent.name for other in path.parent.parent.glob(f"*/{path.name}")))
     roles = [item.text() for item in fields["roles"].alternatives()]
     signatures = {}
@@ -215,9 +215,12 @@ def _read_operation(environment: jinja2.Environment, path: Path) -> Operation:
         if len(dtypes) != len(roles):
             raise value.error(f"{word} needs one type for each of: {', '.join(roles)}")
         signatures[word] = dict(zip(roles, dtypes, strict=True))
+    shared = fields["templates"].alternatives() if "templates" in fields else []
+    folders = [*(path.parent.parent / Path(item.text()).name for item in shared), path.parent]
     templates = [
         _read_template(environment, source, tuple(signatures))
-        for source in sorted(path.parent.glob(f"*{TEMPLATE_SUFFIX}"))
+        for folder in folders
+        for source in sorted(folder.glob(f"*{TEMPLATE_SUFFIX}"))
     ]
     return Operation(
         name=path.parent.name,

@@ -117,7 +117,12 @@ static bool parse(bench_flags *flags, bench_problem *problem, const direction *w
     "conv-bwd-weight --dtype " dtype " --layout nwc --shape 1,4096," length                        \
     " --filters 4224 --window 1"
 
-static const char *peak_problem(kiln_dtype dtype) {
+static const char *peak_problem(const bench_problem *problem) {
+    const kiln_dtype dtype = problem->operands[0].tensor.dtype;
+    if (dtype == KILN_F32 && ((const details *)problem->details)->math == KILN_MATH_TF32) {
+        return "conv-fwd --dtype f32 --layout nwc --shape 1,4096,4096 --filters 4224 --window 1 "
+               "--math tf32";
+    }
     if (dtype == KILN_F32) {
         return PEAK_PROBLEM("f32", "2048");
     }

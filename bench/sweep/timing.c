@@ -1,5 +1,6 @@
 #include "bench/sweep/timing.h"
 
+#include "bench/names.h"
 #include "bench/sweep/suite.h"
 
 #include <kiln/measure.h>
@@ -101,7 +102,7 @@ static bool measure_flops_rate(const char *peak_problem, double *flops_per_secon
 
 bool bench_floor(const bench_problem *problem, double *microseconds) {
     static double bytes_per_second;
-    static double flops_per_second[KILN_F64 + 1];
+    static bench_names flops_per_second = {.record_bytes = sizeof(double)}; /* by peak problem */
     BENCH_TRY(bytes_per_second > 0 || bench_ok(kiln_measure_bandwidth(&bytes_per_second)));
     *microseconds = bench_least_bytes(problem) * 1e6 / bytes_per_second;
 
@@ -110,9 +111,9 @@ bool bench_floor(const bench_problem *problem, double *microseconds) {
     BENCH_TRY(bench_ok(kiln_device_get_info(&device)));
     if (problem->flops > 0 && problem->operation->peak_problem != NULL &&
         strcmp(device.platform, "host") != 0) {
-        const kiln_dtype dtype = problem->operands[0].tensor.dtype;
-        double *rate = &flops_per_second[dtype];
-        BENCH_TRY(*rate > 0 || measure_flops_rate(problem->operation->peak_problem(dtype), rate));
+        const char *line = problem->operation->peak_problem(problem);
+        double *rate = bench_add_name(&flops_per_second, line);
+        BENCH_TRY(rate != NULL && (*rate > 0 || measure_flops_rate(line, rate)));
         *microseconds = fmax(*microseconds, problem->flops * 1e6 / *rate);
     }
     return true;

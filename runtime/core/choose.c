@@ -95,6 +95,9 @@ static void judge(contest *held, bool applies) {
 
 static bool can_run(contest *held, const kiln_instance *instance) {
     const kiln_request *request = &held->request;
+    if ((request->problem->needs & ~instance->abilities) != 0) {
+        return kiln_refuse(request, "it cannot write all the outputs that are asked for");
+    }
     if (instance->targets != held->good_targets &&
         !is_built_for(instance, request->device->target)) {
         return kiln_refuse(request, "it is built for%sand this device is %s", instance->targets,

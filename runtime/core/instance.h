@@ -37,6 +37,7 @@ typedef struct kiln_instance {
     const void *tuning; /* the algorithm's own struct of parameters */
     kiln_kernel kernels[KILN_MAX_KERNELS];
     kiln_slot slots[KILN_MAX_SLOTS]; /* each operation numbers its own */
+    uint32_t abilities;              /* bits that the operation defines; see kiln_problem.needs */
 } kiln_instance;
 
 /* Instances that share their types and ranks. */

@@ -31,6 +31,7 @@ typedef struct kiln_problem {
     kiln_dtype types[KILN_KEY_TYPES]; /* with `rank`, the key into the dispatch table */
     int rank;
     const kiln_function *functions[KILN_MAX_SLOTS]; /* that an instance's slots must hold */
+    uint32_t needs; /* abilities that an instance must have, so that none ignores a request */
     const kiln_function *function; /* if the problem is nothing but one; it is part of the key */
     uint64_t settings_key;         /* see kiln_add_setting */
     kiln_frame *const *frames;     /* may be NULL, or else ends with NULL */

@@ -6,3 +6,4 @@ types:
   f16: [f16]
   bf16: [bf16]
   f32: [f32]
+templates: ../conv_correlation

@@ -1,0 +1,129 @@
+#include "conv/fusion/epilogue.h"
+
+#include "conv/fusion/operands.h"
+#include "core/arithmetic.h"
+#include "core/child.h"
+#include "platform/platform.h"
+
+#include <string.h>
+
+extern const kiln_kernel kiln_tallies_kernel;
+
+/* Rounding errors in a part's f32 sums grow with its values. */
+static const int64_t MOST_IN_A_PART = 1 << 17;
+
+static bool is_like(const kiln_tensor *a, const kiln_tensor *b) {
+    return a->dtype == b->dtype && a->rank == b->rank &&
+           memcmp(a->strides, b->strides, sizeof a->strides) == 0;
+}
+
+static bool take_input(const kiln_request *request, kiln_schedule *schedule,
+                       kiln_epilogue_kind kind, int number, kiln_epilogue_args *args) {
+    const int index = kiln_first_fused_input(KILN_SLOT_AFTER) + number;
+    const kiln_operand *input = &request->problem->operands[index];
+    const kiln_operand *result = &request->problem->operands[KILN_LAYER_RESULT];
+    if (input->tensor.rank == 1) {
+        args->channel_dtypes[number] = input->tensor.dtype;
+        return input->tensor.strides[0] == 1 || input->tensor.lengths[0] == 1 ||
+               kiln_refuse(request, "%s is not packed", input->name);
+    }
+    if (!kind.takes_whole_input || args->whole_input >= 0) {
+        return kiln_refuse(request, "it takes %s only with a value for each channel", input->name);
+    }
+    if (!is_like(&input->tensor, &result->tensor)) {
+        return kiln_refuse(request, "%s lacks the type or strides of %s", input->name,
+                           result->name);
+    }
+    args->whole_input = number;
+    schedule->alignments[index] = schedule->alignments[KILN_LAYER_RESULT];
+    const double bytes =
+        (double)kiln_element_count(&input->tensor) * (double)kiln_dtype_size(input->tensor.dtype);
+    schedule->microseconds += kiln_memory_microseconds(request->device, bytes);
+    return true;
+}
+
+static bool schedule_function(const kiln_request *request, kiln_schedule *schedule,
+                              kiln_epilogue_kind kind, kiln_epilogue *epilogue) {
+    const kiln_function *function = request->problem->functions[KILN_SLOT_AFTER];
+    const kiln_operand *result = &request->problem->operands[KILN_LAYER_RESULT];
+    if (!kind.is_exact && kiln_is_16_bit(request->problem->types[0]) &&
+        !kiln_is_16_bit(result->tensor.dtype)) {
+        return kiln_refuse(request, "its functions are for 16-bit results, and %s is f32",
+                           result->name);
+    }
+    epilogue->scalar_count = (int32_t)function->scalar_count;
+    for (int number = 0; number + 1 < (int)function->input_count; number++) {
+        if (!take_input(request, schedule, kind, number, &epilogue->args)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool schedule_statistics(const kiln_request *request, kiln_schedule *schedule, int64_t parts,
+                                kiln_epilogue *epilogue) {
+    const kiln_operand *operands = request->problem->operands;
+    const kiln_tensor *result = &operands[KILN_LAYER_RESULT].tensor;
+    const int64_t channels = result->lengths[1];
+    const int64_t elements = kiln_element_count(result);
+    if (elements == 0 || channels > KILN_MAX_GRID_X || parts < 1 || parts > INT32_MAX / channels ||
+        elements / channels / parts > MOST_IN_A_PART) {
+        return kiln_refuse(request, "it cannot take the statistics of a result of this size");
+    }
+    const size_t bytes = (size_t)(channels * parts) * sizeof(kiln_tally_part);
+    epilogue->args.parts = (int32_t)parts;
+    epilogue->channels = channels;
+    epilogue->mean_stride = operands[KILN_FUSED_MEAN].tensor.strides[0];
+    epilogue->variance_stride = operands[KILN_FUSED_VARIANCE].tensor.strides[0];
+    epilogue->tallies_offset = (size_t)kiln_hold_bytes(schedule, bytes).offset;
+    /* A block of the merge waits for the L2 once in every four parts of a thread. */
+    const double waits = (double)kiln_ceil_div(parts, 4 * (int64_t)KILN_TALLIES_THREADS);
+    schedule->microseconds += KILN_LAUNCH_MICROSECONDS + 0.5 * waits +
+                              kiln_memory_microseconds(request->device, 2 * (double)bytes);
+    return true;
+}
+
+bool kiln_schedule_epilogue(const kiln_request *request, kiln_schedule *schedule,
+                            kiln_epilogue_kind kind, kiln_epilogue *epilogue) {
+    const kiln_problem *problem = request->problem;
+    *epilogue = (kiln_epilogue){
+        .args = {.choice = schedule->choices[KILN_SLOT_AFTER], .whole_input = -1},
+    };
+    return (problem->functions[KILN_SLOT_AFTER] == NULL ||
+            schedule_function(request, schedule, kind, epilogue)) &&
+           ((problem->needs & KILN_NEEDS_STATISTICS) == 0 ||
+            schedule_statistics(request, schedule, kind.parts, epilogue));
+}
+
+kiln_epilogue_args kiln_bind_epilogue(const kiln_epilogue *epilogue, const kiln_call *call) {
+    kiln_epilogue_args args = epilogue->args;
+    void *const *inputs = call->buffers + kiln_first_fused_input(KILN_SLOT_AFTER);
+    for (int number = 0; number < KILN_FURTHER_INPUTS; number++) {
+        const bool has_channels = args.channel_dtypes[number] != KILN_NO_DTYPE;
+        args.channel_inputs[number] = has_channels ? inputs[number] : NULL;
+    }
+    args.whole = args.whole_input >= 0 ? inputs[args.whole_input] : NULL;
+    for (int scalar = 0; scalar < epilogue->scalar_count; scalar++) {
+        args.scalars[scalar] = (float)call->scalars[KILN_SLOT_AFTER * KILN_MAX_SCALARS + scalar];
+    }
+    if (args.parts > 0) {
+        args.tallies = (kiln_tally_part *)((char *)call->workspace + epilogue->tallies_offset);
+    }
+    return args;
+}
+
+kiln_status kiln_finish_epilogue(const kiln_epilogue *epilogue, const kiln_call *call) {
+    if (epilogue->args.parts == 0) {
+        return KILN_OK;
+    }
+    const kiln_tallies_args args = {
+        .tallies = kiln_bind_epilogue(epilogue, call).tallies,
+        .parts = epilogue->args.parts,
+        .mean = call->buffers[KILN_FUSED_MEAN],
+        .variance = call->buffers[KILN_FUSED_VARIANCE],
+        .mean_stride = epilogue->mean_stride,
+        .variance_stride = epilogue->variance_stride,
+    };
+    return kiln_platform_launch_early(&kiln_tallies_kernel, (kiln_grid){.x = epilogue->channels},
+                                      KILN_NO_CLUSTER, &args, call->stream);
+}

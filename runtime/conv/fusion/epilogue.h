@@ -1,0 +1,34 @@
+/* The host side of an epilogue that applies a function or takes statistics, for any algorithm of
+ * the forward pass or the data gradient. Each function does nothing for a plain problem. */
+#ifndef KILN_CONV_FUSION_EPILOGUE_H
+#define KILN_CONV_FUSION_EPILOGUE_H
+
+#include "conv/fusion/args.h"
+#include "core/algorithm.h"
+
+/* Part of an algorithm's state. */
+typedef struct kiln_epilogue {
+    kiln_epilogue_args args; /* less the pointers and scalars */
+    int32_t scalar_count;
+    size_t tallies_offset; /* in the workspace */
+    int64_t channels, mean_stride, variance_stride;
+} kiln_epilogue;
+
+/* What an instance's epilogue can do. */
+typedef struct kiln_epilogue_kind {
+    bool takes_whole_input;
+    bool is_exact; /* it uses no fast maths, so that the result may be f32 */
+    int64_t parts; /* of each channel's statistics */
+} kiln_epilogue_kind;
+
+/* Call it last, once the schedule has the time, the workspace and the result's alignment of the
+ * plain problem. It adds to all three, or refuses operands that the epilogue cannot read. */
+bool kiln_schedule_epilogue(const kiln_request *request, kiln_schedule *schedule,
+                            kiln_epilogue_kind kind, kiln_epilogue *epilogue);
+
+kiln_epilogue_args kiln_bind_epilogue(const kiln_epilogue *epilogue, const kiln_call *call);
+
+/* After the algorithm's last kernel. It launches the merge of the statistics, early. */
+kiln_status kiln_finish_epilogue(const kiln_epilogue *epilogue, const kiln_call *call);
+
+#endif

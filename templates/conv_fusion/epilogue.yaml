@@ -1,0 +1,24 @@
+# For a template of the forward pass or the data gradient whose epilogue is that of epilogue.j2.
+parameters:
+  after:
+    about: the functions that can be applied to the sums, as in `none or bias_relu or bias_silu`
+    functions: function.outputs | length == 1
+    default: none
+  whole_inputs:
+    about: 1 if one of their inputs may be whole, as a residual is; the others are for each channel
+    tag: whole
+    choices: [0, 1]
+    default: 0
+  statistics:
+    about: 1 if it can also take the mean and variance of each channel of the result
+    tag: stats
+    choices: [0, 1]
+    default: 0
+derived:
+  # At least one, since arrays have this many rows.
+  channel_inputs: "[after.most('inputs') - 1, 1] | max"
+  abilities: statistics
+rules:
+  - require: not whole_inputs or after.most("inputs") > 1
+    blame: whole_inputs
+    message: no function in `after` has a second input; add one, or leave whole_inputs out

@@ -1,1 +1,0 @@
-extends: ../conv_correlation/general.yaml
