@@ -206,7 +206,9 @@ def _read_template(
 
 def _read_operation(environment: jinja2.Environment, path: Path) -> Operation:
     keys = ("ranks", "roles", "types")
-    fields = read_document(path, "the operation's description").mapping((*keys, "children", "templates"), keys)
+    fields = read_document(path, "the operation's description").mapping(
+        (*keys, "children", "templates"), keys
+    )
     names = tuple(sorted(other.parent.name for other in path.parent.parent.glob(f"*/{path.name}")))
     roles = [item.text() for item in fields["roles"].alternatives()]
     signatures = {}

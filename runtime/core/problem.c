@@ -176,8 +176,8 @@ static kiln_status check_optional_outputs(const kiln_problem *problem, const kil
     for (int index = 0; index < KILN_MAX_OPERANDS; index++) {
         const char *name = call->optional_outputs[index];
         if (name != NULL && call->buffers[index] != NULL && problem->operands[index].name == NULL) {
-            return kiln_invalid(
-                "buffers.%s is set, but desc.%s was not, so it would not be written", name, name);
+            return kiln_invalid("buffers.%s is set, but desc.%s was not, so it would be ignored",
+                                name, name);
         }
     }
     return KILN_OK;
