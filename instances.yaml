@@ -531,12 +531,19 @@ functions:
     let: {rate: 2*sqrt(2/pi)}
     outputs: {out: a*sigmoid(a*(rate + 0.044715*rate*a*a))}
   hardswish: {inputs: [a], outputs: {out: "a*(clamp(a + 3, 0, 6)*(1/6))"}}
+  hardsigmoid: {inputs: [a], outputs: {out: "clamp(a + 3, 0, 6)*(1/6)"}}
+  sigmoid: {inputs: [a], outputs: {out: sigmoid(a)}}
+  tanh: {inputs: [a], outputs: {out: tanh(a)}}
+  abs: {inputs: [a], outputs: {out: abs(a)}}
+  softplus: {inputs: [a], outputs: {out: "select(a > 40, a, log1p(exp(a)))"}}
+  elu: {inputs: [a], scalars: {alpha: 1}, outputs: {out: "select(a > 0, a, alpha*expm1(a))"}}
 
   # After a convolution, whose sum is the first input, or before one.
   bias: {inputs: [a, bias], outputs: {out: a + bias}}
   bias_relu: {inputs: [a, bias], outputs: {out: "max(a + bias, 0)"}}
   bias_silu: {inputs: [a, bias], outputs: {out: silu(a + bias)}}
   bias_add_relu: {inputs: [a, bias, residual], outputs: {out: "max(a + bias + residual, 0)"}}
+  affine: {inputs: [a, scale, shift], outputs: {out: a*scale + shift}}
   affine_relu: {inputs: [a, scale, shift], outputs: {out: "max(a*scale + shift, 0)"}}
 
 elementwise:
@@ -558,6 +565,13 @@ elementwise:
     function: all
     block_size: 128
     loads: 4
+
+  - kernel: stream # before a convolution: only one input comes from memory, so it needs more loads
+    types: any
+    function: affine_relu
+    block_size: 128
+    vector_bytes: 32
+    loads: 6
 
   - kernel: stream # activations and their gradients, with fast maths
     types: [f16, bf16]
