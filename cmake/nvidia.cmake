@@ -13,8 +13,9 @@ set(KILN_PLATFORM_LINK_FLAGS "-L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -lstd
 macro(kiln_set_up_platform)
   target_sources(kiln PRIVATE "${runtime}/platform/gpu.c" "${runtime}/platform/nvidia/hopper_host.c")
   target_link_libraries(kiln PRIVATE CUDA::cudart_static stdc++)
+  # Kernels are C, and the headers that nvcc adds for C++17 would take a third of the build.
   set_target_properties(kiln PROPERTIES
-    CUDA_ARCHITECTURES OFF CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden)
+    CUDA_ARCHITECTURES OFF CUDA_STANDARD 14 CUDA_STANDARD_REQUIRED ON CUDA_VISIBILITY_PRESET hidden)
 endmacro()
 
 function(kiln_compile_kernels source is_tuned)
