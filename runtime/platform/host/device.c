@@ -3,7 +3,6 @@
 #include "core/algorithm.h"
 #include "platform/host/simulator.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -44,13 +43,6 @@ kiln_status kiln_platform_prepare(const kiln_kernel *kernel) {
 kiln_status kiln_platform_launch(const kiln_kernel *kernel, kiln_grid grid, const void *arguments,
                                  kiln_stream stream) {
     (void)stream;
-    KILN_TRY(kiln_check_grid(&grid));
-    const int64_t blocks = grid.x * grid.y * grid.z;
-    if (grid.cooperative && blocks > kiln_resident_blocks(&device, kernel)) {
-        return kiln_fail(KILN_DEVICE_ERROR,
-                         "a cooperative launch of %" PRId64 " blocks does not fit the device",
-                         blocks);
-    }
     return kiln_host_launch(kernel, grid, arguments);
 }
 

@@ -55,6 +55,15 @@ KILN_DEVICE void kiln_host_check_alignment(const void *address, int bytes) {
     }
 }
 
+/* AMD's global accesses cannot reach shared memory. */
+KILN_DEVICE void kiln_host_check_access(const void *address, int bytes, kiln_reuse reuse) {
+    const uintptr_t offset = (uintptr_t)address - (uintptr_t)kiln_host_position->shared_memory;
+    if (reuse != KILN_IN_SHARED && offset < kiln_host_position->shared_bytes) {
+        kiln_host_fault("a global access to shared memory");
+    }
+    kiln_host_check_alignment(address, bytes);
+}
+
 typedef struct kiln_words2 {
     uint32_t x, y;
 } kiln_words2;
@@ -64,9 +73,9 @@ typedef struct kiln_words4 {
 } kiln_words4;
 
 #define KILN_READ(type, address, reuse)                                                            \
-    ((void)(reuse), kiln_host_check_alignment(address, sizeof(type)), *(const type *)(address))
+    (kiln_host_check_access(address, sizeof(type), reuse), *(const type *)(address))
 #define KILN_WRITE(type, address, value, reuse)                                                    \
-    ((void)(reuse), kiln_host_check_alignment(address, sizeof(type)), *(type *)(address) = (value))
+    (kiln_host_check_access(address, sizeof(type), reuse), *(type *)(address) = (value))
 #include "platform/accesses.h"
 
 KILN_DEVICE const void *kiln_step(const void *address, uint32_t count, uint32_t bytes) {
