@@ -14,6 +14,7 @@ set(KILN_TUNING_FILES "" CACHE STRING "Tuning files to compile in, before those 
 set(KILN_SANITIZERS "" CACHE STRING "A value for -fsanitize=, on the host platform")
 option(KILN_SAMPLE "Build only a few instances of each template for each target" OFF)
 option(KILN_SPREAD "To check compiles: each instance for one target, each template for all" OFF)
+option(KILN_SANITIZE_SAMPLE "Of the instances, sanitize only the few that KILN_SAMPLE keeps" OFF)
 option(KILN_STRICT "Fail on warnings, and on spills in any but the general instances" OFF)
 option(KILN_INSTALL "Add the install rules and the CPack archive" ${PROJECT_IS_TOP_LEVEL})
 option(KILN_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})

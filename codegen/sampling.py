@@ -1,8 +1,16 @@
 """Ways to check a whole catalog without compiling every instance for every target."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 from codegen.expand import Instance
+from codegen.targets import TARGETS
+
+MAIN_TARGETS = ("gfx942", "sm_90")
+
+
+def _template_of(instance: Instance) -> str:
+    return f"{instance.entry.operation.name}/{instance.entry.template.name}"
 
 
 def sample(instances: list[Instance]) -> list[Instance]:
@@ -12,7 +20,7 @@ def sample(instances: list[Instance]) -> list[Instance]:
     for instance in instances:
         words = [str(value) for value in instance.settings.values() if not isinstance(value, int)]
         traits = {
-            (instance.entry.template.path, target, word)
+            (_template_of(instance), target, word)
             for target in instance.targets
             for word in (instance.signature, *words)
         }
@@ -23,15 +31,24 @@ def sample(instances: list[Instance]) -> list[Instance]:
 
 
 def spread(instances: list[Instance]) -> list[Instance]:
-    """Each instance for one of its targets in turn, and for any that still lack its template."""
-    covered: set[tuple[str, str]] = set()
+    """Each instance for its main target, and each template for every target.
+
+    The other targets take different instances of the template, so that more of its forms are seen.
+    """
+    candidates = defaultdict(list)
+    for instance in instances:
+        for target in instance.targets:
+            candidates[_template_of(instance), target].append(instance.name)
+    turns = {target: turn for turn, target in enumerate(TARGETS)}
+    chosen = {
+        (names[turns[target] % len(names)], target) for (_, target), names in candidates.items()
+    }
     kept = []
-    for number, instance in enumerate(instances):
-        template = instance.entry.template.path
-        turn = instance.targets[number % len(instance.targets)]
+    for instance in instances:
         targets = tuple(
-            name for name in instance.targets if name == turn or (template, name) not in covered
+            target
+            for target in instance.targets
+            if target in MAIN_TARGETS or (instance.name, target) in chosen
         )
-        covered |= {(template, name) for name in targets}
-        kept.append(replace(instance, targets=targets))
+        kept.append(replace(instance, targets=targets or instance.targets[-1:]))
     return kept

@@ -27,3 +27,20 @@ class Groups(FolderTest):
         table = (ROOT / "runtime/platform/amd/chips.h").read_text()
         for name in TARGET_GROUPS["amd"]:
             self.assertIn(f'{{"{name}",', table)
+
+
+class Spread(FolderTest):
+    def test_all_instances_for_the_main_chip_and_each_template_for_all(self):
+        flags = ["--platform", "amd", "--targets", ",".join(TARGET_GROUPS["amd"]), "--output"]
+
+        def builds(*more):
+            self.succeed(codegen("--operations", "pool_bwd", *more, *flags, self.folder))
+            lines = (self.folder / "manifest.cmake").read_text().splitlines()
+            calls = [line.rstrip(")").split() for line in lines if "add_instance" in line]
+            return {(call[0], call[1], chip) for call in calls for chip in call if chip in TARGETS}
+
+        whole, spread = builds(), builds("--spread")
+        self.assertLess(len(spread), len(whole) / 3)
+        self.assertLessEqual({build for build in whole if build[2] == "gfx942"}, spread)
+        self.assertEqual({build[0] for build in spread}, {build[0] for build in whole})
+        self.assertEqual({build[1:] for build in spread}, {build[1:] for build in whole})
