@@ -2,6 +2,7 @@
  * declared in this comment. Shared memory is named by its 32-bit address. Ranks and flags that
  * choose an instruction must be known after inlining.
  *
+ * min(a, b), max(a, b)       of two ints
  * kiln_shared_address(pointer), kiln_shared_pointer(address)
  * kiln_peer_address(address, rank)   the same place in that block of the cluster
  * kiln_load_peer(values, peer_address)   four floats
