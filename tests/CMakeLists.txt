@@ -64,6 +64,7 @@ foreach(operation IN LISTS KILN_BUILT_OPERATIONS)
   endforeach()
 endforeach()
 
+add_subdirectory(platform)
 if(KILN_SANITIZERS MATCHES fuzzer-no-link)
   add_subdirectory(fuzz)
 endif()
