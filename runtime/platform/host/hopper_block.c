@@ -3,10 +3,6 @@
 
 #include <stdlib.h>
 
-/* An address has the block's rank in its top byte. Shared memory starts no better aligned than
- * platform/kernel.h promises. */
-enum { RANK_SHIFT = 24, OFFSET_MASK = (1 << RANK_SHIFT) - 1, FIRST_ADDRESS = 1024 + CHUNK_BYTES };
-
 static bool advance(gpu_block *block) {
     return kiln_hopper_land_awaited_loads(block->engines);
 }
@@ -60,7 +56,8 @@ static hopper_block *model_of(gpu_block *block) {
     if (block->engines == NULL) {
         const size_t chunks = kiln_host_position->shared_bytes / CHUNK_BYTES;
         hopper_block *owner = kiln_hopper_allocate(sizeof *owner + chunks * sizeof(seen_chunk));
-        owner->block = block;
+        owner->shared_memory = block->shared_memory;
+        owner->shared_bytes = kiln_host_position->shared_bytes;
         block->engines = owner;
         kiln_host_current.engines = &engines;
     }
@@ -78,7 +75,7 @@ hopper_block *kiln_hopper_block_at(uint32_t peer_address) {
 void *kiln_hopper_locate(const hopper_block *owner, uint32_t address, size_t bytes,
                          uint32_t alignment) {
     const uint32_t offset = (address & OFFSET_MASK) - FIRST_ADDRESS;
-    if (offset + bytes > (size_t)kiln_host_current.kernel->shared_bytes) {
+    if (offset + bytes > owner->shared_bytes) {
         KILN_HOST_FAULT("%zu bytes at %#x are outside shared memory, which is %#x to %#x", bytes,
                         address & OFFSET_MASK, FIRST_ADDRESS,
                         FIRST_ADDRESS + kiln_host_current.kernel->shared_bytes);
@@ -86,7 +83,7 @@ void *kiln_hopper_locate(const hopper_block *owner, uint32_t address, size_t byt
     if ((address & (alignment - 1)) != 0) {
         KILN_HOST_FAULT("shared address %#x is not a multiple of %u", address, alignment);
     }
-    return owner->block->shared_memory + offset;
+    return owner->shared_memory + offset;
 }
 
 uint32_t kiln_shared_address(const void *pointer) {
@@ -112,38 +109,6 @@ void kiln_load_peer(float *values, uint32_t peer_address) {
 
 void kiln_publish_shared(void) {
     kiln_hopper_own_block()->publications++;
-}
-
-static seen_chunk see(const hopper_block *owner, const chunk *value) {
-    seen_chunk seen = {.publications = owner->publications};
-    for (int index = 0; index < CHUNK_BYTES; index++) {
-        seen.inverse.bytes[index] = (unsigned char)~value->bytes[index];
-    }
-    return seen;
-}
-
-static seen_chunk *last_seen(hopper_block *owner, const chunk *place) {
-    return &owner->seen[place - (const chunk *)owner->block->shared_memory];
-}
-
-void kiln_hopper_write_chunk(hopper_block *owner, uint32_t address, const chunk *value) {
-    chunk *place = kiln_hopper_locate(owner, address, CHUNK_BYTES, CHUNK_BYTES);
-    *place = *value;
-    *last_seen(owner, place) = see(owner, value);
-}
-
-bool kiln_hopper_read_chunk(hopper_block *owner, uint32_t address, chunk *value) {
-    const chunk *place = kiln_hopper_locate(owner, address, CHUNK_BYTES, CHUNK_BYTES);
-    seen_chunk *before = last_seen(owner, place);
-    const seen_chunk now = see(owner, place);
-    if (now.publications == before->publications &&
-        memcmp(&now.inverse, &before->inverse, CHUNK_BYTES) != 0) {
-        memset(value, POISON, CHUNK_BYTES);
-        return false;
-    }
-    *before = now;
-    *value = *place;
-    return true;
 }
 
 /* A kernel that moves registers starts with the most that its launch bounds allow. */

@@ -28,13 +28,17 @@ static transfer *add_transfer(transfer **list, const map_piece *piece, uint32_t 
     return copy;
 }
 
+static void write_chunk(hopper_block *owner, uint32_t address, chunk value) {
+    chunk *place = locate_chunk(owner, address);
+    *place = value;
+    (void)see_chunk(owner, place, true);
+}
+
 static void start_load_into(hopper_block *owner, kiln_copy copy, const map_piece *piece) {
     transaction_barrier *meeting = kiln_hopper_find_barrier(owner, copy.barrier);
     const transfer *load = add_transfer(&meeting->loads, piece, copy.destination, false);
-    chunk poison;
-    memset(&poison, POISON, sizeof poison);
     for (int index = 0; index < count_chunks(piece); index++) {
-        kiln_hopper_write_chunk(owner, chunk_address(load, index), &poison);
+        write_chunk(owner, chunk_address(load, index), POISONED);
     }
 }
 
@@ -71,8 +75,7 @@ void kiln_hopper_land_load(hopper_block *owner, transfer *load) {
             memcpy((unsigned char *)values + inside.first, inside.global, inside.bytes);
         }
         for (int index = 0; index < row_chunks; index++) {
-            kiln_hopper_write_chunk(owner, chunk_address(load, row * row_chunks + index),
-                                    &values[index]);
+            write_chunk(owner, chunk_address(load, row * row_chunks + index), values[index]);
         }
     }
 }
@@ -84,16 +87,14 @@ static void read_source(hopper_block *owner, transfer *store, bool compares) {
         int index = row * store->piece.row_bytes / CHUNK_BYTES;
         for (size_t done = 0; done < bytes; done += CHUNK_BYTES, index++) {
             const uint32_t address = chunk_address(store, index);
-            chunk value;
-            const bool is_published = kiln_hopper_read_chunk(owner, address, &value);
-            if (compares &&
-                (!is_published || memcmp(&value, &store->source[index], sizeof value) != 0)) {
+            const chunk *place = locate_chunk(owner, address);
+            if (compares && chunks_differ(*place, store->source[index])) {
                 KILN_HOST_FAULT("the source of a store changed at %#x before it was read", address);
             }
-            if (!is_published) {
+            if (!see_chunk(owner, place, false)) {
                 KILN_HOST_FAULT("a store reads %#x without a kiln_publish_shared()", address);
             }
-            store->source[index] = value;
+            store->source[index] = *place;
         }
     }
 }

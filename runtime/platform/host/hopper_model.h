@@ -22,10 +22,20 @@ enum {
     MOST_ROW_BYTES = 128
 };
 
+/* An address has the block's rank in its top byte. Shared memory starts no better aligned than
+ * platform/kernel.h promises. */
+enum { RANK_SHIFT = 24, OFFSET_MASK = (1 << RANK_SHIFT) - 1, FIRST_ADDRESS = 1024 + CHUNK_BYTES };
+
 /* The unit of shared memory that swizzles move. */
 typedef struct chunk {
-    unsigned char bytes[CHUNK_BYTES];
-} chunk;
+    uint64_t low, high;
+} __attribute__((may_alias)) chunk;
+
+static const chunk POISONED = {UINT64_MAX, UINT64_MAX};
+
+static inline bool chunks_differ(chunk a, chunk b) {
+    return ((a.low ^ b.low) | (a.high ^ b.high)) != 0;
+}
 
 /* What the words of a kiln_tensor_map hold here. */
 typedef struct host_map {
@@ -90,7 +100,8 @@ typedef struct seen_chunk {
 } seen_chunk;
 
 typedef struct hopper_block {
-    gpu_block *block;
+    unsigned char *shared_memory;
+    size_t shared_bytes;
     int barrier_count;
     transaction_barrier barriers[MOST_BARRIERS];
     transfer *stores;
@@ -108,9 +119,27 @@ hopper_block *kiln_hopper_block_at(uint32_t peer_address);
 void *kiln_hopper_allocate(size_t bytes);
 void *kiln_hopper_locate(const hopper_block *owner, uint32_t address, size_t bytes,
                          uint32_t alignment);
-void kiln_hopper_write_chunk(hopper_block *owner, uint32_t address, const chunk *value);
-/* False, and NaN, if threads have written there and not published it. */
-bool kiln_hopper_read_chunk(hopper_block *owner, uint32_t address, chunk *value);
+
+static inline chunk *locate_chunk(const hopper_block *owner, uint32_t address) {
+    const uint32_t offset = (address & OFFSET_MASK) - FIRST_ADDRESS;
+    if ((size_t)offset + CHUNK_BYTES > owner->shared_bytes) {
+        return kiln_hopper_locate(owner, address, CHUNK_BYTES, CHUNK_BYTES);
+    }
+    return (chunk *)(owner->shared_memory + offset);
+}
+
+/* An engine takes note of a chunk as it is. False if threads have changed it and not published it.
+ */
+static inline bool see_chunk(hopper_block *owner, const chunk *place, bool is_own_writing) {
+    seen_chunk *before = &owner->seen[place - (const chunk *)owner->shared_memory];
+    const seen_chunk now = {{~place->low, ~place->high}, owner->publications};
+    if (!is_own_writing && now.publications == before->publications &&
+        chunks_differ(now.inverse, before->inverse)) {
+        return false;
+    }
+    *before = now;
+    return true;
+}
 
 /* hopper_barriers.c */
 transaction_barrier *kiln_hopper_find_barrier(hopper_block *owner, uint32_t address);

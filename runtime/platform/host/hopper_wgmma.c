@@ -7,15 +7,20 @@
 enum { A, B };
 enum { WAVE_ROWS = 16, MOST_COLUMNS = 256, MOST_DEPTH = 16, GROUP = 8 };
 
+/* A chunk of an operand as it was at the product's start, and where: NULL if in registers. */
+typedef struct operand_chunk {
+    chunk value;
+    const chunk *place;
+} operand_chunk;
+
 /* An operand's lines are A's rows or B's columns. Each has two chunks' worth of depth. */
 struct pending_product {
     pending_product *next;
     kiln_host_product form;
     int batch, lanes;
-    bool is_a_in_registers;
     float *sums[LANES];
-    chunk a[2 * WAVE_ROWS]; /* the operands at the start */
-    chunk b[];
+    operand_chunk a[2 * WAVE_ROWS];
+    operand_chunk b[];
 };
 
 typedef struct descriptor {
@@ -49,40 +54,27 @@ static descriptor decode(const kiln_host_product *form, int operand) {
 /* With the depth fast, chunk 2 l + h is half h of line l. With it slow, chunk 16 g + d is lines 8 g
  * to 8 g + 7 at depth d. */
 static uint32_t chunk_address(const descriptor *from, uint32_t index) {
-    const uint32_t row_chunks = (uint32_t)from->row_bytes / CHUNK_BYTES;
     const uint32_t row = from->is_depth_fast ? index / 2 : index % MOST_DEPTH;
-    const uint32_t along = from->is_depth_fast ? index % 2 : index / MOST_DEPTH;
-    const bool is_interleaved = !from->is_depth_fast && row_chunks == 1;
+    const uint32_t byte = (from->is_depth_fast ? index % 2 : index / MOST_DEPTH) * CHUNK_BYTES;
+    const uint32_t panel = byte >> __builtin_ctz((unsigned)from->row_bytes);
+    const bool is_interleaved = !from->is_depth_fast && from->row_bytes == CHUNK_BYTES;
     const uint32_t group_bytes = is_interleaved ? from->leading_bytes : from->stride_bytes;
     const uint32_t panel_bytes = is_interleaved ? from->stride_bytes : from->leading_bytes;
     const uint32_t offset = row / GROUP * group_bytes + row % GROUP * (uint32_t)from->row_bytes +
-                            along / row_chunks * panel_bytes + along % row_chunks * CHUNK_BYTES;
+                            panel * panel_bytes + (byte & (uint32_t)(from->row_bytes - 1));
     return kiln_swizzle(from->start + offset, from->row_bytes);
 }
 
-/* Copies an operand at the product's start. At its end, turns what has changed into NaN. */
-static void read_operand(pending_product *product, int operand, bool is_end) {
+static void read_operand(pending_product *product, int operand) {
     hopper_block *owner = kiln_hopper_own_block();
     const descriptor from = decode(&product->form, operand);
-    chunk *kept = operand == A ? product->a : product->b;
+    operand_chunk *kept = operand == A ? product->a : product->b;
     const uint32_t count = 2 * (operand == A ? WAVE_ROWS : (uint32_t)product->form.columns);
     const uint32_t first = operand == A ? threadIdx.x % KILN_WARPGROUP_SIZE / LANES * count : 0;
     for (uint32_t index = 0; index < count; index++) {
-        chunk value;
-        (void)kiln_hopper_read_chunk(owner, chunk_address(&from, first + index), &value);
-        if (!is_end) {
-            kept[index] = value;
-        } else if (memcmp(&kept[index], &value, sizeof value) != 0) {
-            memset(&kept[index], POISON, sizeof value);
-        }
+        const chunk *place = locate_chunk(owner, chunk_address(&from, first + index));
+        kept[index] = (operand_chunk){see_chunk(owner, place, false) ? *place : POISONED, place};
     }
-}
-
-static void read_operands(pending_product *product, bool is_end) {
-    if (!product->is_a_in_registers) {
-        read_operand(product, A, is_end);
-    }
-    read_operand(product, B, is_end);
 }
 
 static wave_products *own_wave(void) {
@@ -111,11 +103,14 @@ void kiln_host_start_product(const kiln_host_product *form, float *sums, const u
     pending_product **link = wave->newest[lane] != NULL ? &wave->newest[lane]->next : &wave->oldest;
     if (*link == NULL) {
         check_form(form);
-        *link = kiln_hopper_allocate(sizeof **link + 2 * (size_t)form->columns * sizeof(chunk));
+        *link =
+            kiln_hopper_allocate(sizeof **link + 2 * (size_t)form->columns * sizeof(operand_chunk));
         (*link)->form = *form;
         (*link)->batch = wave->batches[lane];
-        (*link)->is_a_in_registers = a_words != NULL;
-        read_operands(*link, false);
+        read_operand(*link, B);
+        if (a_words == NULL) {
+            read_operand(*link, A);
+        }
     }
     pending_product *product = *link;
     if (memcmp(&product->form, form, sizeof *form) != 0) {
@@ -125,8 +120,8 @@ void kiln_host_start_product(const kiln_host_product *form, float *sums, const u
     product->sums[lane] = sums;
     product->lanes++;
     for (int word = 0; a_words != NULL && word < 4; word++) {
-        chunk *half = &product->a[2 * (lane / 4 + word % 2 * GROUP) + word / 2];
-        memcpy(half->bytes + lane % 4 * sizeof *a_words, &a_words[word], sizeof *a_words);
+        chunk *half = &product->a[2 * (lane / 4 + word % 2 * GROUP) + word / 2].value;
+        memcpy((char *)half + lane % 4 * sizeof *a_words, &a_words[word], sizeof *a_words);
     }
 }
 
@@ -138,76 +133,105 @@ void kiln_wgmma_commit(void) {
     own_wave()->batches[kiln_lane()]++;
 }
 
-/* Returns how many elements the chunk has. */
-static int convert(const chunk *from, kiln_dtype type, float *values) {
-    uint32_t words[4];
-    memcpy(words, from, sizeof words);
-    for (int index = 0; index < 4; index++) {
-        if (type == KILN_F32) {
-            values[index] = kiln_f32_value(words[index] & 0xffffe000);
-        } else {
-            values[2 * index] = kiln_bits_value(words[index], type);
-            values[2 * index + 1] = kiln_bits_value(words[index] >> 16, type);
-        }
+/* The arithmetic is on the compiler's vectors, since it is most of a convolution test's time. */
+typedef float floats __attribute__((vector_size(GROUP * sizeof(float))));
+typedef uint32_t words __attribute__((vector_size(GROUP * sizeof(uint32_t))));
+typedef uint16_t halves __attribute__((vector_size(CHUNK_BYTES)));
+
+#define INLINED static inline __attribute__((always_inline))
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
+#define WITH_WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
+#else
+#define WITH_WIDE_VECTORS
+#endif
+
+/* The elements of a chunk, or NaN if it has changed since the product's start. */
+INLINED void convert(const operand_chunk *from, kiln_dtype type, floats *values) {
+    const chunk value =
+        from->place != NULL && chunks_differ(*from->place, from->value) ? POISONED : from->value;
+    if (type == KILN_F32) {
+        words bits = {0};
+        memcpy(&bits, &value, sizeof value);
+        *values = (floats)(bits & 0xffffe000);
+        return;
     }
-    return type == KILN_F32 ? 4 : 8;
+    halves narrow;
+    memcpy(&narrow, &value, sizeof value);
+    const words bits = __builtin_convertvector(narrow, words);
+    if (type == KILN_BF16) {
+        *values = (floats)(bits << 16);
+        return;
+    }
+    const words size = (words)((floats)((bits & 0x7fff) << 13) * 0x1p112F);
+    const words is_special = (words)((bits & 0x7c00) == 0x7c00);
+    *values = (floats)(bits >> 15 << 31 | size | (is_special & 0x7f800000));
 }
 
-/* Eight lines, from their 16 chunks. A tf32 operand leaves the last half of the depth as it is. */
-static void unpack(const chunk *chunks, const kiln_host_product *form, int operand,
-                   float lines[MOST_DEPTH][GROUP]) {
+/* Eight lines at each depth, from their 16 chunks. A tf32 operand fills half of the depth. */
+INLINED void unpack(const operand_chunk *chunks, const kiln_host_product *form, int operand,
+                    floats *lines) {
+    const int count = form->type == KILN_F32 ? GROUP / 2 : GROUP;
     for (int index = 0; index < 2 * GROUP; index++) {
         if (form->orders[operand] == KILN_DEPTH_SLOW) {
-            (void)convert(&chunks[index], form->type, lines[index]);
+            convert(&chunks[index], form->type, &lines[index]);
             continue;
         }
-        float values[GROUP];
-        const int count = convert(&chunks[index], form->type, values);
+        floats values;
+        convert(&chunks[index], form->type, &values);
         for (int place = 0; place < count; place++) {
-            lines[index % 2 * count + place][index / 2] = values[place];
+            ((float *)&lines[index % 2 * count + place])[index / 2] = values[place];
         }
     }
 }
 
-/* The tensor cores round towards zero, so a long chain of products drifts. */
-static float add_truncating(float sum, float term) {
-    const double exact = (double)sum + term;
-    const float nearest = (float)exact;
-    const bool is_beyond = (fabsf(nearest) > fabs(exact)) & (fabsf(nearest) < INFINITY);
-    return kiln_f32_value(kiln_f32_bits(nearest) - is_beyond);
-}
-
-/* Eight rows by eight columns, which are sums[index] and the next in each lane. */
-static void multiply_groups(const pending_product *product, int index,
-                            float rows[MOST_DEPTH][GROUP], float columns[MOST_DEPTH][GROUP]) {
-    for (int row = 0; row < GROUP; row++) {
-        float terms[GROUP] = {0};
-        for (int depth = 0; depth < MOST_DEPTH; depth++) {
-            KILN_PRAGMA(GCC unroll 8)
-            for (int column = 0; column < GROUP; column++) {
-                terms[column] += rows[depth][row] * columns[depth][column];
-            }
-        }
-        for (int column = 0; column < GROUP; column++) {
-            float *sum = &product->sums[4 * row + column / 2][index + column % 2];
-            *sum = product->form.adds ? add_truncating(*sum, terms[column]) : terms[column];
+INLINED void multiply(const floats *rows, const floats *columns, floats *terms) {
+    floats totals[GROUP] = {0};
+    for (int depth = 0; depth < MOST_DEPTH; depth++) {
+        KILN_PRAGMA(GCC unroll 8)
+        for (int row = 0; row < GROUP; row++) {
+            totals[row] += ((const float *)&rows[depth])[row] * columns[depth];
         }
     }
+    memcpy(terms, totals, sizeof totals);
 }
 
-static void complete(pending_product *product) {
-    if (product->lanes != LANES) {
-        KILN_HOST_FAULT("only %d lanes of a wave started a wgmma", product->lanes);
+/* Adds to four sums in each of two lanes. The tensor cores round towards zero, so a long chain of
+ * products drifts; here a sum steps back if its rounding error shows that it grew. */
+INLINED void accumulate(float *first, float *second, const floats *terms, bool adds) {
+    floats sums = *terms;
+    if (adds) {
+        const floats old = {first[0],  first[1],  first[2],  first[3],
+                            second[0], second[1], second[2], second[3]};
+        sums += old;
+        const floats added = sums - old;
+        const floats lost = (old - (sums - added)) + (*terms - added);
+        const words has_grown = (words)((floats)((words)lost ^ ((words)sums & 0x80000000)) < 0);
+        sums = (floats)((words)sums + has_grown);
     }
-    read_operands(product, true);
-    float rows[2][MOST_DEPTH][GROUP] = {0};
-    float columns[MOST_DEPTH][GROUP] = {0};
+    memcpy(first, &sums, sizeof sums / 2);
+    memcpy(second, (const float *)&sums + GROUP / 2, sizeof sums / 2);
+}
+
+WITH_WIDE_VECTORS static void complete(const pending_product *product) {
+    floats rows[2][MOST_DEPTH] = {0};
+    floats columns[MOST_DEPTH] = {0};
     unpack(product->a, &product->form, A, rows[0]);
     unpack(product->a + 2 * GROUP, &product->form, A, rows[1]);
     for (int column = 0; column < product->form.columns; column += GROUP) {
+        floats upper[GROUP];
+        floats lower[GROUP];
         unpack(product->b + 2 * column, &product->form, B, columns);
-        multiply_groups(product, column / 2, rows[0], columns);
-        multiply_groups(product, column / 2 + 2, rows[1], columns);
+        multiply(rows[0], columns, upper);
+        multiply(rows[1], columns, lower);
+        for (int row = 0; row < GROUP; row++) {
+            float *const *lanes = &product->sums[4 * row];
+            const floats left =
+                __builtin_shufflevector(upper[row], lower[row], 0, 1, 8, 9, 2, 3, 10, 11);
+            const floats right =
+                __builtin_shufflevector(upper[row], lower[row], 4, 5, 12, 13, 6, 7, 14, 15);
+            accumulate(lanes[0] + column / 2, lanes[1] + column / 2, &left, product->form.adds);
+            accumulate(lanes[2] + column / 2, lanes[3] + column / 2, &right, product->form.adds);
+        }
     }
 }
 
@@ -227,6 +251,9 @@ void kiln_host_await_products(int pending) {
     kiln_wave_barrier();
     wave_products *wave = own_wave();
     while (wave->oldest != NULL && wave->batches[kiln_lane()] - wave->oldest->batch > pending) {
+        if (wave->oldest->lanes != LANES) {
+            KILN_HOST_FAULT("only %d lanes of a wave started a wgmma", wave->oldest->lanes);
+        }
         complete(wave->oldest);
         drop_oldest(wave);
     }
