@@ -11,8 +11,8 @@
 
 #define KILN_KERNEL(name, type, threads, blocks)                                                   \
     static void name(const type args);                                                             \
-    static void name##_entry(const void *arguments) {                                              \
-        name(*(const type *)arguments);                                                            \
+    static void name##_entry(const void *kiln_untyped) {                                           \
+        name(*(const type *)kiln_untyped);                                                         \
     }                                                                                              \
     static void name(const type args)
 #define KILN_ENTRY(name) ((const void *)name##_entry)
