@@ -2,6 +2,7 @@
 #
 #   PRESET=...        a CMake preset; by default the GPU's, or `host` if there is none
 #   CMAKE_FLAGS=...   more for the configure step, such as -DKILN_DTYPES=f16
+#   SUITES=...        for `make survey`, which tests, tunes and reports on a new card; all by default
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
@@ -19,7 +20,7 @@ PROBLEM ?= batchnorm-bwd --dtype f16 --layout nhwc --shape 8,128,14,14
 NOTICE := Running on the host platform, which checks the GPU kernels on the CPU: times are not a GPU's.
 endif
 
-.PHONY: build test bench configure tools
+.PHONY: build test bench survey configure tools
 build: configure
 	cmake --build --preset $(PRESET)
 
@@ -30,6 +31,9 @@ bench: configure
 	cmake --build --preset $(PRESET) --target kiln-bench
 	$(if $(NOTICE),@echo "$(NOTICE)")
 	build/$(PRESET)/bin/kiln-bench $(PROBLEM)
+
+survey: build
+	sh bench/survey.sh build/$(PRESET) $(SUITES)
 
 configure: tools
 	cmake --preset $(PRESET) -DPython3_EXECUTABLE="$$(command -v python3)" \
