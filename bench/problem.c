@@ -2,6 +2,7 @@
 
 #include "bench/elements.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -58,6 +59,24 @@ bool bench_take_layout(bench_flags *flags, const char *name, int rank, kiln_layo
                           rank);
     }
     *layout = (kiln_layout)(index % 2);
+    return true;
+}
+
+bool bench_take_axes(bench_flags *flags, const char *name, int rank, uint32_t *axes) {
+    int64_t given[KILN_MAX_RANK];
+    int count = 0;
+    BENCH_TRY(bench_take_list(flags, name, KILN_MAX_RANK, given, &count));
+    *axes = count == 0 ? *axes : 0;
+    for (int index = 0; index < count; index++) {
+        if (given[index] < 0 || given[index] >= rank) {
+            return bench_fail("%s has %" PRId64 ", but the axes are 0 to %d", name, given[index],
+                              rank - 1);
+        }
+        if ((*axes >> given[index] & 1) != 0) {
+            return bench_fail("%s repeats axis %" PRId64, name, given[index]);
+        }
+        *axes |= 1U << given[index];
+    }
     return true;
 }
 

@@ -82,6 +82,9 @@ bool bench_take_tensor(bench_flags *flags, kiln_tensor *tensor, kiln_layout *lay
 bool bench_take_dtype(bench_flags *flags, const char *name, kiln_dtype *dtype);
 bool bench_take_layout(bench_flags *flags, const char *name, int rank, kiln_layout *layout);
 
+/* A list of axes, as a bit for each. */
+bool bench_take_axes(bench_flags *flags, const char *name, int rank, uint32_t *axes);
+
 /* Makes operand `index` from `tensor`, as changed by --type NAME= and --strides NAME=. */
 bool bench_add_operand(bench_flags *flags, bench_problem *problem, int index, const char *name,
                        bench_role role, kiln_tensor tensor);
