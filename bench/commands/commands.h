@@ -11,6 +11,7 @@ bench_exit bench_command_list(bench_flags *flags);
 bench_exit bench_command_tune(bench_flags *flags);
 bench_exit bench_command_merge(bench_flags *flags);
 bench_exit bench_command_plan_time(bench_flags *flags);
+bench_exit bench_command_fit(bench_flags *flags);
 bench_exit bench_command_import(bench_flags *flags);
 bench_exit bench_command_report(bench_flags *flags);
 

@@ -16,6 +16,9 @@ static const struct {
      "                                        record the fastest passing instances"},
     {"merge", bench_command_merge, "FILE... --output FILE merge tuning files"},
     {"plan-time", bench_command_plan_time, "SUITE...          time the making of plans"},
+    {"fit", bench_command_fit,
+     "CSV... [--only GLOB] [--cross-validate] [--chip CHIP]\n"
+     "                                       refit the cost models to a sweep's times"},
     {"list", bench_command_list, "[OPERATION]            instance names, one a line"},
     {"import", bench_command_import,
      "FILE...              problem lines for MIOpenDriver and ckProfiler commands"},

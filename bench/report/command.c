@@ -1,7 +1,5 @@
 #include "bench/commands/commands.h"
-#include "bench/files/lines.h"
 #include "bench/files/output.h"
-#include "bench/report/csv.h"
 #include "bench/report/report.h"
 
 #include <errno.h>
@@ -31,15 +29,6 @@ static bool take_request(bench_flags *flags, request *wanted) {
            bench_take_files(flags, wanted->paths);
 }
 
-static bool read_path(bench_report *report, const char *path) {
-    bench_lines lines;
-    const bool succeeded = (bench_open_lines(&lines, path, REPORT_MOST_BYTES) ||
-                            bench_fail("%s: %s", path, bench_message())) &&
-                           report_read(report, lines.file, path);
-    bench_close_lines(&lines);
-    return succeeded;
-}
-
 static bool draw(FILE *file, const bench_report *report, int format) {
     if (format == SVG) {
         report_write_summary(file, report);
@@ -67,11 +56,7 @@ static bool write_output(const bench_report *report, const request *wanted) {
 static bool make_report(bench_flags *flags, bench_report *report) {
     request wanted = {0};
     BENCH_TRY(take_request(flags, &wanted));
-    for (const char **path = wanted.paths; *path != NULL; path++) {
-        BENCH_TRY(read_path(report, *path));
-    }
-    BENCH_TRY(report->problems.count > 0 ||
-              bench_fail("no file has results of Kiln's; make one with kiln-bench suite --csv"));
+    BENCH_TRY(report_read_files(report, wanted.paths));
     BENCH_TRY(report_analyse(report, wanted.is_by_operation));
     if (wanted.format != HTML && report->means.speed_up.count == 0) {
         return bench_fail("the summary needs a line that both Kiln's choice and a peer were timed "

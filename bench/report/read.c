@@ -1,4 +1,4 @@
-#include "bench/flags.h"
+#include "bench/files/lines.h"
 #include "bench/report/csv.h"
 #include "bench/report/report.h"
 
@@ -16,14 +16,15 @@ typedef enum column {
     TFLOPS,
     SPLIT,
     DEVICE,
+    CHIP,
     SUITE,
     FIRST_PEER,
     COLUMN_COUNT = FIRST_PEER + REPORT_PEER_COUNT
 } column;
 
 static const char *const column_names[COLUMN_COUNT] = {
-    "problem", "instance", "chosen", "status", "time_us",  "floor_us", "gbps",
-    "tflops",  "split_k",  "device", "suite",  "cudnn_us", "eager_us", "compile_us",
+    "problem", "instance", "chosen", "status", "time_us",  "floor_us", "gbps",       "tflops",
+    "split_k", "device",   "chip",   "suite",  "cudnn_us", "eager_us", "compile_us",
 };
 
 const char *const report_peer_names[REPORT_PEER_COUNT] = {"cuDNN", "PyTorch eager",
@@ -128,6 +129,7 @@ static bool read_problem(reader *in, double time, report_problem **found) {
         bench_add_name(&report->problems, join(&joined, cell(in, DEVICE), cell(in, PROBLEM)));
     BENCH_TRY(problem != NULL && keep(&report->texts, cell(in, PROBLEM), &problem->line) &&
               keep(&report->devices, cell(in, DEVICE), &problem->device));
+    BENCH_TRY(*cell(in, CHIP) == '\0' || keep(&report->texts, cell(in, CHIP), &report->chip));
     problem->runs.record_bytes = sizeof(report_run);
     problem->floor = problem->floor > 0 ? problem->floor : floor;
     if (problem->bytes == 0) {
@@ -199,7 +201,7 @@ static bool read_row(reader *in) {
     return in->is_of_peers ? read_peers(in) : read_run(in);
 }
 
-bool report_read(bench_report *report, FILE *file, const char *path) {
+static bool read_file(bench_report *report, FILE *file, const char *path) {
     reader in = {.report = report, .csv.file = file};
     bool succeeded = true;
     while (succeeded && report_next_row(&in.csv)) {
@@ -212,4 +214,17 @@ bool report_read(bench_report *report, FILE *file, const char *path) {
            bench_fail("%s:1: there is no header with the column problem; give a file from "
                       "kiln-bench --csv or from python3 -m bench.peers measure",
                       path);
+}
+
+bool report_read_files(bench_report *report, const char *const *paths) {
+    for (; *paths != NULL; paths++) {
+        bench_lines lines;
+        const bool succeeded = (bench_open_lines(&lines, *paths, REPORT_MOST_BYTES) ||
+                                bench_fail("%s: %s", *paths, bench_message())) &&
+                               read_file(report, lines.file, *paths);
+        bench_close_lines(&lines);
+        BENCH_TRY(succeeded);
+    }
+    return report->problems.count > 0 ||
+           bench_fail("no file has results of Kiln's; make one with kiln-bench suite --csv");
 }

@@ -71,6 +71,7 @@ typedef struct report_group {
 typedef struct bench_report {
     bench_names texts;
     bench_names devices, peer_devices;
+    const char *chip;      /* the last that a row gave, or NULL */
     bench_names instances; /* of report_instance */
     bench_names problems;  /* of report_problem, by device and line */
     bench_names peers;     /* of report_peers, likewise */
@@ -84,8 +85,8 @@ typedef struct bench_report {
 bench_report bench_start_report(void);
 void bench_free_report(bench_report *report);
 
-/* Adds a CSV file of either kind. `path` names it in messages. */
-bool report_read(bench_report *report, FILE *file, const char *path);
+/* Adds CSV files of either kind, whose list ends with NULL. One must have results of Kiln's. */
+bool report_read_files(bench_report *report, const char *const *paths);
 
 /* The peers' row for a line on a device, or NULL. */
 const report_peers *report_find_peers(const bench_report *report, const char *device,

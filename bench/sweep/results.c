@@ -1,5 +1,7 @@
 #include "bench/sweep/results.h"
 
+#include "bench/sweep/chip.h"
+
 static const char *const status_names[] = {
     [BENCH_PASS] = "pass",
     [BENCH_UNCHECKED] = "unchecked",
@@ -78,7 +80,7 @@ void bench_print_table(const bench_sweep *sweep, const char *line) {
 
 void bench_write_csv_header(FILE *file) {
     fputs("problem,instance,chosen,status,time_us,floor_us,gbps,tflops,max_error,workspace_bytes,"
-          "device,split_k,error_share,estimate_us\n",
+          "device,split_k,error_share,estimate_us,chip\n",
           file);
 }
 
@@ -117,6 +119,10 @@ void bench_write_csv_rows(FILE *file, const bench_sweep *sweep, const char *line
         fprintf(file, is_planned ? ",%d" : ",", result->info.split);
         write_number(file, is_verified, result->verdict.max_error_share);
         write_number(file, is_planned, result->info.estimated_microseconds);
+        fputc(',', file);
+        if (index == 0) {
+            bench_write_chip(file, &sweep->device);
+        }
         fputc('\n', file);
     }
     fflush(file);

@@ -2,6 +2,7 @@
 
 #include "core/child.h"
 #include "core/choose.h"
+#include "core/costs.h"
 #include "platform/platform.h"
 #include "tunings/tunings.h"
 
@@ -113,6 +114,11 @@ static kiln_status fill_plan(kiln_plan *plan, const kiln_problem *problem,
     plan->has_reserve = false;
     plan->tuned.children.first = NULL;
     plan->reserve.children.first = NULL;
+    if (kiln_supposed != NULL) {
+        plan->device = -1; /* which is never current */
+        request.device = &kiln_supposed->device;
+        return choose(plan, request, options);
+    }
     KILN_TRY(kiln_platform_device(&plan->device, &request.device));
     KILN_TRY(choose(plan, request, options));
     add_children_to_reason(plan, &plan->tuned, 0);

@@ -1,6 +1,7 @@
 #include "pool/problem.h"
 
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "platform/hopper_host.h"
 #include "platform/platform.h"
 
@@ -188,9 +189,15 @@ double kiln_pool_tap_instructions(const kiln_pool_problem *problem, int vector, 
     return (kernel == KILN_POOL_KERNEL_FULL ? 13.2 : 1.4) * units;
 }
 
-static double fourth_power(double value) {
-    return value * value * value * value;
-}
+/* What a unit issues, in threads' instructions, and takes from the cache, in bytes, each cycle. */
+KILN_COEFFICIENT(ISSUE_RATE, 128);
+KILN_COEFFICIENT(CACHE_RATE, 512);
+
+/* A thread's trip to memory on a busy device; and what counts of it, and of an instruction, while
+ * the last threads finish on one that is otherwise idle. */
+KILN_COEFFICIENT(TRIP_MICROSECONDS, 0.45);
+KILN_COEFFICIENT(LAST_TRIP_MICROSECONDS, 0.5);
+KILN_COEFFICIENT(LAST_INSTRUCTION_CYCLES, 0.7);
 
 double kiln_pool_microseconds(const kiln_request *request, const kiln_kernel *kernel,
                               kiln_pool_demand demand) {
@@ -200,16 +207,13 @@ double kiln_pool_microseconds(const kiln_request *request, const kiln_kernel *ke
     const double cycles = fmin(blocks, device->compute_units) * device->clock_megahertz;
     const double waves = fmax(blocks / (double)kiln_resident_blocks(device, kernel), 1);
 
-    /* Whichever of these is scarcest sets the pace, and the others tell as they come close. */
     const double memory = kiln_memory_microseconds(
         device, problem->x_bytes + problem->pooled_bytes + demand.extra_bytes);
-    const double issue = demand.threads * demand.instructions / (128 * cycles);
-    const double cache = demand.threads * demand.cache_bytes / (512 * cycles);
-    const double latency = waves * demand.trips * 0.45;
-    const double steady = sqrt(sqrt(fourth_power(memory) + fourth_power(issue) +
-                                    fourth_power(cache) + fourth_power(latency)));
-
-    /* The last threads finish on a device that is otherwise idle. */
-    const double drain = 0.5 * demand.trips + 0.7 * demand.instructions / device->clock_megahertz;
-    return KILN_LAUNCH_MICROSECONDS + steady + drain;
+    const double issue = demand.threads * demand.instructions / (ISSUE_RATE(device) * cycles);
+    const double cache = demand.threads * demand.cache_bytes / (CACHE_RATE(device) * cycles);
+    const double latency = waves * demand.trips * TRIP_MICROSECONDS(device);
+    const double drain =
+        LAST_TRIP_MICROSECONDS(device) * demand.trips +
+        LAST_INSTRUCTION_CYCLES(device) * demand.instructions / device->clock_megahertz;
+    return KILN_LAUNCH_MICROSECONDS + KILN_OVERLAP(4, memory, issue, cache, latency) + drain;
 }

@@ -2,6 +2,7 @@
 #ifndef KILN_MEASURE_H
 #define KILN_MEASURE_H
 
+#include <kiln/device.h>
 #include <kiln/plan.h>
 #include <kiln/status.h>
 #include <stddef.h>
@@ -30,5 +31,20 @@ KILN_API kiln_status kiln_measure_bandwidth(double *bytes_per_second);
 /* A 64-bit digest of device memory, computed on the device, to see cheaply whether it changed.
  * `memory` and `bytes` must be multiples of 16. */
 KILN_API kiln_status kiln_measure_digest(const void *memory, size_t bytes, uint64_t *digest);
+
+/* A number in a cost model, with its place in the source. */
+typedef struct kiln_coefficient {
+    const char *name, *file;
+    int32_t line;
+    double value;
+} kiln_coefficient;
+
+typedef double kiln_coefficient_function(void *context, const kiln_coefficient *coefficient);
+
+/* For refitting the cost models. Until this is called with NULL, plans are made for `device`, which
+ * need not be present, with each coefficient as `value_of` gives it. Such plans have estimates, but
+ * cannot run. It holds for the whole process, so no other thread may make plans meanwhile. */
+KILN_API kiln_status kiln_measure_suppose(const kiln_device_info *device,
+                                          kiln_coefficient_function *value_of, void *context);
 
 #endif
