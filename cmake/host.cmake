@@ -18,7 +18,7 @@ endmacro()
 # -O1 builds twice as fast, and these kernels run to be checked, not timed.
 function(kiln_compile_kernels source)
   set_source_files_properties("${source}" PROPERTIES
-    LANGUAGE C COMPILE_OPTIONS "-O1;-fno-strict-aliasing;-Wno-maybe-uninitialized")
+    LANGUAGE C COMPILE_OPTIONS "-O1;-fno-strict-aliasing;-Wno-maybe-uninitialized;-Wno-psabi")
   cmake_path(GET source STEM name)
   cmake_path(IS_PREFIX KILN_GENERATED_DIR "${source}" is_instance)
   if(KILN_SANITIZE_SAMPLE AND is_instance AND NOT name IN_LIST KILN_SAMPLED_INSTANCES)
