@@ -10,6 +10,10 @@
 
 enum { STACK_BYTES = 256 << 10, GUARD_BYTES = 64 << 10 };
 
+/* Stacks start at staggered depths. Otherwise the same frame of each would fall into the same few
+ * sets of the CPU's caches. */
+enum { STAGGER_BYTES = 9 * 64, STAGGERS = 64 };
+
 /* AddressSanitizer must be told of each switch. These are null in a program without it. */
 void __sanitizer_start_switch_fiber(void **fake_stack, const void *bottom, size_t bytes)
     __attribute__((weak));
@@ -73,7 +77,7 @@ static SWITCHES void enter_new_stack(ucontext_t *context) {
     enter_stack(&scheduler, running);
 }
 
-static kiln_fiber *make_fiber(void) {
+static kiln_fiber *make_fiber(size_t index) {
     ucontext_t context;
     getcontext(&context);
     kiln_fiber *fiber = calloc(1, sizeof *fiber);
@@ -89,7 +93,8 @@ static kiln_fiber *make_fiber(void) {
     mprotect(mapping, GUARD_BYTES, PROT_NONE);
     fiber->stack = mapping + GUARD_BYTES;
     fiber->stack_bytes = STACK_BYTES;
-    context.uc_stack = (stack_t){.ss_sp = mapping + GUARD_BYTES, .ss_size = STACK_BYTES};
+    context.uc_stack = (stack_t){.ss_sp = mapping + GUARD_BYTES,
+                                 .ss_size = STACK_BYTES - index % STAGGERS * STAGGER_BYTES};
     makecontext(&context, fiber_base, 0);
     running = fiber;
     enter_new_stack(&context);
@@ -98,7 +103,7 @@ static kiln_fiber *make_fiber(void) {
 
 kiln_fiber *kiln_fiber_start(size_t index, void (*body)(void)) {
     if (pool[index] == NULL) {
-        pool[index] = make_fiber();
+        pool[index] = make_fiber(index);
     }
     kiln_fiber *fiber = pool[index];
     if (fiber == NULL) {
