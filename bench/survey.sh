@@ -1,8 +1,8 @@
 #!/bin/sh
 # Usage: bench/survey.sh BUILD [SUITE...], from the top of the tree; `make survey` builds and calls it.
-# A first day on a new card: tests, a verified sweep, a tuning file, the peers and a report, in
-# BUILD/survey.tar.gz. A stage that fails does not stop the others, since its log is worth the most.
-# A second call takes up the stages that have not passed.
+# A first day on a new card: tests, a verified sweep, refitted costs, a tuning file, the peers and a
+# report, in BUILD/survey.tar.gz. A stage that fails does not stop the others, since its log is worth
+# the most. A second call takes up the stages that have not passed.
 set -u
 
 build=${1:?name the folder of a build, such as build/amd}
@@ -42,6 +42,7 @@ describe_machine() {
 describe_machine >"$folder/machine.txt" 2>&1
 stage tests ctest --test-dir "$build" --output-on-failure
 stage sweep "$bench" suite "$@" --csv "$folder/sweep.csv"
+stage fit "$bench" fit "$folder/sweep.csv" --cross-validate
 stage tune "$bench" tune "$@" --output "$folder/tunings.txt"
 
 python=${KILN_TORCH_PYTHON:-python3}

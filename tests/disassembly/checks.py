@@ -13,7 +13,8 @@ def broken_rules(kernel: Kernel) -> Iterator[str]:
         early += waits.early_barriers(kernel.blocks, waits.STORES, waits.stores_globally)
     for access, barrier in early:
         yield f"no wait from {access.name} at {access.address} to the barrier at {barrier.address}"
-    if flat := kernel.count("flat_"):
+    flat = kernel.count("flat_")
+    if flat and kernel.template != "probes.hip":  # volatile ones, in kernels that only wait
         yield f"{flat} flat accesses; use kiln_load and kiln_store, or their shared forms"
     if kernel.scratch_bytes > 0 and not kernel.template.endswith("/general"):
         yield f"{kernel.scratch_bytes} bytes of scratch memory"

@@ -1,11 +1,11 @@
-"""`make survey` on one small problem, with a stand-in for CTest, which is running this."""
+"""`make survey` on three small problems, with a stand-in for CTest, which is running this."""
 
 import os
 import tarfile
 
 from tests.support.project import ROOT, FolderTest, run
 
-PROBLEM = "elementwise --fn copy --shape 4,8 --instance *general*"
+PROBLEMS = "".join(f"pool-fwd --shape 1,4,{rows},6 --window 2,2\n" for rows in (4, 6, 8))
 
 
 class Survey(FolderTest):
@@ -13,7 +13,7 @@ class Survey(FolderTest):
         super().setUp()
         (self.folder / "bin").mkdir()
         (self.folder / "bin/kiln-bench").symlink_to(os.environ["KILN_BENCH"])
-        self.suite = self.write("suite.txt", PROBLEM)
+        self.suite = self.write("suite.txt", PROBLEMS)
 
     def survey(self, tests_status):
         self.write("ctest", f"#!/bin/sh\necho a test ran; exit {tests_status}\n").chmod(0o755)
@@ -28,14 +28,15 @@ class Survey(FolderTest):
         self.refuse(self.survey(1), 1, "These stages failed: tests\n")
         self.assertIn("a test ran", self.archived("tests.log"))
         self.assertIn(",pass,", self.archived("sweep.csv"))
-        self.assertIn("elementwise_general", self.archived("tunings.txt"))
-        self.assertIn("elementwise_general", self.archived("report.html"))
+        self.assertIn("held out", self.archived("fit.log"))
+        self.assertIn("pool_fwd_", self.archived("tunings.txt"))
+        self.assertIn("pool_fwd_", self.archived("report.html"))
 
         again = self.succeed(self.survey(0))
         self.assertIn("tests: see", again)
         self.assertNotIn("sweep: see", again)
 
-        self.write("suite.txt", PROBLEM.replace("4,8", "4,9"))
+        self.write("suite.txt", PROBLEMS.replace("1,4", "1,5"))
         self.assertIn("sweep: see", self.succeed(self.survey(0)))
 
     def test_no_build(self):
