@@ -83,9 +83,6 @@ enum {
     KILN_COPY_ALIGNMENT = 1024 /* the period of the widest swizzle; a copy itself needs only 128 */
 };
 
-/* Whether the L2 drops a copy's lines before others, in their turn, or after others. */
-typedef enum kiln_l2_policy { KILN_L2_STREAM, KILN_L2_NORMAL, KILN_L2_KEEP } kiln_l2_policy;
-
 /* A load, whose bytes count towards a barrier as they land. */
 typedef struct kiln_copy {
     const kiln_tensor_map *map;

@@ -12,6 +12,9 @@
 #define KILN_MAP_MAX_STEP 8
 #define KILN_MAP_MAX_PIXELS 1024
 
+/* Whether the L2 drops a copy's lines before others, in their turn, or after others. */
+typedef enum kiln_l2_policy { KILN_L2_STREAM, KILN_L2_NORMAL, KILN_L2_KEEP } kiln_l2_policy;
+
 /* Opaque. It travels in a kernel's arguments. */
 typedef struct __attribute__((aligned(64))) kiln_tensor_map {
     uint64_t words[16];
@@ -22,7 +25,8 @@ typedef struct __attribute__((aligned(64))) kiln_tensor_map {
  * (kiln_swizzle). Whatever lies outside the tensor arrives as zeros. */
 typedef struct kiln_map_layout {
     int32_t rank;
-    bool has_words; /* elements of 4 bytes, not 2 */
+    bool has_words;      /* elements of 4 bytes, not 2 */
+    bool rounds_to_tf32; /* they are floats, which a load rounds to the nearest tf32 */
     uint64_t lengths[KILN_MAP_MAX_RANK];
     uint64_t stride_bytes[KILN_MAP_MAX_RANK];
     uint32_t box[KILN_MAP_MAX_RANK];
@@ -42,6 +46,15 @@ static inline int kiln_map_element_bytes(const kiln_map_layout *layout) {
 
 static inline int kiln_map_row_bytes(const kiln_map_layout *layout) {
     return (int)layout->box[0] * kiln_map_element_bytes(layout);
+}
+
+/* Axes are added fastest first, once `has_words` is set. The stride is in elements. */
+static inline void kiln_map_add_axis(kiln_map_layout *map, int64_t length, int64_t stride,
+                                     int64_t box) {
+    map->lengths[map->rank] = (uint64_t)length;
+    map->stride_bytes[map->rank] = (uint64_t)(stride * kiln_map_element_bytes(map));
+    map->box[map->rank] = (uint32_t)box;
+    map->steps[map->rank++] = 1;
 }
 
 /* The corners are signed fields of this many bits, and a tap's offset an unsigned one. */

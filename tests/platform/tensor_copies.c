@@ -153,6 +153,42 @@ static void check_store(int number) {
                drawn.layout.steps[1]);
 }
 
+static bool is_nan(uint32_t bits) {
+    return (bits & 0x7fffffff) > 0x7f800000;
+}
+
+static void check_rounding(void) {
+    enum { COUNT = 12 };
+    static const uint32_t cases[COUNT][2] = {
+        {0x3f800fff, 0x3f800000}, {0x3f801001, 0x3f802000},
+        {0xbf801001, 0xbf802000}, /* nearest */
+        {0x3f801000, 0x3f800000}, {0x3f803000, 0x3f804000},
+        {0x3fffffff, 0x40000000}, /* ties, a carry */
+        {0x00011001, 0x00012000}, {0x80000000, 0x80000000},
+        {0x7f7fffff, 0x7f800000}, /* the ends */
+        {0xff800000, 0xff800000}, {0x7f800001, 0x7fffe000},
+        {0xffffffff, 0x7fffe000}, /* any NaN will do */
+    };
+    uint32_t words[COUNT];
+    for (int index = 0; index < COUNT; index++) {
+        words[index] = cases[index][0];
+    }
+    void *source = upload(words, sizeof words);
+    kiln_map_layout layout = lay_matrix_out(COUNT / 4, 16, COUNT / 4, true);
+    layout.rounds_to_tf32 = true;
+    copy_args args = {
+        .rank = 2, .rows = COUNT / 4, .row_bytes = 16, .loaded = upload(words, sizeof words)};
+    CHECK_OK(kiln_platform_encode_map(&layout, source, &args.map));
+    CHECK_OK(run(&load_kernel, KILN_NO_CLUSTER, KILN_NO_CLUSTER, &args));
+    download(words, args.loaded, sizeof words);
+    CHECK_OK(kiln_device_free(source));
+    for (int index = 0; index < COUNT; index++) {
+        const uint32_t wanted = cases[index][1];
+        CHECK_THAT(is_nan(wanted) ? is_nan(words[index] & 0xffffe000) : words[index] == wanted,
+                   "%08x is loaded as %08x, not %08x", cases[index][0], words[index], wanted);
+    }
+}
+
 #define CHECK_REFUSED(good, address, change)                                                       \
     do {                                                                                           \
         kiln_map_layout layout = good;                                                             \
@@ -191,6 +227,7 @@ int main(void) {
         return TEST_SKIPPED;
     }
     check_limits();
+    check_rounding();
     for (int number = 0; number < TRIALS; number++) {
         check_load(BOX_LOAD, number);
         check_load(PIXEL_LOAD, number);

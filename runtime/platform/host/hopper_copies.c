@@ -66,6 +66,20 @@ void kiln_copy_pixels(kiln_copy copy, int spatial_rank, int32_t channel, const i
     start_load(copy, kiln_hopper_find_piece(copy.map, spatial_rank + 2, corner, offsets));
 }
 
+/* To nearest even. */
+static void round_to_tf32(chunk *row) {
+    enum { DROPPED_BITS = 13, HALF = 1 << (DROPPED_BITS - 1) };
+    uint32_t words[MOST_ROW_BYTES / sizeof(uint32_t)];
+    memcpy(words, row, sizeof words);
+    for (size_t index = 0; index < sizeof words / sizeof *words; index++) {
+        const uint32_t bits = words[index];
+        const uint32_t rounded =
+            isnan(kiln_f32_value(bits)) ? 0x7fffffff : bits + HALF - 1 + (bits >> DROPPED_BITS & 1);
+        words[index] = rounded >> DROPPED_BITS << DROPPED_BITS;
+    }
+    memcpy(row, words, sizeof words);
+}
+
 void kiln_hopper_land_load(hopper_block *owner, transfer *load) {
     const int row_chunks = load->piece.row_bytes / CHUNK_BYTES;
     for (int row = 0; row < load->piece.rows; row++) {
@@ -73,6 +87,9 @@ void kiln_hopper_land_load(hopper_block *owner, transfer *load) {
         const row_span inside = kiln_hopper_find_row(&load->piece, row);
         if (inside.bytes > 0) {
             memcpy((unsigned char *)values + inside.first, inside.global, inside.bytes);
+        }
+        if (load->piece.map.rounds_to_tf32) {
+            round_to_tf32(values);
         }
         for (int index = 0; index < row_chunks; index++) {
             write_chunk(owner, chunk_address(load, row * row_chunks + index), values[index]);

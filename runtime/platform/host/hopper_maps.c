@@ -74,6 +74,7 @@ kiln_status kiln_hopper_encode_map(const kiln_map_layout *layout, const void *ad
         .rank = (uint8_t)layout->rank,
         .element_bytes = (uint8_t)kiln_map_element_bytes(layout),
         .pixels = (uint16_t)layout->pixels,
+        .rounds_to_tf32 = layout->has_words && layout->rounds_to_tf32,
     };
     for (int axis = 0; axis < layout->rank; axis++) {
         encoded.stride_bytes[axis] = layout->stride_bytes[axis];

@@ -48,6 +48,7 @@ typedef struct host_map {
     uint16_t box[KILN_MAP_MAX_RANK];
     int16_t lower[KILN_MAP_MAX_RANK], upper[KILN_MAP_MAX_RANK];
     uint8_t steps[KILN_MAP_MAX_RANK];
+    bool rounds_to_tf32;
 } host_map;
 
 /* The rows that one copy moves. */

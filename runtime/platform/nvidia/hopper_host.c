@@ -28,6 +28,14 @@ static void find_encoders(void) {
     find_in_driver("cuTensorMapEncodeIm2col", (void *)&encode_pixels);
 }
 
+static CUtensorMapDataType type_of(const kiln_map_layout *layout) {
+    if (!layout->has_words) {
+        return CU_TENSOR_MAP_DATA_TYPE_UINT16;
+    }
+    return layout->rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
+                                  : CU_TENSOR_MAP_DATA_TYPE_UINT32;
+}
+
 static CUtensorMapSwizzle swizzle_of(int row_bytes) {
     switch (row_bytes) {
     case 128:
@@ -42,8 +50,7 @@ static CUtensorMapSwizzle swizzle_of(int row_bytes) {
 }
 
 static CUresult encode(const kiln_map_layout *layout, void *address, CUtensorMap *map) {
-    const CUtensorMapDataType type =
-        layout->has_words ? CU_TENSOR_MAP_DATA_TYPE_UINT32 : CU_TENSOR_MAP_DATA_TYPE_UINT16;
+    const CUtensorMapDataType type = type_of(layout);
     const CUtensorMapSwizzle swizzle = swizzle_of(kiln_map_row_bytes(layout));
     const CUtensorMapL2promotion fetch = CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
     const uint32_t rank = (uint32_t)layout->rank;

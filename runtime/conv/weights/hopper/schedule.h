@@ -51,13 +51,4 @@ bool kiln_conv_hopper_arrange(const kiln_request *request, kiln_schedule *schedu
 
 kiln_status kiln_conv_hopper_launch(const kiln_schedule *schedule, const kiln_call *call);
 
-/* Axes are added fastest first. The stride is in elements. */
-static inline void kiln_map_add_axis(kiln_map_layout *map, int64_t length, int64_t stride,
-                                     int64_t box) {
-    map->lengths[map->rank] = (uint64_t)length;
-    map->stride_bytes[map->rank] = (uint64_t)stride * sizeof(uint16_t);
-    map->box[map->rank] = (uint32_t)box;
-    map->steps[map->rank++] = 1;
-}
-
 #endif
