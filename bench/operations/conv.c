@@ -1,10 +1,10 @@
 /* The three directions of convolution. They take the same flags. */
 #include "bench/elements.h"
+#include "bench/operations/conv_fusion.h"
 #include "bench/problem.h"
 #include "bench/window.h"
 
 #include <inttypes.h>
-#include <kiln/reference/conv.h>
 
 /* The layer's tensors, each of which also stands for its gradient. */
 enum { X, Y, W, PARTS };
@@ -21,6 +21,7 @@ typedef struct details {
     bench_window window;
     int64_t filters, groups;
     int math; /* a kiln_math */
+    bench_fusion fusion;
 } details;
 
 static bool take_channels(bench_flags *flags, int64_t channels, details *own) {
@@ -91,25 +92,36 @@ static bool parse(bench_flags *flags, bench_problem *problem, const direction *w
         BENCH_TRY(bench_add_operand(flags, problem, index, way->names[part], role, tensors[part]));
     }
     problem->operands[RESULT].is_accumulated = bench_take_switch(flags, "--accumulate");
+    BENCH_TRY(bench_take_fusion(flags, problem, way->operands[W], &own->fusion));
     count_work(problem, way);
     return true;
 }
 
 #define AXES(values) {(values)[0], (values)[1], (values)[2]}
 
-/* The descriptors and the buffers of all directions have the same fields in the same order. */
+/* The descriptors of all directions have the same fields in the same order, and so do the buffers.
+ * These declare one of each, as `desc` and `buffers`. */
 #define DESCRIBE(type, problem)                                                                    \
-    {sizeof(type),                                                                                 \
-     (problem)->operands[0].tensor,                                                                \
-     (problem)->operands[1].tensor,                                                                \
-     (problem)->operands[RESULT].tensor,                                                           \
-     AXES(own->window.stride),                                                                     \
-     AXES(own->window.dilation),                                                                   \
-     AXES(own->window.pad),                                                                        \
-     AXES(own->window.pad_end),                                                                    \
-     own->groups,                                                                                  \
-     (problem)->operands[RESULT].is_accumulated,                                                   \
-     own->math}
+    const details *own = (const details *)(problem)->details;                                      \
+    kiln_tensor tensors[BENCH_MOST_OPERANDS];                                                      \
+    const kiln_fusion fusion = bench_describe_fusion(problem, &own->fusion, tensors);              \
+    const type desc = {sizeof desc,                                                                \
+                       tensors[0],                                                                 \
+                       tensors[1],                                                                 \
+                       tensors[RESULT],                                                            \
+                       AXES(own->window.stride),                                                   \
+                       AXES(own->window.dilation),                                                 \
+                       AXES(own->window.pad),                                                      \
+                       AXES(own->window.pad_end),                                                  \
+                       own->groups,                                                                \
+                       (problem)->operands[RESULT].is_accumulated,                                 \
+                       own->math,                                                                  \
+                       &fusion}
+
+#define NAME_BUFFERS(type, problem, data)                                                          \
+    const kiln_fusion_buffers fused =                                                              \
+        bench_name_fusion_buffers(&((const details *)(problem)->details)->fusion, data);           \
+    const type buffers = {sizeof buffers, (data)[0], (data)[1], (data)[RESULT], &fused}
 
 /* A plain matrix product. Its sides are 33 and 32 times 128, for whole rounds of tiles on chips
  * with 132 units, and nearly whole ones on others. */
@@ -134,28 +146,22 @@ static const char *peak_problem(const bench_problem *problem) {
     static bool parse_##name(bench_flags *flags, bench_problem *problem) {                         \
         return parse(flags, problem, &(direction){__VA_ARGS__});                                   \
     }                                                                                              \
-    static kiln_conv_##name##_desc describe_##name(const bench_problem *problem) {                 \
-        const details *own = (const details *)problem->details;                                    \
-        return (kiln_conv_##name##_desc)DESCRIBE(kiln_conv_##name##_desc, problem);                \
-    }                                                                                              \
     static kiln_status plan_##name(const bench_problem *problem, const kiln_plan_options *options, \
                                    kiln_plan **plan) {                                             \
-        const kiln_conv_##name##_desc desc = describe_##name(problem);                             \
+        DESCRIBE(kiln_conv_##name##_desc, problem);                                                \
         return kiln_conv_##name##_plan(&desc, options, plan);                                      \
     }                                                                                              \
     static kiln_status run_##name(const bench_problem *problem, const kiln_plan *plan,             \
                                   void *const *data, void *workspace, size_t workspace_bytes,      \
                                   kiln_stream stream) {                                            \
-        (void)problem;                                                                             \
-        const kiln_conv_##name##_buffers buffers = {sizeof buffers, data[0], data[1],              \
-                                                    data[RESULT]};                                 \
+        NAME_BUFFERS(kiln_conv_##name##_buffers, problem, data);                                   \
         return kiln_conv_##name##_run(plan, &buffers, workspace, workspace_bytes, stream);         \
     }                                                                                              \
     static kiln_status reference_##name(const bench_problem *problem, void *const *data) {         \
-        const kiln_conv_##name##_desc desc = describe_##name(problem);                             \
-        const kiln_conv_##name##_buffers buffers = {sizeof buffers, data[0], data[1],              \
-                                                    data[RESULT]};                                 \
-        return kiln_reference_conv_##name(&desc, &buffers);                                        \
+        DESCRIBE(kiln_conv_##name##_desc, problem);                                                \
+        NAME_BUFFERS(kiln_conv_##name##_buffers, problem, data);                                   \
+        const kiln_reference_functions functions = bench_fused_functions(&own->fusion);            \
+        return kiln_reference_fused_conv_##name(&functions, &desc, &buffers);                      \
     }                                                                                              \
     const bench_operation bench_conv_##name = {                                                    \
         .verb = (its_verb),                                                                        \
@@ -170,7 +176,7 @@ static const char *peak_problem(const bench_problem *problem) {
 
 #define FLAGS_HELP                                                                                 \
     "    --filters K   --groups G (1)   --math exact|tf32   --accumulate (add to the "             \
-    "result)\n" BENCH_WINDOW_HELP
+    "result)\n" BENCH_WINDOW_HELP BENCH_FUSION_HELP
 
 DIRECTION(fwd, "conv-fwd", "x w -> y", {"x", "y", "w"}, {0, RESULT, 1});
 DIRECTION(bwd_data, "conv-bwd-data", "dy w -> dx, whose shape is --shape", {"dx", "dy", "w"},

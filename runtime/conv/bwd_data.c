@@ -1,6 +1,5 @@
 /* The public functions of the data gradient. */
-#include "conv/correlation/plan.h"
-#include "core/error.h"
+#include "conv/plan.h"
 
 extern const kiln_operation kiln_conv_bwd_data_table;
 
@@ -20,7 +19,8 @@ kiln_status kiln_conv_bwd_data_plan(const kiln_conv_bwd_data_desc *desc,
     KILN_TRY(kiln_plan_begin(plan));
     KILN_TRY(kiln_read_struct("desc", desc, KILN_SIZE_THROUGH(kiln_conv_bwd_data_desc, math),
                               &known, sizeof known));
-    return kiln_correlation_plan(&KILN_CONV_LAYER(&direction, known, dx, dy, w), options, plan);
+    return kiln_conv_plan(&KILN_CONV_LAYER(&direction, known, dx, dy, w), known.fusion, options,
+                          plan);
 }
 
 kiln_status kiln_conv_bwd_data_run(const kiln_plan *plan, const kiln_conv_bwd_data_buffers *buffers,
@@ -28,11 +28,11 @@ kiln_status kiln_conv_bwd_data_run(const kiln_plan *plan, const kiln_conv_bwd_da
     kiln_conv_bwd_data_buffers known;
     KILN_TRY(kiln_read_struct("buffers", buffers, KILN_SIZE_THROUGH(kiln_conv_bwd_data_buffers, dx),
                               &known, sizeof known));
-    const kiln_call call = {
+    kiln_call call = {
         .buffers = {(void *)known.dy, (void *)known.w, known.dx},
         .workspace = workspace,
         .workspace_bytes = workspace_bytes,
         .stream = stream,
     };
-    return kiln_plan_run(plan, direction.operation, &call);
+    return kiln_conv_run(plan, &direction, known.fusion, &call);
 }

@@ -1,6 +1,5 @@
 /* The public functions of the weight gradient. */
-#include "conv/weights/problem.h"
-#include "core/plan.h"
+#include "conv/plan.h"
 
 extern const kiln_operation kiln_conv_bwd_weight_table;
 
@@ -17,13 +16,12 @@ const kiln_operation *kiln_conv_bwd_weight_operation(void) {
 kiln_status kiln_conv_bwd_weight_plan(const kiln_conv_bwd_weight_desc *desc,
                                       const kiln_plan_options *options, kiln_plan **plan) {
     kiln_conv_bwd_weight_desc known;
-    kiln_conv_problem problem = {.common.frames = kiln_conv_weights_frames};
     KILN_TRY(kiln_plan_begin(plan));
     KILN_TRY(kiln_read_struct("desc", desc,
                               KILN_SIZE_THROUGH(kiln_conv_bwd_weight_desc, accumulate), &known,
                               sizeof known));
-    KILN_TRY(kiln_conv_describe(&problem, &KILN_CONV_LAYER(&direction, known, x, dy, dw)));
-    return kiln_plan_create(&problem.common, options, plan);
+    return kiln_conv_plan(&KILN_CONV_LAYER(&direction, known, x, dy, dw), known.fusion, options,
+                          plan);
 }
 
 kiln_status kiln_conv_bwd_weight_run(const kiln_plan *plan,
@@ -33,7 +31,7 @@ kiln_status kiln_conv_bwd_weight_run(const kiln_plan *plan,
     KILN_TRY(kiln_read_struct("buffers", buffers,
                               KILN_SIZE_THROUGH(kiln_conv_bwd_weight_buffers, dw), &known,
                               sizeof known));
-    const kiln_call call = {
+    kiln_call call = {
         .buffers = {[KILN_CONV_X] = (void *)known.x,
                     [KILN_CONV_DY] = (void *)known.dy,
                     [KILN_CONV_DW] = known.dw},
@@ -41,5 +39,5 @@ kiln_status kiln_conv_bwd_weight_run(const kiln_plan *plan,
         .workspace_bytes = workspace_bytes,
         .stream = stream,
     };
-    return kiln_plan_run(plan, &kiln_conv_bwd_weight_table, &call);
+    return kiln_conv_run(plan, &direction, known.fusion, &call);
 }

@@ -1,6 +1,5 @@
 /* The public functions of the forward pass. */
-#include "conv/correlation/plan.h"
-#include "core/error.h"
+#include "conv/plan.h"
 
 extern const kiln_operation kiln_conv_fwd_table;
 
@@ -20,7 +19,8 @@ kiln_status kiln_conv_fwd_plan(const kiln_conv_fwd_desc *desc, const kiln_plan_o
     KILN_TRY(kiln_plan_begin(plan));
     KILN_TRY(kiln_read_struct("desc", desc, KILN_SIZE_THROUGH(kiln_conv_fwd_desc, math), &known,
                               sizeof known));
-    return kiln_correlation_plan(&KILN_CONV_LAYER(&direction, known, x, y, w), options, plan);
+    return kiln_conv_plan(&KILN_CONV_LAYER(&direction, known, x, y, w), known.fusion, options,
+                          plan);
 }
 
 kiln_status kiln_conv_fwd_run(const kiln_plan *plan, const kiln_conv_fwd_buffers *buffers,
@@ -28,11 +28,11 @@ kiln_status kiln_conv_fwd_run(const kiln_plan *plan, const kiln_conv_fwd_buffers
     kiln_conv_fwd_buffers known;
     KILN_TRY(kiln_read_struct("buffers", buffers, KILN_SIZE_THROUGH(kiln_conv_fwd_buffers, y),
                               &known, sizeof known));
-    const kiln_call call = {
+    kiln_call call = {
         .buffers = {(void *)known.x, (void *)known.w, known.y},
         .workspace = workspace,
         .workspace_bytes = workspace_bytes,
         .stream = stream,
     };
-    return kiln_plan_run(plan, direction.operation, &call);
+    return kiln_conv_run(plan, &direction, known.fusion, &call);
 }

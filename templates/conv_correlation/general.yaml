@@ -1,12 +1,18 @@
 summary: >
   Any strides and any element-aligned pointers, in 64-bit arithmetic. A thread sums one element of
   the result at a time, straight from the definition.
+extends: ../conv_fusion/epilogue.yaml
 parameters:
   block_size: {about: threads in a block, tag: b, range: [64, 1024], step: 64}
+  # It applies any function, so that buffers too poorly aligned for a fused instance need no more
+  # workspace than that does.
+  after: {about: as in epilogue.yaml, functions: function.outputs | length == 1, default: none or all}
+  whole_inputs: {about: as in epilogue.yaml, tag: whole, choices: [1], default: 1}
+  statistics: {about: it leaves them to a child plan, choices: [0], default: 0}
 derived:
   blocks_per_unit: "[512 // block_size, 1] | max"
 tests: |
-  {% set verb = instance.entry.operation.name | replace("_", "-") %}
+  {% set verb = operation | replace("_", "-") %}
   {% set result = "y" if verb == "conv-fwd" else "dx" %}
   {% set line = "%s --dtype %s" % (verb, types.source) %}
   {% for extra in (-1, 0, 1) %}

@@ -61,11 +61,13 @@ static void check_layer(bool is_gradient, kiln_dtype dtype, kiln_layout layout,
     void *buffers[] = {make_ones(&forward.x), make_ones(&forward.w), make_ones(&forward.y), NULL};
     CHECK_OK(kiln_device_allocate(&buffers[3], bytes + 1));
     if (is_gradient) {
-        const kiln_conv_bwd_data_buffers named = {sizeof named, buffers[2], buffers[1], buffers[0]};
+        const kiln_conv_bwd_data_buffers named = {sizeof named, buffers[2], buffers[1], buffers[0],
+                                                  NULL};
         CHECK_OK(kiln_conv_bwd_data_run(plan, &named, buffers[3], bytes, NULL));
         check_result(&forward.x, buffers[0], (double)filters);
     } else {
-        const kiln_conv_fwd_buffers named = {sizeof named, buffers[0], buffers[1], buffers[2]};
+        const kiln_conv_fwd_buffers named = {sizeof named, buffers[0], buffers[1], buffers[2],
+                                             NULL};
         CHECK_OK(kiln_conv_fwd_run(plan, &named, buffers[3], bytes, NULL));
         check_result(&forward.y, buffers[2], (double)(shape[1] * side * side * side));
     }

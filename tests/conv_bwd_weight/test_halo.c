@@ -134,7 +134,7 @@ static void run_at(const kiln_plan *plan, size_t offset, void *dw) {
     void *memory = NULL;
     CHECK_OK(kiln_device_allocate(&memory, (size_t)3 * BUFFER_BYTES + workspace_bytes));
     char *inputs = (char *)memory + BUFFER_BYTES + offset;
-    const kiln_conv_bwd_weight_buffers buffers = {sizeof buffers, inputs, inputs, memory};
+    const kiln_conv_bwd_weight_buffers buffers = {sizeof buffers, inputs, inputs, memory, NULL};
     CHECK_OK(kiln_device_fill(memory, 0, BUFFER_BYTES));
     CHECK_OK(kiln_device_copy(inputs, data, BUFFER_BYTES));
     CHECK_OK(kiln_conv_bwd_weight_run(plan, &buffers, (char *)memory + (size_t)3 * BUFFER_BYTES,

@@ -99,7 +99,7 @@ static void check_huge_dw(void) {
     CHECK_OK(kiln_device_copy(input, row, sizeof row));
     CHECK_OK(kiln_device_fill(dw, BENCH_POISON, SIDE * sizeof row));
     CHECK_OK(kiln_conv_bwd_weight_plan(&desc, NULL, &plan));
-    const kiln_conv_bwd_weight_buffers buffers = {sizeof buffers, input, input, dw};
+    const kiln_conv_bwd_weight_buffers buffers = {sizeof buffers, input, input, dw, NULL};
     CHECK_OK(kiln_conv_bwd_weight_run(plan, &buffers, NULL, 0, NULL));
     for (int filter = SIDE - 1; filter >= 0; filter -= SIDE / 8) {
         CHECK_OK(kiln_device_copy(row, (char *)dw + filter * sizeof row, sizeof row));
@@ -126,7 +126,7 @@ int main(void) {
     }
     void *device_x = make_input(0x3c, x);
     void *device_dy = make_input(0, dy);
-    kiln_conv_bwd_weight_buffers buffers = {sizeof buffers, x, dy, sums};
+    kiln_conv_bwd_weight_buffers buffers = {sizeof buffers, x, dy, sums, NULL};
     const kiln_conv_bwd_weight_desc one_sample = describe(1);
     CHECK_OK(kiln_reference_conv_bwd_weight(&one_sample, &buffers));
     for (int index = 0; index < WEIGHTS; index++) {

@@ -33,7 +33,7 @@ static example run_reference(int64_t groups, int64_t channels, int64_t filters, 
     made.dy = make_tensor(&made.desc.dy, (int64_t[]){BATCH, groups * filters, ROWS, COLUMNS}, init);
     free(make_tensor(&made.desc.dw, (int64_t[]){groups * filters, channels, 3, 2}, BENCH_ZEROS));
     made.dw = bench_allocate((size_t)bench_element_count(&made.desc.dw) * sizeof *made.dw);
-    const kiln_conv_bwd_weight_buffers buffers = {sizeof buffers, made.x, made.dy, made.dw};
+    const kiln_conv_bwd_weight_buffers buffers = {sizeof buffers, made.x, made.dy, made.dw, NULL};
     CHECK_OK(kiln_reference_conv_bwd_weight(&made.desc, &buffers));
     return made;
 }

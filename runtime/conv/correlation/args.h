@@ -12,6 +12,7 @@
 #define KILN_CONV_CORRELATION_ARGS_H
 
 #include "conv/args.h"
+#include "conv/fusion/args.h"
 
 enum { KILN_CORRELATION_SOURCE, KILN_CORRELATION_WEIGHTS, KILN_CORRELATION_TARGET };
 
@@ -47,6 +48,7 @@ typedef struct kiln_correlation_general_args {
     bool accumulates, is_transposed;
     kiln_correlation_shape shape;
     kiln_conv_axis layer_axes[KILN_CONV_AXES];
+    kiln_epilogue_args epilogue;
 } kiln_correlation_general_args;
 
 #endif

@@ -1,5 +1,6 @@
 /* Host logic of the general instances. */
 #include "conv/correlation/problem.h"
+#include "conv/fusion/epilogue.h"
 #include "core/arithmetic.h"
 #include "platform/platform.h"
 
@@ -11,6 +12,7 @@ static const double PRODUCTS_PER_CYCLE = 4;
 typedef struct general_state {
     kiln_correlation_general_args args;
     int64_t blocks;
+    kiln_epilogue epilogue;
 } general_state;
 
 static bool schedule_general(const kiln_request *request, kiln_schedule *schedule) {
@@ -34,7 +36,8 @@ static bool schedule_general(const kiln_request *request, kiln_schedule *schedul
         4 * KILN_LAUNCH_MICROSECONDS +
         kiln_memory_microseconds(device, problem->source_bytes + problem->target_bytes) +
         operations / (PRODUCTS_PER_CYCLE * units * device->clock_megahertz);
-    return true;
+    const kiln_epilogue_kind kind = {.takes_whole_input = true, .is_exact = true};
+    return kiln_schedule_epilogue(request, schedule, kind, &state->epilogue);
 }
 
 static kiln_status launch_general(const kiln_schedule *schedule, const kiln_call *call) {
@@ -43,6 +46,7 @@ static kiln_status launch_general(const kiln_schedule *schedule, const kiln_call
     args.source = call->buffers[KILN_CORRELATION_SOURCE];
     args.weights = call->buffers[KILN_CORRELATION_WEIGHTS];
     args.target = call->buffers[KILN_CORRELATION_TARGET];
+    args.epilogue = kiln_bind_epilogue(&state->epilogue, call);
     const kiln_grid grid = {.x = state->blocks};
     return kiln_platform_launch(&schedule->instance->kernels[0], grid, &args, call->stream);
 }

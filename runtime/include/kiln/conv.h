@@ -18,6 +18,7 @@
  * - `pads` are the zeros before x, and `pads_end` those after it.
  * - `accumulate` is 0 to overwrite the result, or 1 to add to it.
  * - `math` is a kiln_math.
+ * - `fusion` is optional; see kiln/fusion.h. A plan keeps no pointer into it.
  *
  * Buffers are device pointers, and the result may overlap neither input. A plan function's
  * `options` may be NULL. A run enqueues the work and returns: it allocates nothing, and can be
@@ -25,6 +26,7 @@
 #ifndef KILN_CONV_H
 #define KILN_CONV_H
 
+#include <kiln/fusion.h>
 #include <kiln/plan.h>
 #include <kiln/tensor.h>
 
@@ -46,12 +48,14 @@ typedef struct kiln_conv_fwd_desc {
     int64_t groups;
     int64_t accumulate;
     int64_t math;
+    const kiln_fusion *fusion;
 } kiln_conv_fwd_desc;
 
 typedef struct kiln_conv_fwd_buffers {
     size_t size;
     const void *x, *w;
     void *y;
+    const kiln_fusion_buffers *fusion;
 } kiln_conv_fwd_buffers;
 
 KILN_API const kiln_operation *kiln_conv_fwd_operation(void);
@@ -74,12 +78,14 @@ typedef struct kiln_conv_bwd_data_desc {
     int64_t groups;
     int64_t accumulate;
     int64_t math;
+    const kiln_fusion *fusion;
 } kiln_conv_bwd_data_desc;
 
 typedef struct kiln_conv_bwd_data_buffers {
     size_t size;
     const void *dy, *w;
     void *dx;
+    const kiln_fusion_buffers *fusion;
 } kiln_conv_bwd_data_buffers;
 
 KILN_API const kiln_operation *kiln_conv_bwd_data_operation(void);
@@ -102,12 +108,14 @@ typedef struct kiln_conv_bwd_weight_desc {
     int64_t groups;
     int64_t accumulate;
     int64_t math;
+    const kiln_fusion *fusion;
 } kiln_conv_bwd_weight_desc;
 
 typedef struct kiln_conv_bwd_weight_buffers {
     size_t size;
     const void *x, *dy;
     void *dw;
+    const kiln_fusion_buffers *fusion;
 } kiln_conv_bwd_weight_buffers;
 
 KILN_API const kiln_operation *kiln_conv_bwd_weight_operation(void);

@@ -5,7 +5,7 @@
 #include <kiln/reference/base.h>
 
 /* The result points to kiln_reference_value; with `accumulate`, their values are what is added to.
- * These fail only for lack of memory. */
+ * They leave out `fusion`, which is for fusion.h, and fail only for lack of memory. */
 
 KILN_API kiln_status kiln_reference_conv_fwd(const kiln_conv_fwd_desc *desc,
                                              const kiln_conv_fwd_buffers *buffers);
