@@ -1,7 +1,9 @@
 """The two CSV formats: kiln-bench's, which is read, and the peers', which is also written."""
 
 import csv
+import io
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,20 +75,25 @@ def read_peers(path: Path) -> list[PeersRow]:
 
 
 def _rows(path: Path, columns: list[str]) -> Iterator[tuple[str, dict[str, str]]]:
-    """Yields each row with its place, FILE:LINE."""
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        reader = csv.DictReader(file)
-        try:
-            missing = [column for column in columns if column not in (reader.fieldnames or [])]
-            if missing:
-                raise PeersError(f"{path}:1: missing the column(s) {', '.join(missing)}")
-            for row in reader:
-                place = f"{path}:{reader.line_num}"
-                if None in row or None in row.values():
-                    raise PeersError(f"{place}: expected one cell for each column of the header")
-                yield place, row
-        except (UnicodeDecodeError, csv.Error) as error:
-            raise PeersError(f"{path}: not a CSV file ({error})") from error
+    """Yields each row with its place, FILE:LINE. Empty rows and titles are passed over."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        found = re.search(r"^.*\bproblem\b.*[,;\t].*$", text, re.IGNORECASE | re.MULTILINE)
+        start = found.start() if found else 0
+        titles = text.count("\n", 0, start)
+        separator = max(",;\t", key=(found[0] if found else "").count)
+        reader = csv.reader(io.StringIO(text[start:]), delimiter=separator, skipinitialspace=True)
+        header = [cell.strip().lower() for cell in next(reader, [])]
+        if missing := [column for column in columns if column not in header]:
+            raise PeersError(f"{path}:{titles + 1}: missing the column(s) {', '.join(missing)}")
+        for written in reader:
+            cells, place = [cell.strip() for cell in written], f"{path}:{titles + reader.line_num}"
+            if any(cells) and len(cells) != len(header):
+                raise PeersError(f"{place}: expected one cell for each column of the header")
+            if any(cells):
+                yield place, dict(zip(header, cells, strict=True))
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise PeersError(f"{path}: not a CSV file ({error})") from error
 
 
 def _problem(row: dict[str, str]) -> str:

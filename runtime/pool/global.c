@@ -1,6 +1,5 @@
 /* Host logic of the template for whole planes of channels-last x. */
 #include "core/arithmetic.h"
-#include "platform/hopper_host.h"
 #include "pool/problem.h"
 
 /* A thread adds up its cells in plain order; longer sums are left to teams, which can be split. */
@@ -41,7 +40,6 @@ static bool schedule_global(const kiln_request *request, kiln_schedule *schedule
         .cache_bytes = loads * tuning->vector * (double)kiln_dtype_size(request->problem->types[0]),
         .trips = (double)trips,
     };
-    state->starts_early = kiln_platform_starts_early(request->device);
     schedule->microseconds = kiln_pool_microseconds(request, kernel, demand);
     return true;
 }
@@ -60,8 +58,8 @@ static kiln_status launch_global(const kiln_schedule *schedule, const kiln_call 
         .is_y_wide = state->args.common.is_y_wide,
     };
     const kiln_grid grid = {.x = state->blocks, .y = axes[KILN_POOL_BATCH].length};
-    return kiln_pool_launch_kernel(schedule->instance->kernels, grid, &args, state->starts_early,
-                                   call->stream);
+    return kiln_platform_launch_early(schedule->instance->kernels, grid, KILN_NO_CLUSTER, &args,
+                                      call->stream);
 }
 
 const kiln_algorithm kiln_pool_fwd_global = {.schedule = schedule_global, .launch = launch_global};

@@ -1,7 +1,6 @@
 #include "pool/lean.h"
 
 #include "core/arithmetic.h"
-#include "platform/hopper_host.h"
 #include "pool/bwd_args.h"
 
 bool kiln_pool_find_bwd_kernel(const kiln_request *request, const kiln_schedule *schedule,
@@ -78,7 +77,6 @@ bool kiln_pool_schedule_lean(const kiln_request *request, kiln_schedule *schedul
         return kiln_refuse(request, "%.0f items are too many for a grid", items);
     }
     state->blocks = kiln_ceil_div((int64_t)items, state->kernel->threads);
-    state->starts_early = kiln_platform_starts_early(request->device);
 
     kiln_pool_lean_args *args = &state->args;
     const bool is_inner = kiln_pool_is_channels_last(axes);
@@ -112,5 +110,5 @@ kiln_status kiln_pool_launch_lean(const kiln_schedule *schedule, const kiln_call
     kiln_pool_lean_args args = state->args;
     kiln_pool_set_buffers(&args.common, call);
     const kiln_grid grid = {.x = state->blocks};
-    return kiln_pool_launch_kernel(state->kernel, grid, &args, state->starts_early, call->stream);
+    return kiln_platform_launch_early(state->kernel, grid, KILN_NO_CLUSTER, &args, call->stream);
 }

@@ -8,7 +8,6 @@ typedef struct kiln_pool_lean_state {
     kiln_pool_lean_args args;
     const kiln_kernel *kernel;
     int64_t blocks;
-    bool starts_early;
 } kiln_pool_lean_state;
 
 /* How a template divides a problem among threads. */

@@ -2,7 +2,6 @@
 
 #include "core/arithmetic.h"
 #include "core/costs.h"
-#include "platform/hopper_host.h"
 #include "platform/platform.h"
 
 #include <inttypes.h>
@@ -148,14 +147,6 @@ void kiln_pool_set_buffers(kiln_pool_common *common, const kiln_call *call) {
     }
 }
 
-kiln_status kiln_pool_launch_kernel(const kiln_kernel *kernel, kiln_grid grid, const void *args,
-                                    bool starts_early, kiln_stream stream) {
-    if (starts_early) {
-        return kiln_platform_launch_early(kernel, grid, (kiln_grid){.x = 1}, args, stream);
-    }
-    return kiln_platform_launch(kernel, grid, args, stream);
-}
-
 kiln_status kiln_pool_launch(const kiln_schedule *schedule, const kiln_call *call, int kernel,
                              int64_t shares) {
     const kiln_pool_state *state = KILN_STATE(const kiln_pool_state, schedule);
@@ -178,7 +169,10 @@ kiln_status kiln_pool_launch(const kiln_schedule *schedule, const kiln_call *cal
     const kiln_kernel *launched = &schedule->instance->kernels[kernel];
     const kiln_grid grid = {.x = state->blocks, .y = shares};
     const void *args = state->is_narrow ? (const void *)&narrow : &wide;
-    return kiln_pool_launch_kernel(launched, grid, args, state->starts_early, call->stream);
+    if (state->starts_early) {
+        return kiln_platform_launch_early(launched, grid, KILN_NO_CLUSTER, args, call->stream);
+    }
+    return kiln_platform_launch(launched, grid, args, call->stream);
 }
 
 double kiln_pool_tap_instructions(const kiln_pool_problem *problem, int vector, int kernel) {
@@ -190,7 +184,7 @@ double kiln_pool_tap_instructions(const kiln_pool_problem *problem, int vector, 
 }
 
 /* What a unit issues, in threads' instructions, and takes from the cache, in bytes, each cycle. */
-KILN_COEFFICIENT(ISSUE_RATE, 128);
+KILN_COEFFICIENT(ISSUE_RATE, 128, {"gfx9", 64}); /* AMD's is published, not measured */
 KILN_COEFFICIENT(CACHE_RATE, 512);
 
 /* A thread's trip to memory on a busy device; and what counts of it, and of an instruction, while

@@ -19,8 +19,8 @@ typedef struct kiln_pool_state {
     kiln_pool_args args;
     int kernel; /* plain or full */
     int64_t blocks;
-    bool is_narrow; /* whether the kernels take kiln_pool_narrow_args */
-    bool starts_early;
+    bool is_narrow;    /* whether the kernels take kiln_pool_narrow_args */
+    bool starts_early; /* whether the kernel awaits the previous one itself */
 } kiln_pool_state;
 
 /* Completes a problem that has its operation and direction. A backward one comes as the forward
@@ -96,10 +96,6 @@ bool kiln_pool_takes_channel_vectors(const kiln_request *request, kiln_schedule 
 void kiln_pool_number_items(kiln_pool_args *args, const int64_t places[KILN_POOL_AXES]);
 
 void kiln_pool_set_buffers(kiln_pool_common *common, const kiln_call *call);
-
-/* A kernel that starts early overlaps the end of the stream's previous one. */
-kiln_status kiln_pool_launch_kernel(const kiln_kernel *kernel, kiln_grid grid, const void *args,
-                                    bool starts_early, kiln_stream stream);
 
 /* Launches one of the instance's kernels with the state's arguments and the call's pointers. */
 kiln_status kiln_pool_launch(const kiln_schedule *schedule, const kiln_call *call, int kernel,

@@ -1,6 +1,5 @@
 /* Host logic of the slide template, whose threads each take a strip of windows. */
 #include "core/arithmetic.h"
-#include "platform/hopper_host.h"
 #include "platform/platform.h"
 #include "pool/problem.h"
 
@@ -176,7 +175,7 @@ static bool schedule_slide(const kiln_request *request, kiln_schedule *schedule)
     if (state->blocks > KILN_MAX_GRID_X || args->items > INT32_MAX) {
         return kiln_refuse(request, "%" PRId64 " threads are too many for a grid", args->items);
     }
-    state->starts_early = kiln_platform_starts_early(request->device);
+    state->starts_early = true;
     return true;
 }
 

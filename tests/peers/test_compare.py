@@ -1,6 +1,7 @@
 """The `compare` command, from CSV files to figures and exit status."""
 
 import io
+import re
 import tempfile
 import unittest
 from contextlib import redirect_stderr, redirect_stdout
@@ -48,6 +49,13 @@ class CompareTest(unittest.TestCase):
         self.assertIn("Speed-up, geometric mean: 2.00", output)
         self.assertIn("Worst line: 0.50 (3,4)", output)
         self.assertIn("Time over floor, geometric mean: 4.00", output)
+
+    def test_files_as_a_spreadsheet_saves_them(self) -> None:
+        header, rows = PEERS.split("\n", 1)
+        semicolons = re.sub(
+            r",(?!\d\")", ";", f"\ufeffMy run\n\n{header.upper()}\n,,,,,\n \n{rows}"
+        )
+        self.assertEqual(run(KILN, semicolons), run(KILN, PEERS))
 
     def test_each_suite_has_its_own_mean(self) -> None:
         _, output, _ = run(KILN, PEERS.replace("first", "second", 1), "--markdown")
