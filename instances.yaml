@@ -546,6 +546,21 @@ functions:
   affine: {inputs: [a, scale, shift], outputs: {out: a*scale + shift}}
   affine_relu: {inputs: [a, scale, shift], outputs: {out: "max(a*scale + shift, 0)"}}
 
+  # After a data gradient: ReLU's mask, and with --channel-sum the sums that the gradient of the
+  # batchnorm before it needs. `input` is that batchnorm's, and `center` its mean.
+  mask_sums: # where its result was not stored
+    inputs: [a, input, scale, shift, center]
+    outputs:
+      out: relu.backward(a, input*scale + shift)
+      total: out
+      moment: out*(input - center)
+  add_mask_sums: # at the end of a residual block
+    inputs: [a, residual, output, input, center]
+    outputs:
+      out: relu.backward(a + residual, output)
+      total: out
+      moment: out*(input - center)
+
 elementwise:
   # `all` is one instance for each count of inputs and outputs, which chooses its function at run
   # time. So a new function runs without a new instance, and gets the tuned ones if it is named.
