@@ -19,20 +19,25 @@ function(kiln_add_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}")
 endfunction()
 
-# Without PyTorch these are skipped. With a Python that was named for them, they fail instead.
-set(KILN_TORCH_PYTHON "" CACHE FILEPATH "A Python with PyTorch, for the tests of examples/pytorch")
-function(kiln_add_pytorch_test name file)
+# The PyTorch tests run on the wheel, which pytorch.install makes from this build's library. Without
+# PyTorch they are skipped. With a Python that was named for them, they fail instead.
+set(KILN_TORCH_PYTHON "" CACHE FILEPATH "A Python with PyTorch and scikit-build-core")
+set(wheel_folder "${PROJECT_BINARY_DIR}/wheel")
+function(kiln_add_pytorch_test name)
   if(KILN_TORCH_PYTHON)
-    kiln_add_test(${name} "${KILN_TORCH_PYTHON}" -m unittest "${file}")
+    kiln_add_test(${name} "${KILN_TORCH_PYTHON}" ${ARGN})
     set_property(TEST ${name} PROPERTY SKIP_RETURN_CODE)
   else()
-    kiln_add_test(${name} "${Python3_EXECUTABLE}" -m unittest "${file}")
+    kiln_add_test(${name} "${Python3_EXECUTABLE}" ${ARGN})
   endif()
   set_property(TEST ${name} PROPERTY LABELS python)
   set_property(TEST ${name} PROPERTY ENVIRONMENT_MODIFICATION
-    "KILN_LIBRARY=set:$<TARGET_FILE:kiln_shared>"
+    "PYTHONPATH=path_list_prepend:${wheel_folder}/site"
     "PYTHONPATH=path_list_prepend:${PROJECT_SOURCE_DIR}/examples/pytorch")
 endfunction()
+
+kiln_add_pytorch_test(pytorch.install tests/support/install_wheel.py ${KILN_PLATFORM} "${wheel_folder}")
+set_tests_properties(pytorch.install PROPERTIES FIXTURES_SETUP wheel)
 
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */test_*.c */test_*.py)
 foreach(test IN LISTS tests)
@@ -49,7 +54,8 @@ foreach(test IN LISTS tests)
     set_target_properties(test.${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
     kiln_add_test(${name} test.${name})
   elseif(folder STREQUAL pytorch)
-    kiln_add_pytorch_test(${name} "tests/${test}")
+    kiln_add_pytorch_test(${name} -m unittest "tests/${test}")
+    set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED wheel)
   else()
     kiln_add_test(${name} "${Python3_EXECUTABLE}" -m unittest "tests/${test}")
     set_tests_properties(${name} PROPERTIES LABELS python)

@@ -13,7 +13,6 @@ from typing import Any
 
 import kiln_torch
 import torch
-from kiln_torch import batchnorm, convolution, pooling
 from networks import Batch
 from steps import Step, autocast, backpropagate
 from torch import Tensor, nn
@@ -21,6 +20,14 @@ from torch import Tensor, nn
 # Errors below this are f32's rounding, and their ratios mean nothing.
 _NEGLIGIBLE = 1e-5
 _TRAINING_STEPS = 20
+
+# What each kind of layer calls in a step. PyTorch's gradient of a global average is a division.
+_CALLS: dict[tuple[type[nn.Module], ...], tuple[str, ...]] = {
+    (nn.BatchNorm2d, nn.BatchNorm3d): ("batchnorm_fwd_run", "batchnorm_bwd_run"),
+    (nn.MaxPool2d, nn.MaxPool3d, nn.AvgPool2d, nn.AvgPool3d): ("pool_fwd_run", "pool_bwd_run"),
+    (nn.AdaptiveAvgPool2d, nn.AdaptiveAvgPool3d): ("pool_fwd_run",),
+    (nn.Conv2d, nn.Conv3d): ("conv_bwd_weight_run",),
+}
 
 
 @dataclass(frozen=True)
@@ -30,15 +37,11 @@ class Verdict:
 
 
 def check_calls(stock: nn.Module, kiln: nn.Module, batch: Batch) -> Verdict:
-    """A step calls Kiln for every batchnorm, pooling and convolution of the stock network."""
+    """A step calls Kiln for every batchnorm, pooling and weight gradient of the stock network."""
     expected: Counter[str] = Counter()
     for layer in stock.modules():
-        if isinstance(layer, batchnorm.LAYERS):
-            expected.update(("batchnorm_fwd_run", "batchnorm_bwd_run"))
-        elif isinstance(layer, pooling.LAYERS):
-            expected.update(("pool_fwd_run", "pool_bwd_run"))
-        elif isinstance(layer, convolution.LAYERS):
-            expected.update(("conv_bwd_weight_run",))
+        for kinds, calls in _CALLS.items():
+            expected.update(calls if isinstance(layer, kinds) else ())
     before = kiln_torch.runs.copy()
     backpropagate(copy.deepcopy(kiln), batch)
     made = kiln_torch.runs - before
@@ -104,38 +107,34 @@ def check_layers(stock: nn.Module, kiln: nn.Module, batch: Batch) -> Verdict:
     errors = _Errors()
     for name, x in _layer_inputs(copy.deepcopy(kiln), batch).items():
         ours, theirs = kiln.get_submodule(name), stock.get_submodule(name)
-        relu = getattr(ours, "relu", False)
         with _without_search():
-            dy = _random_dy(copy.deepcopy(theirs).double()(x.double()).detach(), relu)
-            exact = _results(copy.deepcopy(theirs).double(), x.double(), dy, relu)
-        sides = [_results(copy.deepcopy(ours), x, dy), _results(copy.deepcopy(theirs), x, dy, relu)]
+            y = copy.deepcopy(theirs).double()(x.double())
+            dy = torch.randn_like(y, dtype=torch.bfloat16)  # exact in every type
+            exact = _results(copy.deepcopy(theirs).double(), x.double(), dy)
+        sides = [_results(copy.deepcopy(layer), x, dy) for layer in (ours, theirs)]
         for result in exact:
             errors.add(f"{name} {result}", *(side[result] for side in (*sides, exact)))
     return errors.verdict(most_ratio=1.5, most_error=0.01)
 
 
 def _layer_inputs(kiln: nn.Module, batch: Batch) -> dict[str, Tensor]:
-    kinds = (kiln_torch.BatchNorm, kiln_torch.Convolution, kiln_torch.Pool)
+    kinds = tuple(kind for kinds in _CALLS for kind in kinds)
     names = {layer: name for name, layer in kiln.named_modules() if isinstance(layer, kinds)}
     inputs: dict[str, Tensor] = {}
     for layer in names:
-        layer.register_forward_pre_hook(lambda layer, x: inputs.update({names[layer]: x[0]}))
+        layer.register_forward_pre_hook(
+            lambda layer, x: inputs.update({names[layer]: x[0].clone()})
+        )
     with torch.no_grad(), autocast(batch.images):
         kiln(batch.images)
     return inputs
 
 
-def _random_dy(y: Tensor, relu: bool) -> Tensor:
-    """Exact in bf16, and 0 where y is so near a ReLU's corner that either slope is right."""
-    dy = torch.randn_like(y, dtype=torch.bfloat16)
-    return dy.masked_fill(y.abs() < 1e-4, 0) if relu else dy
-
-
-def _results(layer: nn.Module, x: Tensor, dy: Tensor, relu: bool = False) -> dict[str, Tensor]:
+def _results(layer: nn.Module, x: Tensor, dy: Tensor) -> dict[str, Tensor]:
     """The output, the running statistics and every gradient."""
     x = x.detach().requires_grad_()
     with autocast(x):
-        y = layer(x).relu() if relu else layer(x)
+        y = layer(x)
     inputs = {"x": x, **dict(layer.named_parameters())}
     gradients = torch.autograd.grad(y, list(inputs.values()), torch.empty_like(y).copy_(dy))
     results = {f"d{name}": gradient for name, gradient in zip(inputs, gradients, strict=True)}

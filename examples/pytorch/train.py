@@ -36,7 +36,7 @@ def _arguments() -> argparse.Namespace:
 def _run(
     parts: list[str], stock: nn.Module, batches: list[Batch]
 ) -> Iterator[tuple[str, checks.Verdict]]:
-    kiln = kiln_torch.convert(stock)
+    kiln = kiln_torch.convert(copy.deepcopy(stock))
     batch = batches[0]
     yield "calls", checks.check_calls(stock, kiln, batch)
     if "accuracy" in parts:

@@ -1,6 +1,7 @@
 """Two processes with unequal shares of a batch get what one process gets from all of it."""
 
 import os
+import pickle
 import tempfile
 import unittest
 from dataclasses import dataclass
@@ -61,6 +62,35 @@ def results(layer, x, dy, relu=False):
     return {"y": y.detach(), "dx": dx, "dscale": dscale, "dbias": dbias, **running}
 
 
+class ActivatedNorm(nn.BatchNorm2d):
+    def forward(self, x):
+        return torch.tanh(super().forward(x))
+
+
+def make_network():
+    torch.manual_seed(0)
+    layers = nn.Conv2d(CHANNELS, 3, 1), ActivatedNorm(3), nn.InstanceNorm2d(3), nn.AvgPool2d(2)
+    return nn.Sequential(*layers).to(DEVICE)
+
+
+def network_input():
+    return torch.arange(5 * CHANNELS * 6.0, device=DEVICE).square().sin().view(5, CHANNELS, 2, 3)
+
+
+def gradients(network, x):
+    network(x).square().sum().backward()
+    return [parameter.grad for parameter in network.parameters()]
+
+
+def train_network(x, group):
+    """The gradients under DistributedDataParallel of a converted network's pickled copy."""
+    network = pickle.loads(pickle.dumps(kiln_torch.convert(make_network(), group)))
+    before = kiln_torch.runs["batchnorm_bwd_run"]
+    found = gradients(nn.parallel.DistributedDataParallel(network), x)
+    assert kiln_torch.runs["batchnorm_bwd_run"] == before + (2 if group is None else 3)
+    return found
+
+
 def run_shares(rank, folder):
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     distributed.init_process_group(
@@ -70,22 +100,38 @@ def run_shares(rank, folder):
     for case in CASES:
         layer = kiln_torch.BatchNorm(case.layer(), relu=case.relu, group=distributed.group.WORLD)
         shares.append(results(layer, *(whole.split(case.shares)[rank] for whole in case.data())))
-    torch.save(shares, folder / f"{rank}.pt")
+    x = network_input()
+    networks = [
+        train_network(x.split((4, 1))[rank], group) for group in (None, distributed.group.WORLD)
+    ]
+    torch.save((shares, networks), folder / f"{rank}.pt")
     distributed.destroy_process_group()
 
 
 class TwoProcesses(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        with tempfile.TemporaryDirectory() as folder:
+            torch.multiprocessing.spawn(run_shares, (Path(folder),), nprocs=2)
+            saved = [torch.load(Path(folder, f"{rank}.pt")) for rank in range(2)]
+        cls.shares, cls.networks = zip(*saved, strict=True)
+
     def assert_same(self, actual, expected, tolerance):
         for name, value in expected.items():
             with self.subTest(name):
                 most = tolerance * value.abs().max().item()
                 assert_close(actual[name].double(), value.double(), rtol=0, atol=most)
 
+    def test_converted_networks(self):
+        """DistributedDataParallel takes the mean of the processes' gradients."""
+        apart = [gradients(make_network(), share) for share in network_input().split((4, 1))]
+        local = [(first + second) / 2 for first, second in zip(*apart, strict=True)]
+        whole = [gradient / 2 for gradient in gradients(make_network(), network_input())]
+        for found in self.networks:
+            assert_close(found, [local, whole], rtol=1e-4, atol=1e-4)
+
     def test_shares_make_up_the_whole(self):
-        with tempfile.TemporaryDirectory() as folder:
-            torch.multiprocessing.spawn(run_shares, (Path(folder),), nprocs=2)
-            shares = [torch.load(Path(folder, f"{rank}.pt")) for rank in range(2)]
-        for case, first, second in zip(CASES, *shares, strict=True):
+        for case, first, second in zip(CASES, *self.shares, strict=True):
             with self.subTest(case):
                 joined = {name: torch.cat([first[name], second[name]]) for name in ("y", "dx")}
                 joined |= {name: first[name] + second[name] for name in ("dscale", "dbias")}

@@ -1,0 +1,149 @@
+"""Kiln's own operators, torch.ops.kiln: the fused ones that PyTorch has no name for.
+
+The native module defines and runs them. Here are their shapes, for tracing, and their derivatives.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from . import native  # noqa: F401  It defines the operators.
+
+_kiln = torch.ops.kiln
+_library = torch.library.Library("kiln", "FRAGMENT")
+
+
+class KilnError(RuntimeError):
+    """The library refused a call, and the message is its reason."""
+
+
+def _call(operator: Any, *arguments: object) -> Any:
+    try:
+        return operator(*arguments)
+    except RuntimeError as error:
+        if str(error).startswith("Kiln: "):
+            raise KilnError(str(error)) from None
+        raise
+
+
+def add_relu(a: Tensor, b: Tensor) -> Tensor:
+    """max(a + b, 0), in one pass over memory."""
+    return _call(_kiln.add_relu, *torch.broadcast_tensors(a, b))
+
+
+def batch_norm(
+    input: Tensor,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    training: bool = False,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+    *,
+    relu: bool = False,
+    group: str | None = None,
+) -> Tensor:
+    """torch.nn.functional.batch_norm, with a ReLU after it or across the group of that name."""
+    tensors = input, weight, bias, running_mean, running_var
+    if training:
+        return _call(_kiln.batch_norm, *tensors, momentum, eps, relu, group)[0]
+    return _call(_kiln.batch_norm_inference, *tensors, eps, relu)
+
+
+def _per_channel(x: Tensor, like: Tensor | None = None) -> Tensor:
+    dtype = torch.promote_types(x.dtype, torch.float32) if like is None else like.dtype
+    return x.new_empty(x.shape[1], dtype=dtype)
+
+
+def _through_relu(dy: Tensor, y: Tensor) -> Tensor:
+    return torch.ops.aten.threshold_backward(dy, y, 0)
+
+
+def _only_wanted(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+    """The first inputs' gradients, and None for the others."""
+    return tuple(
+        gradients[index] if is_wanted else None
+        for index, is_wanted in enumerate(ctx.needs_input_grad)
+    )
+
+
+@torch.library.register_fake("kiln::add_relu")
+def _add_relu_shape(a: Tensor, b: Tensor) -> Tensor:
+    return torch.empty_like(a, dtype=torch.promote_types(a.dtype, b.dtype))
+
+
+def _add_relu_backward(ctx: Any, dout: Tensor) -> tuple[Tensor, Tensor]:
+    gradient = _through_relu(dout, *ctx.saved_tensors)
+    return gradient, gradient
+
+
+torch.library.register_autograd(
+    "kiln::add_relu",
+    _add_relu_backward,
+    setup_context=lambda ctx, inputs, output: ctx.save_for_backward(output),
+)
+
+
+@torch.library.register_fake("kiln::batch_norm")
+def _batch_norm_shapes(x: Tensor, *_: object) -> tuple[Tensor, Tensor, Tensor]:
+    return torch.empty_like(x), _per_channel(x), _per_channel(x)
+
+
+@torch.library.register_fake("kiln::batch_norm_backward")
+def _batch_norm_backward_shapes(
+    dy: Tensor, x: Tensor, scale: Tensor | None, *_: object
+) -> tuple[Tensor, Tensor, Tensor]:
+    return torch.empty_like(x), _per_channel(x, scale), _per_channel(x, scale)
+
+
+class _Training(torch.autograd.Function):
+    """register_autograd does not take an operator that updates its arguments."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, scale: Tensor, bias: Tensor, *rest: Any) -> tuple[Tensor, ...]:
+        with torch._C._AutoDispatchBelowAutograd():
+            y, mean, inv_std = _kiln.batch_norm(x, scale, bias, *rest)
+        *_, ctx.relu, ctx.group = rest
+        # y is not saved: the backward pass works out from x where the ReLU let it through.
+        ctx.save_for_backward(x, scale, bias if ctx.relu else None, mean, inv_std)
+        ctx.mark_non_differentiable(mean, inv_std)
+        ctx.set_materialize_grads(False)
+        return y, mean, inv_std
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, dy: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
+        saved = ctx.saved_tensors
+        dy = torch.zeros_like(saved[0]) if dy is None else dy
+        return _only_wanted(ctx, *_call(_kiln.batch_norm_backward, dy, *saved, ctx.relu, ctx.group))
+
+
+_library.impl("batch_norm", _Training.apply, "Autograd")
+
+
+@torch.library.register_fake("kiln::batch_norm_inference")
+def _inference_shape(x: Tensor, *_: object) -> Tensor:
+    return torch.empty_like(x)
+
+
+def _save_inference(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    x, scale, _, running_mean, running_var, ctx.epsilon, relu = inputs
+    ctx.save_for_backward(x, scale, running_mean, running_var, output if relu else None)
+
+
+def _inference_backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+    """For fine-tuning with frozen statistics. Kiln has no such operation; this is PyTorch's."""
+    x, scale, mean, variance, y = ctx.saved_tensors
+    dy = (dy if y is None else _through_relu(dy, y)).movedim(1, -1).to(mean.dtype)
+    inv_std = torch.rsqrt(variance + ctx.epsilon)
+    dx = dy * (inv_std if scale is None else scale * inv_std)
+    dscale = (dy * (x.movedim(1, -1) - mean)).sum_to_size(mean.shape) * inv_std
+    return _only_wanted(ctx, dx.movedim(-1, 1), dscale, dy.sum_to_size(mean.shape))
+
+
+torch.library.register_autograd(
+    "kiln::batch_norm_inference", _inference_backward, setup_context=_save_inference
+)

@@ -1,0 +1,81 @@
+"""What ran where, and why."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from . import native
+
+
+class Row(NamedTuple):
+    operation: str
+    place: str  # "Kiln" or "PyTorch"
+    calls: int
+    reason: str  # on Kiln, the instance that ran
+    example: str  # the first call's input
+
+
+class Report(list[Row]):
+    """Rows that print as a table."""
+
+    def __repr__(self) -> str:
+        if not self:
+            return "No converted network has run a convolution, a norm or a pooling."
+        header = ("operation", "ran on", "calls", "instance or reason", "first input")
+        lines = [header, *(tuple(map(str, row)) for row in self)]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+_rows: dict[tuple[str, str, str], Row] = {}
+_runs: Counter[str] = Counter()
+
+
+def _collect() -> None:
+    for operation, place, reason, calls, example in native.take_calls():
+        row = _rows.get((operation, place, reason), Row(operation, place, 0, reason, example))
+        _rows[operation, place, reason] = row._replace(calls=row.calls + calls)
+        if place == "Kiln":
+            _runs[f"{operation}_run"] += calls
+
+
+def report(*, reset: bool = False) -> Report:
+    """Every call that converted networks have offered to Kiln. `reset` then starts a new count."""
+    _collect()
+    rows = Report(sorted(_rows.values(), key=lambda row: (row.operation, row.place, -row.calls)))
+    if reset:
+        _rows.clear()
+    return rows
+
+
+class _Runs(Mapping[str, int]):
+    """A Counter of the library's runs, as in "pool_fwd_run", that is always up to date."""
+
+    @property
+    def _counter(self) -> Counter[str]:
+        _collect()
+        return _runs
+
+    def __getitem__(self, name: str) -> int:
+        return self._counter[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._counter
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._counter.copy())
+
+    def __len__(self) -> int:
+        return len(self._counter)
+
+    def __sub__(self, earlier: Counter[str]) -> Counter[str]:
+        return self._counter - earlier
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._counter, name)
+
+    def __repr__(self) -> str:
+        return repr(self._counter)
+
+
+runs = _Runs()

@@ -1,0 +1,88 @@
+/* Registers plain functions with PyTorch's dispatcher.
+ *
+ * PyTorch's own operators are served at the key BackendSelect. That is below autograd, autocast and
+ * every transform, which therefore stay PyTorch's, and just above its kernels, which take whatever
+ * is declined. Everything is boxed, because the dispatcher's templates compile slowly. */
+#pragma once
+
+#include "call.hpp"
+
+#include <ATen/core/ivalue.h>
+#include <torch/library.h>
+
+namespace kiln {
+
+/* An operator's results in order. None at all: PyTorch must run it. */
+using Results = c10::SmallVector<Tensor, 4>;
+
+using Arguments = c10::ArrayRef<c10::IValue>;
+using Lengths = at::DimVector;
+using Mask = std::array<bool, 3>; /* which gradients are wanted */
+
+/* Leaves a call to PyTorch, and gives the report the reason. */
+Results decline(const char *operation, const char *reason, const Tensor &input);
+
+constexpr const char *may_be_invalid = "PyTorch may not accept these arguments";
+
+/* `tensor` if it has the strides of `model`, or else a copy that has. */
+Tensor laid_out_like(const Tensor &tensor, const Tensor &model);
+
+/* Drops the gradients that are not wanted. */
+Results only(Mask wanted, Results gradients);
+
+/* The type of all the defined `parameters`, or x's if there is none. Nothing if they differ. */
+std::optional<at::ScalarType> shared_type(std::initializer_list<Tensor> parameters,
+                                          const Tensor &x);
+
+/* Spreads one value over all the axes, or copies one for each. False if there is another number of
+ * them, or one is below `least`. */
+bool for_each_axis(const Lengths &values, int64_t axes, int64_t least, int64_t *spread);
+
+/* None is an undefined Tensor, or empty Lengths. Arguments of no interest stay IValues. */
+template <class Type> Type unbox(const c10::IValue &value) {
+    if constexpr (std::is_same_v<Type, Tensor>) {
+        return value.isNone() ? Tensor() : value.toTensor();
+    } else if constexpr (std::is_same_v<Type, Lengths>) {
+        return value.isNone() ? Lengths() : value.toDimVector();
+    } else if constexpr (std::is_same_v<Type, Mask>) {
+        Mask mask = {};
+        std::ranges::transform(value.toListRef(), mask.begin(), &c10::IValue::toBool);
+        return mask;
+    } else {
+        return value.to<Type>();
+    }
+}
+
+using Function = std::function<Results(Arguments)>;
+
+template <class... Parameters> Function boxed(Results (*function)(Parameters...)) {
+    return [function](Arguments arguments) {
+        TORCH_CHECK(arguments.size() == sizeof...(Parameters), "Kiln: an operator has changed");
+        return [&]<size_t... index>(std::index_sequence<index...>) {
+            return function(unbox<std::decay_t<Parameters>>(arguments[index])...);
+        }(std::index_sequence_for<Parameters...>());
+    };
+}
+
+/* Offers `function` a converted network's calls of aten::NAME, if all their tensors are ordinary
+ * ones on Kiln's device. The report lists the other calls under `operation`, unless that is null.
+ */
+void serve(const char *name, const char *operation, Function function);
+
+/* Defines an operator in the namespace kiln. */
+void define(const char *schema, Function function);
+
+namespace batchnorm {
+void register_operators();
+}
+namespace convolution {
+void register_operators();
+}
+namespace elementwise {
+void register_operators();
+}
+namespace pooling {
+void register_operators();
+}
+
+} // namespace kiln
