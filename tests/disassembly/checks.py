@@ -41,8 +41,15 @@ def _in_matrix_loop(
     return apply
 
 
-def _streaming_loads(kernel: Kernel) -> float | None:
-    return None if kernel.matrix_loop else kernel.loads_in_flight()
+def _most_loads(kernel: Kernel) -> float | None:
+    counts = kernel.loads_in_flight([kernel.instructions, *kernel.loops])
+    return max(counts) if counts and not kernel.matrix_loop else None
+
+
+def _fewest_loads(kernel: Kernel) -> float | None:
+    """That loop may only finish a tail, which the listing does not tell."""
+    counts = kernel.loads_in_flight(kernel.loops)
+    return min(counts) if counts and not kernel.matrix_loop else None
 
 
 def _dpp_moves(kernel: Kernel) -> float | None:
@@ -67,6 +74,7 @@ GOALS = (
         lambda kernel: max(kernel.launch.blocks_per_unit - kernel.blocks_in_lds(), 0),
         0,
     ),
-    Goal("16-byte loads in flight in a streaming loop", _streaming_loads, 4, is_upper_bound=False),
+    Goal("16-byte loads in flight where there are most", _most_loads, 4, is_upper_bound=False),
+    Goal("16-byte loads in flight in the loop with fewest", _fewest_loads, 4, is_upper_bound=False),
     Goal("exchanges between lanes by DPP", _dpp_moves, 1, is_upper_bound=False),
 )

@@ -85,10 +85,10 @@ class Kernel:
             full_waits=sum(map(_is_full_wait, loop)),
         )
 
-    def loads_in_flight(self) -> int | None:
-        """Of 16 bytes, in the loop that has fewest, among those with any."""
-        counts = [waits.wide_loads_in_flight(loop, self.is_cdna) for loop in self.loops]
-        return min(filter(None, counts), default=None)
+    def loads_in_flight(self, runs: list[list[Instruction]]) -> list[int]:
+        """Of 16 bytes, for each of these runs of instructions that has any."""
+        counts = [waits.wide_loads_in_flight(run, self.is_cdna) for run in runs]
+        return [count for count in counts if count > 0]
 
     def blocks_in_lds(self) -> int:
         lds = self.target.shared_bytes * (1 if self.is_cdna else 2)  # a processor is two units

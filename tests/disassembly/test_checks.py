@@ -100,7 +100,10 @@ class Goals(unittest.TestCase):
     def test_loads_in_flight(self):
         self.assertEqual(missed(loop(*[LOAD] * 4, "s_waitcnt vmcnt(0)")), {})
         self.assertEqual(missed(loop(LOAD, "s_waitcnt vmcnt(3)", LOAD)), {})
-        self.assertEqual(list(missed(loop(*[LOAD, "s_waitcnt vmcnt(1)"] * 4)).values()), [2])
+        self.assertEqual(list(missed(loop(*[LOAD, "s_waitcnt vmcnt(1)"] * 4)).values()), [2, 2])
+        wait = "s_waitcnt vmcnt(0)"
+        with_tail = "\n".join([*[LOAD] * 4, wait, loop(LOAD, wait)])
+        self.assertEqual(missed(with_tail), {"16-byte loads in flight in the loop with fewest": 1})
 
     def test_occupancy(self):
         self.assertEqual(missed("s_endpgm", launch=(256, 2, 32768), registers=256), {})

@@ -75,6 +75,8 @@ def wide_loads_in_flight(loop: Sequence[Instruction], stores_count: bool) -> int
         if GLOBAL_LOAD.match(instruction.name) or (stores_count and stores_globally(instruction)):
             outstanding.insert(0, WIDE_LOAD.match(instruction.name) is not None)
             most = max(most, sum(outstanding))
+        elif instruction.name == "s_endpgm":
+            outstanding = []
         else:
             outstanding = outstanding[: left_by(instruction, LOADS)]
     return most
