@@ -48,6 +48,7 @@ typedef struct kiln_correlation_general_args {
     bool accumulates, is_transposed;
     kiln_correlation_shape shape;
     kiln_conv_axis layer_axes[KILN_CONV_AXES];
+    kiln_prologue_args prologue;
     kiln_epilogue_args epilogue;
 } kiln_correlation_general_args;
 

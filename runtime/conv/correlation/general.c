@@ -1,6 +1,8 @@
 /* Host logic of the general instances. */
 #include "conv/correlation/problem.h"
 #include "conv/fusion/epilogue.h"
+#include "conv/fusion/operands.h"
+#include "conv/fusion/prologue.h"
 #include "core/arithmetic.h"
 #include "platform/platform.h"
 
@@ -12,6 +14,7 @@ static const double PRODUCTS_PER_CYCLE = 4;
 typedef struct general_state {
     kiln_correlation_general_args args;
     int64_t blocks;
+    kiln_prologue prologue;
     kiln_epilogue epilogue;
 } general_state;
 
@@ -31,13 +34,16 @@ static bool schedule_general(const kiln_request *request, kiln_schedule *schedul
     const int64_t threads = schedule->instance->kernels[0].threads;
     state->blocks = kiln_clamp(kiln_ceil_div(targets, threads), 1, KILN_MAX_GRID_X);
     const double units = (double)kiln_min(state->blocks, device->compute_units);
-    const double operations = problem->flops / 2 + 8 * (double)targets;
+    const double products = problem->flops / 2;
+    const bool has_before = problem->common.functions[KILN_SLOT_BEFORE] != NULL;
+    const double operations = (has_before ? 3 : 1) * products + 8 * (double)targets;
     schedule->microseconds =
         4 * KILN_LAUNCH_MICROSECONDS +
         kiln_memory_microseconds(device, problem->source_bytes + problem->target_bytes) +
         operations / (PRODUCTS_PER_CYCLE * units * device->clock_megahertz);
     const kiln_epilogue_kind kind = {.takes_whole_input = true, .is_exact = true};
-    return kiln_schedule_epilogue(request, schedule, kind, &state->epilogue);
+    return kiln_schedule_prologue(request, schedule, &state->prologue) &&
+           kiln_schedule_epilogue(request, schedule, kind, &state->epilogue);
 }
 
 static kiln_status launch_general(const kiln_schedule *schedule, const kiln_call *call) {
@@ -46,6 +52,7 @@ static kiln_status launch_general(const kiln_schedule *schedule, const kiln_call
     args.source = call->buffers[KILN_CORRELATION_SOURCE];
     args.weights = call->buffers[KILN_CORRELATION_WEIGHTS];
     args.target = call->buffers[KILN_CORRELATION_TARGET];
+    args.prologue = kiln_bind_prologue(&state->prologue, call);
     args.epilogue = kiln_bind_epilogue(&state->epilogue, call);
     const kiln_grid grid = {.x = state->blocks};
     return kiln_platform_launch(&schedule->instance->kernels[0], grid, &args, call->stream);

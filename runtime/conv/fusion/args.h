@@ -1,14 +1,23 @@
-/* What a convolution's epilogue is told of the function after it and of the result's statistics.
- * templates/conv_fusion/epilogue.j2 is the device side, and conv/fusion/epilogue.h the host's. */
+/* What a convolution's kernel is told of the functions before and after it, and of the result's
+ * statistics. templates/conv_fusion/ has the device side, and prologue.h and epilogue.h the host's.
+ */
 #ifndef KILN_CONV_FUSION_ARGS_H
 #define KILN_CONV_FUSION_ARGS_H
 
 #include "core/function.h"
 
 #include <kiln/tensor.h>
+#include <stdbool.h>
 
 /* A function's inputs after the first, which is the convolution's own. */
 enum { KILN_FURTHER_INPUTS = KILN_MAX_INPUTS - 1 };
+
+typedef struct kiln_prologue_args {
+    bool applies;
+    int32_t choice;                                   /* of the function */
+    const float *channel_inputs[KILN_FURTHER_INPUTS]; /* packed; those that it lacks are NULL */
+    float scalars[KILN_MAX_SCALARS];
+} kiln_prologue_args;
 
 /* Some of one channel's values: their number, and the sums of d = value - center and of d * d. */
 typedef struct kiln_tally_part {

@@ -73,8 +73,8 @@ static bool rest_takes_pieces(const kiln_layer_problem *problem) {
             common->operands[KILN_LAYER_RESULT].tensor.dtype == KILN_F32);
 }
 
-static int64_t samples_before(const kiln_request *request) {
-    const kiln_layer_problem *problem = kiln_layer_of(request);
+/* Of the copies of the inputs that have samples. */
+static int64_t bytes_before(const kiln_layer_problem *problem) {
     int64_t bytes = 0;
     for (int operand = 0; operand < KILN_LAYER_RESULT; operand++) {
         const kiln_tensor *tensor = &problem->common.operands[operand].tensor;
@@ -83,13 +83,16 @@ static int64_t samples_before(const kiln_request *request) {
             bytes += bytes_of(tensor, tensor->dtype);
         }
     }
-    return kiln_samples_at_once(request, bytes);
+    return bytes;
 }
 
 static bool can_take_off_before(const kiln_request *request) {
     const kiln_layer_problem *problem = kiln_layer_of(request);
+    const int64_t bytes = bytes_before(problem);
+    const int64_t batch = kiln_batch_of(problem);
     return has_before(&problem->common) &&
-           (rest_takes_pieces(problem) || samples_before(request) == kiln_batch_of(problem));
+           (rest_takes_pieces(problem) || ((size_t)bytes < request->workspace_limit &&
+                                           kiln_samples_at_once(request, bytes) == batch));
 }
 
 /* `copies` has the values of the functions before, for each input that has one. */
@@ -121,7 +124,8 @@ static bool without_before(const kiln_request *asked, kiln_schedule *schedule) {
     }
     const kiln_layer_problem *problem = kiln_layer_of(asked);
     kiln_piece pieces[2];
-    const int piece_count = kiln_cut_batch(problem, samples_before(asked), pieces);
+    const int piece_count =
+        kiln_cut_batch(problem, kiln_samples_at_once(asked, bytes_before(problem)), pieces);
     kiln_view copies[KILN_LAYER_RESULT];
     for (int operand = 0; operand < KILN_LAYER_RESULT; operand++) {
         if (problem->common.functions[KILN_SLOT_BEFORE + operand] != NULL) {
