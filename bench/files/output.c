@@ -45,18 +45,24 @@ static bool fail_on(const char *path) {
     return bench_fail("%s: %s", path, strerror(errno));
 }
 
-FILE *bench_open_input(const char *path) {
+static bool protect(FILE *file) {
     struct stat facts;
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
-    if (file == NULL || fstat(fileno(file), &facts) != 0) {
+    return (fstat(fileno(file), &facts) == 0 || bench_fail("%s", strerror(errno))) &&
+           bench_add_name(&inputs, identify(&facts).text) != NULL;
+}
+
+FILE *bench_open_input(const char *path) {
+    if (strcmp(path, "-") == 0) {
+        return protect(stdin) ? stdin : NULL;
+    }
+    FILE *file = fopen(path, "rb");
+    if (file == NULL) {
         bench_set_message("%s", strerror(errno));
-    } else if (bench_add_name(&inputs, identify(&facts).text) != NULL) {
-        return file;
-    }
-    if (file != NULL && file != stdin) {
+    } else if (!protect(file)) {
         fclose(file);
+        return NULL;
     }
-    return NULL;
+    return file;
 }
 
 bool bench_is_same_file(const char *first, const char *second) {

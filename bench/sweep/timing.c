@@ -79,6 +79,10 @@ bool bench_time(bench_trial *trial, const kiln_plan *plan, double *microseconds)
         (int)fmin(fmax(TOTAL_MICROSECONDS / (rounds * round), LEAST_REPLAYS), MOST_REPLAYS);
     /* Only a call a hundred times slower than memory is cut short of a whole round. */
     own.calls = (int64_t)fmin(rounds * (double)trial->sets, 2 * TOTAL_MICROSECONDS / *microseconds);
+    /* The first graph of its size may wait for an idle device while the driver finds room for it.
+     */
+    BENCH_TRY(trial->settings->beside_units == 0 ||
+              bench_ok(kiln_measure_time(enqueue_series, &own, 1, microseconds)));
     return time_series(&own, replays | 1, microseconds);
 }
 

@@ -19,8 +19,8 @@ KILN_API kiln_status kiln_measure_time(kiln_enqueue_function *enqueue, void *con
 /* The same, while a kernel on another stream holds `units` compute units, with all their shared
  * memory. That kernel leaves after the last replay, or else once at least `patience_microseconds`
  * (a minute at most) have passed; the call then fails with KILN_DEVICE_ERROR, since the work waited
- * for it. Run the work once beforehand: a kernel's first launch may wait for an idle device. The
- * host platform does not support this. */
+ * for it. Time the same work alone first: a kernel's or a graph's first launch may wait for an
+ * idle device. The host platform does not support this. */
 KILN_API kiln_status kiln_measure_time_beside(int32_t units, double patience_microseconds,
                                               kiln_enqueue_function *enqueue, void *context,
                                               int32_t replays, double *microseconds);
