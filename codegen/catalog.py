@@ -1,14 +1,14 @@
 """Reads a catalog and checks each key and value by itself."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from codegen.document import Value, read_document
-from codegen.functions import read_functions, read_optional
+from codegen.functions import read_optional, read_vocabulary
 from codegen.library import Library, Operation, Setting, Template, read_targets
-from codegen.slots import SlotRules, holding
+from codegen.slots import SlotRules, Vocabulary, holding
 from codegen.steps import Function
 
 VERSION = 1
@@ -74,16 +74,11 @@ def _read_entry_targets(value: Value | None, template: Template) -> tuple[str, .
     return targets
 
 
-def _read_slots(
-    value: Value, rules: SlotRules, functions: Mapping[str, Function]
-) -> tuple[Setting, ...]:
-    return _read_all(value, lambda item: rules.read(item.text("a function"), item, functions))
+def _read_slots(value: Value, rules: SlotRules, known: Vocabulary) -> tuple[Setting, ...]:
+    return _read_all(value, lambda item: rules.read(item.text("a function"), item, known))
 
 
-def _read_entry(
-    source: Value, operation: Operation, functions: Mapping[str, Function], own: Collection[str]
-) -> Entry:
-    """`own` names the functions that the catalog itself defines."""
+def _read_entry(source: Value, operation: Operation, known: Vocabulary) -> Entry:
     kernel = source.mapping(required=["kernel"])["kernel"]
     template = operation.templates[kernel.word(operation.templates)]
     parameters = template.parameters
@@ -95,12 +90,12 @@ def _read_entry(
     for name, parameter in parameters.items():
         rules = parameter.slot
         if rules is not None and name in fields:
-            choices[name] = _read_slots(fields[name], rules, functions)
+            choices[name] = _read_slots(fields[name], rules, known)
         elif rules is not None and parameter.default is not None:
-            choices[name] = tuple(rules.read(str(parameter.default), source, functions))
+            choices[name] = tuple(rules.read(str(parameter.default), source, known))
         elif rules is not None:
-            suited = [functions[word] for word in own if rules.suits(function=functions[word])]
-            choices[name] = tuple(map(holding, suited))
+            own = (known.functions[word] for word in known.own)
+            choices[name] = tuple(holding(each) for each in own if rules.suits(function=each))
         elif name in fields:
             choices[name] = _read_distinct(fields[name], parameter.read)
         elif parameter.default is not None:
@@ -125,12 +120,11 @@ def read_catalog(path: Path, library: Library) -> Catalog:
             f"version {version.integer()} is not one that this release reads; use {VERSION}"
         )
     sections = document.mapping(["version", "functions", *library.operations])
-    own = read_optional(sections, "functions")
-    functions = read_functions(own, library.functions)
+    known = read_vocabulary(read_optional(sections, "functions"), library.functions)
     entries = [
-        _read_entry(source, operation, functions, own)
+        _read_entry(source, operation, known)
         for name, operation in library.operations.items()
         if name in sections
         for source in sections[name].sequence("the entry")
     ]
-    return Catalog(tuple(functions.values()), entries)
+    return Catalog(tuple(known.functions.values()), entries)

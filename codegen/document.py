@@ -55,6 +55,9 @@ class Value:
     def is_empty(self) -> bool:
         return not self.node.value
 
+    def is_list(self) -> bool:
+        return isinstance(self.node, yaml.SequenceNode)
+
     def text(self, expected: str = "text") -> str:
         if not isinstance(self.node, yaml.ScalarNode) or self.is_empty():
             raise self._mismatch(expected)

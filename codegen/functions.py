@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from codegen.derivative import with_backward
 from codegen.document import Value, quote
 from codegen.expression import NUMBER, Parser, check_magnitude
-from codegen.slots import ALL, NONE
+from codegen.slots import ALL, NONE, Vocabulary
 from codegen.steps import Function, Step, Steps
 
 # As in runtime/core/function.h.
@@ -26,6 +26,12 @@ def _check_name(name: str, place: Value, taken: Collection[str] = ()) -> None:
         raise place.error(f"the function already has something called '{name}'; rename one")
 
 
+def _check_title(name: str, place: Value) -> None:
+    _check_name(name, place)
+    if name in (ALL, NONE):
+        raise place.error(f"entries use '{name}' for {name} of the functions; rename this one")
+
+
 def _check_count(value: Value, count: int, least: int, most: int) -> None:
     if not least <= count <= most:
         raise value.error(f"the function has {count} {value.label}; give it {least} to {most}")
@@ -43,9 +49,7 @@ def read_optional(fields: Mapping[str, Value], key: str) -> dict[str, Value]:
 
 
 def _read_function(name: str, source: Value, earlier: Mapping[str, Function]) -> Function:
-    _check_name(name, source)
-    if name in (ALL, NONE):
-        raise source.error(f"entries use '{name}' for {name} of the functions; rename this one")
+    _check_title(name, source)
     fields = source.mapping(["inputs", "scalars", "let", "outputs"], ["inputs", "outputs"])
     inputs = fields["inputs"].alternatives()
     outputs = fields["outputs"].mapping()
@@ -96,3 +100,17 @@ def read_functions(
         if function.backward is not None:
             functions[function.backward.name] = function.backward
     return functions | {name: built_in[name] for name in built_in if name not in functions}
+
+
+def read_vocabulary(sources: Mapping[str, Value], built_in: Mapping[str, Function]) -> Vocabulary:
+    """A name with a list is a set of functions, for slots."""
+    own = {name: source for name, source in sources.items() if not source.is_list()}
+    functions = read_functions(own, built_in)
+    sets = {}
+    for name, source in sources.items():
+        if source.is_list():
+            _check_title(name, source)
+            if name in functions:
+                raise source.error(f"Kiln has a function called {name}; rename this set")
+            sets[name] = tuple(item.word([NONE, *functions]) for item in source.alternatives())
+    return Vocabulary(functions, tuple(own), sets)

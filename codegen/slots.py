@@ -1,7 +1,7 @@
 """Slots: the parameters of a template that hold functions of the catalog.
 
-An entry fills one with a function's name, `none`, `all`, or several of these joined by `or`. An
-instance whose slot has several members is told at run time which to apply.
+An entry fills one with the name of a function or a set, `none`, `all`, or several of these joined
+by `or`. An instance whose slot has several members is told at run time which to apply.
 """
 
 from collections.abc import Callable, Mapping
@@ -35,6 +35,15 @@ class Slot:
         return self.name
 
 
+@dataclass(frozen=True)
+class Vocabulary:
+    """The catalog's `functions` section."""
+
+    functions: Mapping[str, Function]  # with the built-in and the derived ones
+    own: tuple[str, ...]  # those that the section itself defines
+    sets: Mapping[str, tuple[str, ...]]
+
+
 def slot_name(text: str) -> str:
     return "_".join(text.lower().replace(".", " ").split())
 
@@ -65,10 +74,12 @@ class SlotRules:
     def _kind_of(self, function: Function) -> str:
         return "" if self.kind is None else f"_{self.kind(function=function)}"
 
-    def read(self, text: str, place: Value, functions: Mapping[str, Function]) -> list[Slot]:
+    def read(self, text: str, place: Value, known: Vocabulary) -> list[Slot]:
         """One slot, or with `all` one for each kind."""
+        functions = known.functions
         words = self._words(functions)
-        asked = [word.strip() for word in " ".join(text.lower().split()).split(" or ")]
+        written = " ".join(text.lower().split()).split(" or ")
+        asked = [word for name in written for word in known.sets.get(name, (name,))]
         if asked == [ALL] and self.kind is not None:
             groups = [word for word in words if word not in functions and word != NONE]
             return [Slot(group, words[group]) for group in groups]
@@ -76,7 +87,9 @@ class SlotRules:
             if word in functions and word not in words:
                 raise place.error(f"{word} does not suit this template; leave it to another")
             if word not in words:
-                raise place.error(f"unknown function {quote(word)}; {suggest(word, words)}")
+                raise place.error(
+                    f"unknown function {quote(word)}; {suggest(word, [*words, *known.sets])}"
+                )
         members = dict.fromkeys(member for word in asked for member in words[word])
         slot = Slot(slot_name(text), tuple(members))
         if len({self._kind_of(function) for function in slot.functions}) > 1:

@@ -116,6 +116,14 @@ class DefinitionTest(unittest.TestCase):
         self.assert_refused(9, "unknown function 'none'", entry="function: none")
         self.assert_refused(9, "lists all_1to1 twice", entry="function: [all, all_1to1]")
 
+    def test_a_set_names_several_functions(self):
+        entries = read(expression="a\n  pair: [mine, RELU]", entry="function: pair").entries
+        (instance,) = expand(entries)
+        self.assertEqual(instance.name, "elementwise_tiled_f32_pair_r32_c32_t1")
+        self.assertEqual([str(each) for each in instance.slots[0].members], ["mine", "relu"])
+        self.assert_refused(8, "did you mean 'mine'?", expression="a\n  pair: [mien]")
+        self.assert_refused(8, "rename this set", expression="a\n  relu: [mine]")
+
     def test_names_that_the_library_uses(self):
         read(name="relu", inputs="[x]", expression="max(x, 0)")
         self.assert_refused(3, "Kiln relies on its own relu", name="relu")

@@ -25,6 +25,7 @@ typedef struct kiln_tally_part {
 } kiln_tally_part;
 
 typedef struct kiln_epilogue_args {
+    bool applies;
     int32_t choice; /* of the function */
     /* One further input may be whole, with the result's type, strides and alignment. It may be the
      * result itself. */

@@ -51,6 +51,7 @@ static bool schedule_function(const kiln_request *request, kiln_schedule *schedu
         return kiln_refuse(request, "its functions are for 16-bit results, and %s is f32",
                            result->name);
     }
+    epilogue->args.applies = true;
     epilogue->scalar_count = (int32_t)function->scalar_count;
     for (int number = 0; number + 1 < (int)function->input_count; number++) {
         if (!take_input(request, schedule, kind, number, &epilogue->args)) {
