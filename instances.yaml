@@ -561,6 +561,10 @@ functions:
       total: out
       moment: out*(input - center)
 
+  # Sets, for slots: what the fused convolutions have compiled in, before and after their sums.
+  norms: [none, affine_relu]
+  biases: [none, bias, bias_relu, bias_silu, bias_add_relu]
+
 elementwise:
   # `all` is one instance for each count of inputs and outputs, which chooses its function at run
   # time. So a new function runs without a new instance, and gets the tuned ones if it is named.
@@ -581,12 +585,12 @@ elementwise:
     block_size: 128
     loads: 4
 
-  - kernel: stream # before a convolution: only one input comes from memory, so it needs more loads
+  - kernel: stream # before a convolution, with 16-bit data and f32 for each channel
     types: any
     function: affine_relu
     block_size: 128
     vector_bytes: 32
-    loads: 6
+    loads: 3
 
   - kernel: stream # activations and their gradients, with fast maths
     types: [f16, bf16]
