@@ -201,6 +201,10 @@ batchnorm_infer:
 
 conv_bwd_data:
   - {kernel: general, types: [f16, bf16, f32], block_size: 256} # any strides, any alignment
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 192, turns: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 192, consumers: 2, blocks: 2}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 224, turns: 2}
 
 conv_bwd_weight:
   - kernel: general # any strides, any alignment
@@ -491,6 +495,10 @@ conv_bwd_weight:
 
 conv_fwd:
   - {kernel: general, types: [f16, bf16, f32], block_size: 256} # any strides, any alignment
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 192, turns: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 192, consumers: 2, blocks: 2}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 224, turns: 2}
 
 functions:
   copy: # with a change of type or layout

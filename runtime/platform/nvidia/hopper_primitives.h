@@ -36,8 +36,10 @@ KILN_DEVICE void kiln_group_arrive(int number, int threads) {
     asm volatile("bar.arrive %0, %1;" ::"r"(number), "r"(threads) : "memory");
 }
 
-#define KILN_LOWER_REGISTERS(count) asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(count))
-#define KILN_RAISE_REGISTERS(count) asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(count))
+#define KILN_LOWER_REGISTERS(count)                                                                \
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"((int)(count)))
+#define KILN_RAISE_REGISTERS(count)                                                                \
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"((int)(count)))
 
 KILN_DEVICE void kiln_barrier_create(uint32_t barrier, uint32_t arrivals) {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals)

@@ -1,0 +1,298 @@
+#include "conv/correlation/hopper/schedule.h"
+
+#include "core/arithmetic.h"
+
+enum { VECTOR_BYTES = 16, SLICE_BYTES = 32, BAND_FILTERS = 64, STAGE_ALIGNMENT = 1024 };
+
+/* Kernels count in 32 bits, and round up. */
+static const int64_t MOST_COUNT = INT64_C(1) << 30;
+
+static bool is_addressable(int64_t stride, int element_bytes) {
+    const int64_t bytes = stride * element_bytes;
+    return bytes > 0 && bytes % KILN_MAP_ALIGNMENT == 0 && bytes <= KILN_MAP_MAX_STRIDE_BYTES;
+}
+
+static bool takes_weights(const kiln_request *request, const kiln_hopper_tuning *tuning) {
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    const kiln_correlation_shape *shape = &problem->shape;
+    const kiln_conv_strides *strides = &shape->weights;
+    const int64_t fast = tuning->is_depth_slow ? strides->outer : strides->channel;
+    const int64_t slow = tuning->is_depth_slow ? strides->channel : strides->outer;
+    bool fits =
+        fast == 1 && is_addressable(slow, problem->element_bytes) &&
+        (shape->groups == 1 || is_addressable(shape->weights_group_stride, problem->element_bytes));
+    int64_t next = strides->space[KILN_CONV_WIDTH];
+    for (int axis = KILN_CONV_WIDTH; axis >= 0; axis--) {
+        fits &= shape->axes[axis].window == 1 ||
+                (strides->space[axis] == next && is_addressable(next, problem->element_bytes));
+        next *= shape->axes[axis].window;
+    }
+    return fits || kiln_refuse(request, "the copy engine cannot read w with these strides");
+}
+
+static bool takes_images(const kiln_request *request) {
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    const kiln_correlation_shape *shape = &problem->shape;
+    if (!problem->source.is_channels_last || problem->source.vector_bytes < VECTOR_BYTES ||
+        !problem->target.is_channels_last || problem->target.vector_bytes < VECTOR_BYTES) {
+        return kiln_refuse(request, "it needs channels-last images in whole vectors of 16 bytes");
+    }
+    if (shape->groups > 1 && (shape->channels * problem->element_bytes % SLICE_BYTES != 0 ||
+                              shape->filters * problem->element_bytes % VECTOR_BYTES != 0)) {
+        return kiln_refuse(request, "a group must read whole 32 bytes of a pixel, and write 16");
+    }
+    bool fits = shape->pixels <= MOST_COUNT && shape->groups * shape->channels <= MOST_COUNT &&
+                shape->groups * shape->filters <= MOST_COUNT &&
+                shape->taps * shape->channels <= MOST_COUNT &&
+                is_addressable(shape->source.outer, problem->element_bytes);
+    for (int index = 0; index < KILN_CONV_AXES; index++) {
+        const kiln_conv_axis *axis = &problem->layer_axes[index];
+        fits &= axis->input + axis->pad + axis->output * axis->stride <= MOST_COUNT &&
+                axis->window * axis->dilation <= MOST_COUNT &&
+                is_addressable(shape->source.space[index], problem->element_bytes);
+    }
+    return fits || kiln_refuse(request, "a count is over 2^30, or a stride over 2^40 bytes");
+}
+
+static kiln_hopper_reach find_reach(const kiln_correlation_problem *problem, int index) {
+    const kiln_correlation_axis *axis = &problem->shape.axes[index];
+    kiln_hopper_reach reach = {0};
+    int64_t last = 0;
+    for (int64_t number = 0; number < axis->phases; number++) {
+        const kiln_correlation_phase phase = kiln_correlation_find_phase(problem, index, number);
+        reach.outputs = kiln_max(reach.outputs, phase.outputs);
+        if (phase.taps > 0) {
+            const int64_t end = (phase.taps - 1) * axis->dilation - phase.pad;
+            const bool is_first = reach.busy_phases++ == 0;
+            reach.origin = is_first ? -phase.pad : kiln_min(reach.origin, -phase.pad);
+            last = is_first ? end : kiln_max(last, end);
+            reach.most_taps = kiln_max(reach.most_taps, phase.taps);
+            reach.all_taps += phase.taps;
+        }
+    }
+    reach.last_offset = last - reach.origin;
+    return reach;
+}
+
+bool kiln_hopper_accepts(const kiln_request *request, const kiln_hopper_tuning *tuning,
+                         kiln_hopper_reach reaches[KILN_CONV_AXES]) {
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    if (problem->dtype == KILN_F32 && !problem->allows_tf32) {
+        return kiln_refuse(request, "it uses TF32, which was not asked for");
+    }
+    if (problem->is_empty) {
+        return kiln_refuse(request, "the problem is empty");
+    }
+    if (!takes_images(request) || !takes_weights(request, tuning)) {
+        return false;
+    }
+    for (int axis = 0; axis < KILN_CONV_AXES; axis++) {
+        if (problem->is_transposed && problem->layer_axes[axis].stride > KILN_HOPPER_MOST_PHASES) {
+            return kiln_refuse(request, "a stride is over %d", KILN_HOPPER_MOST_PHASES);
+        }
+        reaches[axis] = find_reach(problem, axis);
+        if (reaches[axis].all_taps == 0) {
+            return kiln_refuse(request, "every window lies in the padding");
+        }
+    }
+    return true;
+}
+
+/* Weights stay in shared memory where they leave room for enough sources, and a block has more than
+ * one tile to use them for. Its tiles must then all have the same filters. */
+static bool keep_weights(const kiln_hopper_tuning *tuning, const kiln_hopper_cut *cut,
+                         int64_t distinct_tiles, kiln_hopper_arrangement *made) {
+    const int64_t stage_bytes = kiln_round_up(cut->load_bytes, STAGE_ALIGNMENT);
+    const int64_t room =
+        tuning->ring_bytes - made->steps * tuning->tile_filters * tuning->panel_bytes;
+    const int64_t least_stages = cut->most_load_steps > 1 ? 2 : 3;
+    if (made->steps > KILN_HOPPER_MOST_STAGES || room < least_stages * stage_bytes ||
+        made->tiles <= made->clusters || made->clusters % distinct_tiles != 0) {
+        return false;
+    }
+    made->weights_stages = made->steps;
+    made->source_stages = kiln_min(room / stage_bytes, KILN_HOPPER_MOST_STAGES);
+    return true;
+}
+
+/* Both rings reach about as many steps ahead. */
+static void share_ring(const kiln_hopper_tuning *tuning, const kiln_hopper_cut *cut,
+                       kiln_hopper_arrangement *made) {
+    const int64_t source_bytes = kiln_round_up(cut->load_bytes, STAGE_ALIGNMENT);
+    const int64_t weights_bytes = (int64_t)tuning->tile_filters * tuning->panel_bytes;
+    const int64_t even = tuning->ring_bytes / (source_bytes + cut->most_load_steps * weights_bytes);
+    made->source_stages = kiln_clamp(even, 2, KILN_HOPPER_MOST_STAGES);
+    made->weights_stages =
+        kiln_min((tuning->ring_bytes - made->source_stages * source_bytes) / weights_bytes,
+                 KILN_HOPPER_MOST_STAGES);
+    if (made->weights_stages >= 2) {
+        const int64_t room = tuning->ring_bytes - made->weights_stages * weights_bytes;
+        made->source_stages = kiln_min(room / source_bytes, KILN_HOPPER_MOST_STAGES);
+    }
+}
+
+static kiln_hopper_arrangement arrange(const kiln_request *request, const kiln_instance *instance,
+                                       const kiln_hopper_reach *reaches,
+                                       const kiln_hopper_cut *cut) {
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    const kiln_correlation_shape *shape = &problem->shape;
+    const kiln_hopper_tuning *tuning = instance->tuning;
+    kiln_hopper_arrangement made = {
+        .panels = kiln_ceil_div(shape->channels * problem->element_bytes, tuning->panel_bytes),
+        .filter_tiles = kiln_ceil_div(shape->filters, tuning->tile_filters),
+    };
+    const int64_t distinct_tiles = made.filter_tiles * shape->groups;
+    made.steps = made.panels * reaches[0].all_taps * reaches[1].all_taps * reaches[2].all_taps;
+    made.tiles = distinct_tiles * kiln_ceil_div(cut->pixel_tiles, tuning->blocks);
+    const int64_t room =
+        kiln_resident_blocks(request->device, &instance->kernels[0]) / tuning->blocks;
+    const int64_t rounds = kiln_ceil_div(made.tiles, kiln_max(room, 1));
+    /* Fewer blocks do no harm while they need no more rounds. */
+    const int64_t fewer = room / distinct_tiles * distinct_tiles;
+    const bool keeps_filters = fewer * rounds * 17 >= made.tiles * 16;
+    made.clusters = kiln_clamp(keeps_filters ? fewer : room, 1, made.tiles);
+    made.keeps_weights = keep_weights(tuning, cut, distinct_tiles, &made);
+    if (!made.keeps_weights) {
+        made.clusters = kiln_clamp(room, 1, made.tiles);
+        share_ring(tuning, cut, &made);
+    }
+    return made;
+}
+
+static void describe_axis(const kiln_correlation_problem *problem, int index,
+                          const kiln_hopper_reach *reach, kiln_hopper_axis *made) {
+    const kiln_correlation_shape *shape = &problem->shape;
+    const kiln_correlation_axis *axis = &shape->axes[index];
+    int64_t later_taps = 1;
+    for (int later = index + 1; later < KILN_CONV_AXES; later++) {
+        later_taps *= shape->axes[later].window;
+    }
+    made->tiles = kiln_make_divisor(reach->outputs);
+    made->phases = kiln_make_divisor(axis->phases);
+    made->origin = (int32_t)reach->origin;
+    made->stride = (int32_t)axis->stride;
+    made->dilation = (int32_t)axis->dilation;
+    made->tap_step = reach->most_taps > 1 ? (int32_t)(axis->tap_step * later_taps) : 0;
+    made->target = (int32_t)axis->target;
+    made->target_bytes =
+        shape->target.space[index] * (int64_t)kiln_dtype_size(problem->target_dtype);
+    for (int64_t number = 0; number < axis->phases; number++) {
+        const kiln_correlation_phase phase = kiln_correlation_find_phase(problem, index, number);
+        made->of_phase[number] = (kiln_hopper_phase){
+            .taps = (int32_t)phase.taps,
+            .first_tap = (int32_t)(phase.first_tap * later_taps),
+            .offset = (int32_t)(-phase.pad - reach->origin),
+        };
+    }
+}
+
+static void describe_work(const kiln_correlation_problem *problem, const kiln_hopper_tuning *tuning,
+                          const kiln_hopper_cut *cut, kiln_hopper_state *state) {
+    const kiln_correlation_shape *shape = &problem->shape;
+    const kiln_hopper_arrangement *made = &state->arrangement;
+    const int64_t last_bytes =
+        shape->channels * problem->element_bytes - (made->panels - 1) * tuning->panel_bytes;
+    const bool reads_once = shape->taps == 1 && made->filter_tiles == 1;
+    state->work = (kiln_hopper_work){
+        .batch = (int32_t)shape->batch,
+        .channels = (int32_t)shape->channels,
+        .filters = (int32_t)shape->filters,
+        .phases = kiln_make_divisor(problem->phases),
+        .filter_tiles = kiln_make_divisor(made->filter_tiles),
+        .groups = kiln_make_divisor(shape->groups),
+        .tiles = (int32_t)made->tiles,
+        .panels = (int32_t)made->panels,
+        .last_slices = (int32_t)kiln_ceil_div(last_bytes, SLICE_BYTES),
+        /* A product in TF32 loses as much as two in 16 bits. */
+        .load_products = (int32_t)(cut->most_load_steps * tuning->panel_bytes / 2),
+        .source_stages = kiln_make_divisor(made->source_stages),
+        .weights_stages = kiln_make_divisor(made->weights_stages),
+        .source_bytes = (int32_t)cut->load_bytes,
+        .source_stage_bytes = (int32_t)kiln_round_up(cut->load_bytes, STAGE_ALIGNMENT),
+        .keeps_weights = made->keeps_weights,
+        .source_policy = reads_once ? KILN_L2_STREAM : KILN_L2_NORMAL,
+        .target_image_bytes = shape->target.outer * (int64_t)kiln_dtype_size(problem->target_dtype),
+        .target_dtype = problem->target_dtype,
+        .accumulates = problem->accumulates,
+    };
+}
+
+bool kiln_hopper_arrange(const kiln_request *request, kiln_schedule *schedule,
+                         const kiln_hopper_reach *reaches, const kiln_hopper_cut *cut) {
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    kiln_hopper_state *state = KILN_STATE(kiln_hopper_state, schedule);
+    state->arrangement = arrange(request, schedule->instance, reaches, cut);
+    if (state->arrangement.weights_stages < 2 && !state->arrangement.keeps_weights) {
+        return kiln_refuse(request, "two stages do not fit in shared memory");
+    }
+    if ((double)state->arrangement.tiles * (double)problem->phases > (double)MOST_COUNT) {
+        return kiln_refuse(request, "there would be over 2^30 tiles");
+    }
+    schedule->microseconds =
+        kiln_hopper_estimate(request, schedule->instance, cut, &state->arrangement);
+    if (schedule->microseconds >= request->time_to_beat) {
+        return kiln_concede(schedule);
+    }
+    describe_work(problem, schedule->instance->tuning, cut, state);
+    for (int place = 0; place < KILN_CONV_AXES; place++) {
+        const int axis = cut->axes[place];
+        describe_axis(problem, axis, &reaches[axis], &state->work.axes[place]);
+    }
+    return true;
+}
+
+static kiln_map_layout begin_map(const kiln_correlation_problem *problem, int64_t length,
+                                 int64_t box) {
+    const bool is_tf32 = problem->dtype == KILN_F32;
+    kiln_map_layout map = {.has_words = is_tf32, .rounds_to_tf32 = is_tf32};
+    kiln_map_add_axis(&map, length, 1, box);
+    return map;
+}
+
+kiln_map_layout kiln_hopper_begin_source(const kiln_correlation_problem *problem,
+                                         const kiln_hopper_tuning *tuning) {
+    return begin_map(problem, problem->shape.groups * problem->shape.channels,
+                     tuning->panel_bytes / problem->element_bytes);
+}
+
+/* An axis of length 1 gets a stride that the copy engine takes. */
+static kiln_map_layout map_weights(const kiln_correlation_problem *problem,
+                                   const kiln_hopper_tuning *tuning) {
+    const kiln_correlation_shape *shape = &problem->shape;
+    const kiln_conv_strides *strides = &shape->weights;
+    const int64_t panel = tuning->panel_bytes / problem->element_bytes;
+    const bool is_slow = tuning->is_depth_slow;
+    const int64_t row_stride = is_slow ? strides->channel : strides->outer;
+    kiln_map_layout map = is_slow ? begin_map(problem, shape->filters, BAND_FILTERS)
+                                  : begin_map(problem, shape->channels, panel);
+    kiln_map_add_axis(&map, shape->taps,
+                      shape->taps > 1 ? strides->space[KILN_CONV_WIDTH] : row_stride, 1);
+    kiln_map_add_axis(&map, is_slow ? shape->channels : shape->filters, row_stride,
+                      (is_slow ? panel : BAND_FILTERS) / tuning->blocks);
+    kiln_map_add_axis(&map, shape->groups,
+                      shape->groups > 1 ? shape->weights_group_stride : row_stride, 1);
+    return map;
+}
+
+bool kiln_hopper_finish(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_hopper_tuning *tuning = schedule->instance->tuning;
+    kiln_hopper_state *state = KILN_STATE(kiln_hopper_state, schedule);
+    state->weights = map_weights(kiln_correlation_of(request), tuning);
+    for (int operand = 0; operand < KILN_LAYER_OPERANDS; operand++) {
+        schedule->alignments[operand] = VECTOR_BYTES;
+    }
+    return true;
+}
+
+kiln_status kiln_hopper_launch(const kiln_schedule *schedule, const kiln_call *call) {
+    const kiln_hopper_state *state = KILN_STATE(const kiln_hopper_state, schedule);
+    const kiln_hopper_tuning *tuning = schedule->instance->tuning;
+    kiln_hopper_args args = {.target = call->buffers[KILN_CORRELATION_TARGET], .work = state->work};
+    KILN_TRY(kiln_platform_encode_map(&state->source, call->buffers[KILN_CORRELATION_SOURCE],
+                                      &args.source));
+    KILN_TRY(kiln_platform_encode_map(&state->weights, call->buffers[KILN_CORRELATION_WEIGHTS],
+                                      &args.weights));
+    const kiln_grid grid = {.x = state->arrangement.clusters * tuning->blocks};
+    return kiln_platform_launch_early(&schedule->instance->kernels[0], grid,
+                                      (kiln_grid){.x = tuning->blocks}, &args, call->stream);
+}

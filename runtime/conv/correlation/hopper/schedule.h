@@ -1,0 +1,63 @@
+/* The host logic that Hopper's two correlation algorithms share. Each finds its axes, cuts the
+ * problem into tiles, and calls kiln_hopper_arrange(). Unless that has conceded, it then describes
+ * its source's map and tiles, and returns kiln_hopper_finish(). */
+#ifndef KILN_CONV_CORRELATION_HOPPER_SCHEDULE_H
+#define KILN_CONV_CORRELATION_HOPPER_SCHEDULE_H
+
+#include "conv/correlation/hopper/args.h"
+#include "conv/correlation/problem.h"
+#include "conv/fusion/epilogue.h"
+
+/* What the phases of one axis come to, together. */
+typedef struct kiln_hopper_reach {
+    int64_t outputs;     /* of the longest */
+    int64_t origin;      /* the least source that any output 0 meets */
+    int64_t last_offset; /* from there to the furthest that one meets */
+    int64_t most_taps, all_taps;
+    int64_t busy_phases; /* that have taps */
+} kiln_hopper_reach;
+
+/* How a gather would feed one tile, in all its phases. */
+typedef struct kiln_hopper_cut {
+    int axes[KILN_CONV_AXES]; /* the shape's, in the order of the kernel's */
+    int64_t pixel_tiles;
+    int64_t loads; /* for each panel of channels */
+    int64_t load_bytes;
+    int64_t most_load_steps;
+} kiln_hopper_cut;
+
+/* How the blocks share the work, and their shared memory. */
+typedef struct kiln_hopper_arrangement {
+    int64_t panels, steps; /* the second for a whole tile */
+    int64_t filter_tiles, tiles, clusters;
+    int64_t source_stages, weights_stages;
+    bool keeps_weights;
+} kiln_hopper_arrangement;
+
+typedef struct kiln_hopper_state {
+    kiln_map_layout source, weights;
+    kiln_hopper_arrangement arrangement;
+    kiln_hopper_work work;
+    kiln_epilogue epilogue;
+} kiln_hopper_state;
+
+/* Refuses what neither algorithm can read or write, or fills `reaches` for the shape's axes. */
+bool kiln_hopper_accepts(const kiln_request *request, const kiln_hopper_tuning *tuning,
+                         kiln_hopper_reach reaches[KILN_CONV_AXES]);
+
+/* Sets the arrangement and the time, or refuses. If it has not conceded, it also fills the work. */
+bool kiln_hopper_arrange(const kiln_request *request, kiln_schedule *schedule,
+                         const kiln_hopper_reach *reaches, const kiln_hopper_cut *cut);
+
+double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *instance,
+                            const kiln_hopper_cut *cut, const kiln_hopper_arrangement *arrangement);
+
+/* A map of the source with only its first axis, the channels. */
+kiln_map_layout kiln_hopper_begin_source(const kiln_correlation_problem *problem,
+                                         const kiln_hopper_tuning *tuning);
+
+bool kiln_hopper_finish(const kiln_request *request, kiln_schedule *schedule);
+
+kiln_status kiln_hopper_launch(const kiln_schedule *schedule, const kiln_call *call);
+
+#endif
