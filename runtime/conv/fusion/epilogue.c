@@ -17,11 +17,27 @@ static bool is_like(const kiln_tensor *a, const kiln_tensor *b) {
            memcmp(a->strides, b->strides, sizeof a->strides) == 0;
 }
 
+/* Among the further inputs of the functions that the instance has. */
+static int last_number(const kiln_instance *instance) {
+    const kiln_slot *slot = &instance->slots[KILN_SLOT_AFTER];
+    int64_t most = 0;
+    for (int member = 0; member < slot->count; member++) {
+        const kiln_function *function = slot->members[member];
+        most = kiln_max(most, function != NULL ? (int64_t)function->input_count : 0);
+    }
+    return (int)most - 2;
+}
+
 static bool take_input(const kiln_request *request, kiln_schedule *schedule,
                        kiln_epilogue_kind kind, int number, kiln_epilogue_args *args) {
     const int index = kiln_first_fused_input(KILN_SLOT_AFTER) + number;
     const kiln_operand *input = &request->problem->operands[index];
     const kiln_operand *result = &request->problem->operands[KILN_LAYER_RESULT];
+    if (kind.takes_whole_input && kind.last_is_whole &&
+        (input->tensor.rank > 1) != (number == last_number(schedule->instance))) {
+        return kiln_refuse(request, "it takes %s only %s", input->name,
+                           input->tensor.rank > 1 ? "with a value for each channel" : "whole");
+    }
     if (input->tensor.rank == 1) {
         args->channel_dtypes[number] = input->tensor.dtype;
         return input->tensor.strides[0] == 1 || input->tensor.lengths[0] == 1 ||

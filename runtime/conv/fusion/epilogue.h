@@ -17,8 +17,9 @@ typedef struct kiln_epilogue {
 /* What an instance's epilogue can do. */
 typedef struct kiln_epilogue_kind {
     bool takes_whole_input;
-    bool is_exact; /* it uses no fast maths, so that the result may be f32 */
-    int64_t parts; /* of each channel's statistics */
+    bool last_is_whole; /* as in epilogue.j2 */
+    bool is_exact;      /* it uses no fast maths, so that the result may be f32 */
+    int64_t parts;      /* of each channel's statistics */
 } kiln_epilogue_kind;
 
 /* Call it last, once the schedule has the time, the workspace and the result's alignment of the

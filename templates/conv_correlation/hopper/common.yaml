@@ -1,4 +1,5 @@
 # What the two Hopper templates have in common.
+extends: [../../conv_fusion/prologue.yaml, ../../conv_fusion/epilogue.yaml]
 targets: sm_90
 parameters:
   math: {about: what f32 is multiplied as, choices: [exact, tf32], default: exact}
@@ -14,14 +15,17 @@ derived:
   bands: "[tile_filters // 64 // consumers, 1] | max"
   threads: (consumers * turns + 1) * 128
   blocks_per_unit: 227 // shared_kb
-  producer_registers: 40
-  consumer_registers: "{2: 232, 3: 152}.get(consumers * turns, 0)"
+  producer_registers: 56 if before else 40
+  consumer_registers: "{2: 224 if before else 232, 3: 152}.get(consumers * turns, 0)"
   chunk_pixels: 32 if bands == 1 and tile_pixels % 64 else 64 // bands
   outlet_bytes: 8 * tile_pixels + 2 * chunk_pixels * (128 * bands + 16)
   shared_bytes: shared_kb * 1024
   # Less the barriers, and room to align the rings.
   ring_bytes: (shared_bytes - consumers * turns * outlet_bytes - 2048) // 1024 * 1024
 rules:
+  - require: types.source.name != "f32" or not (before or after or statistics)
+    blame: types
+    message: only the 16-bit types can have before, after or statistics; leave those to child plans
   - require: (types.source.name == "f32") == (math == "tf32")
     blame: math
     message: "wgmma takes f32 only as TF32; give 'math: tf32' with f32, and with no other type"

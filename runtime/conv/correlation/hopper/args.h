@@ -10,9 +10,10 @@
 #include "platform/hopper_host.h"
 
 enum {
-    KILN_HOPPER_MOST_STAGES = 32, /* in each ring */
-    KILN_HOPPER_MOST_PHASES = 16, /* along each axis */
-    KILN_HOPPER_PATCH_ROW = 8     /* pixels that wgmma reads from consecutive rows */
+    KILN_HOPPER_MOST_STAGES = 32,                                   /* in each ring */
+    KILN_HOPPER_MOST_PREPARED_STAGES = KILN_HOPPER_MOST_STAGES / 2, /* with a function before */
+    KILN_HOPPER_MOST_PHASES = 16,                                   /* along each axis */
+    KILN_HOPPER_PATCH_ROW = 8 /* pixels that wgmma reads from consecutive rows */
 };
 
 typedef struct kiln_hopper_tuning {
@@ -23,6 +24,7 @@ typedef struct kiln_hopper_tuning {
     int32_t blocks;      /* in a cluster, which loads its weights once */
     int32_t ring_bytes;  /* shared memory for the stages of both rings */
     bool is_depth_slow;  /* in the weights */
+    bool takes_whole_input;
 } kiln_hopper_tuning;
 
 typedef struct kiln_hopper_phase {
@@ -70,12 +72,22 @@ typedef struct kiln_hopper_work {
     int64_t target_image_bytes;
     kiln_dtype target_dtype;
     bool accumulates;
+    bool prepares; /* a function is applied to each stage of the source */
 } kiln_hopper_work;
+
+typedef struct kiln_hopper_fusion {
+    kiln_prologue_args prologue;
+    kiln_epilogue_args epilogue;
+    /* These tell a patch's padding from its sources. */
+    int32_t source_lengths[KILN_CONV_AXES];
+    kiln_divisor patch_row; /* pixels, with the halo */
+} kiln_hopper_fusion;
 
 typedef struct kiln_hopper_args {
     kiln_tensor_map source, weights;
     void *target;
     kiln_hopper_work work;
+    kiln_hopper_fusion fusion;
 } kiln_hopper_args;
 
 #endif

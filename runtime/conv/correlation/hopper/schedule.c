@@ -214,6 +214,7 @@ static void describe_work(const kiln_correlation_problem *problem, const kiln_ho
         .target_image_bytes = shape->target.outer * (int64_t)kiln_dtype_size(problem->target_dtype),
         .target_dtype = problem->target_dtype,
         .accumulates = problem->accumulates,
+        .prepares = state->prologue.function != NULL,
     };
 }
 
@@ -228,8 +229,17 @@ bool kiln_hopper_arrange(const kiln_request *request, kiln_schedule *schedule,
     if ((double)state->arrangement.tiles * (double)problem->phases > (double)MOST_COUNT) {
         return kiln_refuse(request, "there would be over 2^30 tiles");
     }
+    if (!kiln_hopper_arrange_fusion(request, cut, &state->arrangement)) {
+        return false;
+    }
+    for (int operand = 0; operand < KILN_LAYER_OPERANDS; operand++) {
+        schedule->alignments[operand] = VECTOR_BYTES;
+    }
     schedule->microseconds =
         kiln_hopper_estimate(request, schedule->instance, cut, &state->arrangement);
+    if (!kiln_hopper_schedule_fusion(request, schedule, cut)) {
+        return false;
+    }
     if (schedule->microseconds >= request->time_to_beat) {
         return kiln_concede(schedule);
     }
@@ -278,21 +288,21 @@ bool kiln_hopper_finish(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_hopper_tuning *tuning = schedule->instance->tuning;
     kiln_hopper_state *state = KILN_STATE(kiln_hopper_state, schedule);
     state->weights = map_weights(kiln_correlation_of(request), tuning);
-    for (int operand = 0; operand < KILN_LAYER_OPERANDS; operand++) {
-        schedule->alignments[operand] = VECTOR_BYTES;
-    }
     return true;
 }
 
 kiln_status kiln_hopper_launch(const kiln_schedule *schedule, const kiln_call *call) {
     const kiln_hopper_state *state = KILN_STATE(const kiln_hopper_state, schedule);
     const kiln_hopper_tuning *tuning = schedule->instance->tuning;
-    kiln_hopper_args args = {.target = call->buffers[KILN_CORRELATION_TARGET], .work = state->work};
+    kiln_hopper_args args = {.target = call->buffers[KILN_CORRELATION_TARGET],
+                             .work = state->work,
+                             .fusion = kiln_hopper_bind_fusion(schedule, call)};
     KILN_TRY(kiln_platform_encode_map(&state->source, call->buffers[KILN_CORRELATION_SOURCE],
                                       &args.source));
     KILN_TRY(kiln_platform_encode_map(&state->weights, call->buffers[KILN_CORRELATION_WEIGHTS],
                                       &args.weights));
     const kiln_grid grid = {.x = state->arrangement.clusters * tuning->blocks};
-    return kiln_platform_launch_early(&schedule->instance->kernels[0], grid,
-                                      (kiln_grid){.x = tuning->blocks}, &args, call->stream);
+    KILN_TRY(kiln_platform_launch_early(&schedule->instance->kernels[0], grid,
+                                        (kiln_grid){.x = tuning->blocks}, &args, call->stream));
+    return kiln_finish_epilogue(&state->epilogue, call);
 }

@@ -7,6 +7,7 @@
 #include "conv/correlation/hopper/args.h"
 #include "conv/correlation/problem.h"
 #include "conv/fusion/epilogue.h"
+#include "conv/fusion/prologue.h"
 
 /* What the phases of one axis come to, together. */
 typedef struct kiln_hopper_reach {
@@ -38,7 +39,9 @@ typedef struct kiln_hopper_state {
     kiln_map_layout source, weights;
     kiln_hopper_arrangement arrangement;
     kiln_hopper_work work;
+    kiln_prologue prologue;
     kiln_epilogue epilogue;
+    int32_t source_lengths[KILN_CONV_AXES];
 } kiln_hopper_state;
 
 /* Refuses what neither algorithm can read or write, or fills `reaches` for the shape's axes. */
@@ -51,6 +54,15 @@ bool kiln_hopper_arrange(const kiln_request *request, kiln_schedule *schedule,
 
 double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *instance,
                             const kiln_hopper_cut *cut, const kiln_hopper_arrangement *arrangement);
+
+/* For kiln_hopper_arrange(): the first makes room for what is fused before the estimate, and the
+ * second adds to that. Either may refuse. */
+bool kiln_hopper_arrange_fusion(const kiln_request *request, const kiln_hopper_cut *cut,
+                                kiln_hopper_arrangement *made);
+bool kiln_hopper_schedule_fusion(const kiln_request *request, kiln_schedule *schedule,
+                                 const kiln_hopper_cut *cut);
+
+kiln_hopper_fusion kiln_hopper_bind_fusion(const kiln_schedule *schedule, const kiln_call *call);
 
 /* A map of the source with only its first axis, the channels. */
 kiln_map_layout kiln_hopper_begin_source(const kiln_correlation_problem *problem,
