@@ -5,6 +5,7 @@
 #define KILN_DEVICE_SUMS_H
 
 #include "device/real.h"
+#include "platform/vote.h"
 
 enum { KILN_MOST_SUMS = 4 }; /* the greatest `width` */
 
@@ -12,20 +13,21 @@ enum { KILN_MOST_SUMS = 4 }; /* the greatest `width` */
  * whole wave must call it. */
 KILN_DEVICE void kiln_wave_sums(real *sums, int width, int lanes) {
     KILN_UNROLL
-    for (int sum = 0; sum < width; sum++) {
-        sums[sum] = KILN_BY_REAL(kiln_wave_sum_f32, kiln_wave_sum_f64)(sums[sum], lanes);
+    for (int distance = KILN_WAVE_SIZE / 2; distance > 0; distance /= 2) {
+        KILN_UNROLL
+        for (int sum = 0; sum < width; sum++) {
+            /* A shuffle that goes unused costs less than a branch around it. */
+            const real other =
+                KILN_BY_REAL(kiln_shuffle_xor_f32, kiln_shuffle_xor_f64)(sums[sum], distance);
+            sums[sum] = distance < lanes ? sums[sum] + other : sums[sum];
+        }
     }
 }
 
-KILN_DEVICE bool kiln_any_in_wave(bool holds) {
-    return kiln_wave_sum_f32(holds ? 1.0F : 0.0F, KILN_WAVE_SIZE) != 0;
-}
-
-/* Replaces `sums` with their totals over each aligned group of `waves` waves. The whole block must
- * call it. `scratch` is shared memory for `width` numbers from each of its waves. There is one
- * barrier, so two calls in a row need a scratch each. */
-KILN_DEVICE void kiln_block_sums(real *sums, int width, int waves, real *scratch) {
-    const int wave = (int)threadIdx.x / KILN_WAVE_SIZE;
+/* Replaces `sums` with their totals over `waves` waves, among which this one is number `wave`.
+ * `scratch` is their shared memory for `waves * width` numbers. The whole block must call it. There
+ * is one barrier, so two calls in a row need a scratch each. */
+KILN_DEVICE void kiln_sums_of_waves(real *sums, int width, int wave, int waves, real *scratch) {
     kiln_wave_sums(sums, width, KILN_WAVE_SIZE);
     KILN_UNROLL
     for (int sum = 0; sum < width; sum++) {
@@ -35,14 +37,18 @@ KILN_DEVICE void kiln_block_sums(real *sums, int width, int waves, real *scratch
         sums[sum] = 0;
     }
     kiln_block_barrier();
-    const real *group = &scratch[(wave - wave % waves) * width];
-    KILN_UNROLL_BY(4)
+    KILN_UNROLL_BY(2)
     for (int other = 0; other < waves; other++) {
         KILN_UNROLL
         for (int sum = 0; sum < width; sum++) {
-            sums[sum] += group[other * width + sum];
+            sums[sum] += scratch[other * width + sum];
         }
     }
+}
+
+/* The same over the whole block. */
+KILN_DEVICE void kiln_block_sums(real *sums, int width, int waves, real *scratch) {
+    kiln_sums_of_waves(sums, width, (int)(threadIdx.x / KILN_WAVE_SIZE), waves, scratch);
 }
 
 /* How many lanes can share each of `count` jobs of `entries` steps, as a power of two. */
@@ -68,8 +74,9 @@ KILN_DEVICE void kiln_add_up(real *totals, const real *values, int width, kiln_t
     const int lane_bits = kiln_spare_lane_bits(table.totals, table.entries, threads);
     const int lanes = 1 << lane_bits;
     const int lane = (int)threadIdx.x & (lanes - 1);
+    const int waves_first = ((int)threadIdx.x - kiln_lane()) >> lane_bits;
     KILN_UNROLL_BY(1)
-    for (int first = 0; first < table.totals; first += threads >> lane_bits) {
+    for (int first = 0; first + waves_first < table.totals; first += threads >> lane_bits) {
         const int total = first + (int)(threadIdx.x >> lane_bits);
         const int entries = total < table.totals ? table.entries : 0;
         real sums[KILN_MOST_SUMS] = {0};

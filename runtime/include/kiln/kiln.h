@@ -7,6 +7,7 @@
 #include <kiln/device.h>
 #include <kiln/elementwise.h>
 #include <kiln/function.h>
+#include <kiln/norm.h>
 #include <kiln/plan.h>
 #include <kiln/pool.h>
 #include <kiln/status.h>

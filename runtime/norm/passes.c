@@ -1,0 +1,228 @@
+#include "norm/passes.h"
+
+#include "core/arithmetic.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+extern const kiln_kernel kiln_norm_merge_kernel;
+
+enum { ACCESS_BYTES = 16 };
+
+static const double MERGE_MICROSECONDS = 1.8;
+
+bool kiln_norm_suits(const kiln_request *request, const kiln_norm_tuning *tuning) {
+    const kiln_norm_problem *problem = kiln_norm_problem_of(request);
+    const kiln_operand *operands = problem->common.operands;
+    if (problem->axes.groups * problem->axes.values == 0) {
+        return kiln_refuse(request, "x is empty");
+    }
+    if (!problem->is_simple) {
+        return kiln_refuse(request,
+                           "it needs packed parameters and statistics, and axes of one kind "
+                           "to make one run in every operand");
+    }
+    if (tuning->takes_any_types && operands[KILN_NORM_X].tensor.dtype == KILN_F64) {
+        return kiln_refuse(request, "it computes in f32");
+    }
+    if (!tuning->takes_residual && (kiln_norm_has(problem, KILN_NORM_RESIDUAL) ||
+                                    kiln_norm_has(problem, KILN_NORM_DRESIDUAL))) {
+        return kiln_refuse(request, "it takes no residual");
+    }
+    if (problem->settings.is_backward && !tuning->takes_any_types &&
+        operands[KILN_NORM_RESULT].tensor.dtype != operands[KILN_NORM_X].tensor.dtype) {
+        return kiln_refuse(request, "it needs dx in x's type");
+    }
+    if (!tuning->takes_mean &&
+        (problem->settings.kind != KILN_NORM_RMS || kiln_norm_has(problem, KILN_NORM_DBIAS))) {
+        return kiln_refuse(request, "it is for RMS norm without dbias");
+    }
+    return true;
+}
+
+static int64_t access_bytes(const kiln_norm_problem *problem, const kiln_norm_tuning *tuning,
+                            int operand) {
+    return kiln_min(tuning->vector * kiln_norm_element_bytes(problem, operand), ACCESS_BYTES);
+}
+
+bool kiln_norm_runs_in_vectors(const kiln_request *request, const kiln_norm_tuning *tuning,
+                               const kiln_norm_axis *axis, const char *name) {
+    const kiln_norm_problem *problem = kiln_norm_problem_of(request);
+    for (int operand = 0; operand < KILN_NORM_DATA; operand++) {
+        if (kiln_norm_has(problem, operand) && axis->strides[operand] != 1) {
+            return kiln_refuse(request, "%s's %s are not dense",
+                               problem->common.operands[operand].name, name);
+        }
+    }
+    return axis->length % tuning->vector == 0 ||
+           kiln_refuse(request, "it needs %s in whole vectors of %d", name, tuning->vector);
+}
+
+bool kiln_norm_keeps_vectors(const kiln_request *request, const kiln_norm_tuning *tuning,
+                             const kiln_norm_axis *axis) {
+    const kiln_norm_problem *problem = kiln_norm_problem_of(request);
+    for (int operand = 0; operand < KILN_NORM_DATA; operand++) {
+        const int64_t stride = axis->strides[operand];
+        if (stride != 0 && (stride * kiln_norm_element_bytes(problem, operand) &
+                            (access_bytes(problem, tuning, operand) - 1)) != 0) {
+            return kiln_refuse(request,
+                               "%s has a stride of %" PRId64 ", which is not whole vectors",
+                               problem->common.operands[operand].name, stride);
+        }
+    }
+    return true;
+}
+
+void kiln_norm_ask_alignment(const kiln_request *request, kiln_schedule *schedule, int operands) {
+    for (int operand = 0; operand < operands; operand++) {
+        schedule->alignments[operand] = (int32_t)access_bytes(kiln_norm_problem_of(request),
+                                                              schedule->instance->tuning, operand);
+    }
+}
+
+int64_t kiln_norm_slot_bytes(const kiln_norm_problem *problem, const kiln_norm_tuning *tuning,
+                             int64_t threads) {
+    int64_t bytes = 0;
+    for (int operand = 0; operand < KILN_NORM_LOADED; operand++) {
+        bytes +=
+            kiln_round_up(tuning->vector * kiln_norm_element_bytes(problem, operand), ACCESS_BYTES);
+    }
+    return bytes * threads;
+}
+
+/* A cluster lies within one group of compute units. */
+int64_t kiln_norm_resident_teams(const kiln_device_info *device, int64_t blocks,
+                                 kiln_norm_scope scope, int64_t members) {
+    enum { GROUP_UNITS = 16 };
+    if (scope != KILN_NORM_ON_CHIP || members <= 2) {
+        return kiln_max(blocks / members, 1);
+    }
+    const int64_t in_group = blocks / device->compute_units * GROUP_UNITS / members;
+    return kiln_max(in_group * (device->compute_units - GROUP_UNITS / 2) / GROUP_UNITS, 1);
+}
+
+kiln_grid kiln_norm_grid(int64_t x, int64_t count) {
+    const int64_t z = kiln_ceil_div(count, KILN_MAX_GRID_YZ);
+    return (kiln_grid){.x = x, .y = kiln_ceil_div(count, z), .z = z};
+}
+
+static int64_t real_bytes(const kiln_norm_problem *problem) {
+    return kiln_max(kiln_norm_element_bytes(problem, KILN_NORM_X), sizeof(float));
+}
+
+static int64_t count_tables(const kiln_norm_problem *problem) {
+    return kiln_norm_has(problem, KILN_NORM_DSCALE) + kiln_norm_has(problem, KILN_NORM_DBIAS);
+}
+
+int64_t kiln_norm_table_row_bytes(const kiln_norm_problem *problem) {
+    return count_tables(problem) * problem->axes.parameters * real_bytes(problem);
+}
+
+/* The workspace is the parts, the merged parts, and the tables. */
+size_t kiln_norm_workspace_bytes(const kiln_norm_problem *problem, kiln_norm_scope scope,
+                                 int64_t members, int64_t table_rows) {
+    const int64_t parts = scope == KILN_NORM_ON_CHIP ? 0 : members + (scope == KILN_NORM_MERGED);
+    return (size_t)(parts * problem->axes.groups * KILN_NORM_PART_BYTES +
+                    table_rows * kiln_norm_table_row_bytes(problem));
+}
+
+double kiln_norm_merge_microseconds(const kiln_request *request, kiln_norm_scope scope,
+                                    int64_t table_rows) {
+    const int64_t bytes = table_rows * kiln_norm_table_row_bytes(kiln_norm_problem_of(request));
+    const bool is_needed = scope == KILN_NORM_MERGED || bytes > 0;
+    return is_needed
+               ? MERGE_MICROSECONDS + kiln_memory_microseconds(request->device, 1.5 * (double)bytes)
+               : 0;
+}
+
+/* As many columns to a block as leave each thread two batches of rows, but a whole sector at least.
+ */
+static int32_t choose_column_bits(int64_t rows) {
+    int32_t bits = 3;
+    while (2 << bits <= KILN_NORM_MERGE_THREADS &&
+           rows << (bits + 1) <= (int64_t)2 * KILN_NORM_MERGE_DEPTH * KILN_NORM_MERGE_THREADS) {
+        bits++;
+    }
+    return bits;
+}
+
+void kiln_norm_complete(const kiln_request *request, kiln_schedule *schedule,
+                        kiln_norm_passes *passes) {
+    const kiln_norm_problem *problem = kiln_norm_problem_of(request);
+    const int64_t waves = KILN_NORM_MERGE_THREADS / request->device->wave_size;
+    const int64_t group_blocks = kiln_min(kiln_ceil_div(problem->axes.groups, waves), 1 << 16);
+    const int32_t column_bits = choose_column_bits(passes->table_rows);
+    passes->merge = (kiln_norm_merge_args){
+        .is_backward = problem->settings.is_backward,
+        .group_blocks = passes->scope == KILN_NORM_MERGED ? (int32_t)group_blocks : 0,
+        .part_count = (int32_t)passes->members,
+        .groups = problem->axes.groups,
+        .is_f64 = real_bytes(problem) == sizeof(double),
+        .table_blocks = (int32_t)kiln_min(
+            kiln_ceil_div(problem->axes.parameters, INT64_C(1) << column_bits), 1 << 20),
+        .column_bits = column_bits,
+        .rows = passes->table_rows,
+        .columns = problem->axes.parameters,
+    };
+    passes->merged_offset =
+        kiln_norm_workspace_bytes(problem, KILN_NORM_TWO_PASSES, passes->members, 0);
+    passes->table_offsets[0] =
+        kiln_norm_workspace_bytes(problem, passes->scope, passes->members, 0);
+    passes->table_offsets[1] = passes->table_offsets[0];
+    if (kiln_norm_has(problem, KILN_NORM_DSCALE)) {
+        passes->table_offsets[1] +=
+            (size_t)(passes->table_rows * problem->axes.parameters * real_bytes(problem));
+    }
+    schedule->workspace_bytes =
+        kiln_norm_workspace_bytes(problem, passes->scope, passes->members, passes->table_rows);
+    schedule->split = (int32_t)passes->members;
+}
+
+static kiln_status launch_merge(const kiln_norm_passes *passes, const kiln_norm_operands *operands,
+                                const kiln_norm_team *team, const kiln_call *call) {
+    kiln_norm_merge_args args = passes->merge;
+    int tables = 0;
+    if (passes->scope == KILN_NORM_MERGED) {
+        args.parts = call->workspace;
+        args.merged = (char *)call->workspace + passes->merged_offset;
+    }
+    for (int table = 0; table < 2; table++) {
+        if (team->parameter_sums[table] != NULL) {
+            args.tables[tables].sums = team->parameter_sums[table];
+            args.tables[tables].gradient = operands->buffers[KILN_NORM_DSCALE + table];
+            args.tables[tables++].dtype = operands->dtypes[KILN_NORM_DSCALE + table];
+        }
+    }
+    const kiln_grid grid = {.x = args.group_blocks + (int64_t)tables * args.table_blocks};
+    return grid.x > 0 ? kiln_platform_launch_early(&kiln_norm_merge_kernel, grid, KILN_NO_CLUSTER,
+                                                   &args, call->stream)
+                      : KILN_OK;
+}
+
+kiln_status kiln_norm_launch(const kiln_norm_passes *passes, const void *args,
+                             kiln_norm_operands *operands, kiln_norm_team *team,
+                             const kiln_call *call) {
+    const bool is_whole = passes->scope == KILN_NORM_ON_CHIP;
+    const kiln_grid cluster = {.x = is_whole ? passes->members : 1, .y = 1, .z = 1};
+    memcpy((void *)operands->buffers, (const void *)call->buffers, sizeof operands->buffers);
+    team->phase = is_whole ? KILN_NORM_WHOLE : KILN_NORM_SUMS;
+    team->part_count = (int32_t)passes->members;
+    team->parts = call->workspace;
+    for (int table = 0; table < 2; table++) {
+        const bool is_wanted = operands->dtypes[KILN_NORM_DSCALE + table] != KILN_NO_DTYPE;
+        team->parameter_sums[table] =
+            is_wanted ? (char *)call->workspace + passes->table_offsets[table] : NULL;
+    }
+    KILN_TRY(
+        kiln_platform_launch_early(&passes->kernel, passes->grid, cluster, args, call->stream));
+    KILN_TRY(launch_merge(passes, operands, team, call));
+    if (is_whole) {
+        return KILN_OK;
+    }
+    team->phase = KILN_NORM_RESULTS;
+    if (passes->scope == KILN_NORM_MERGED) {
+        team->part_count = 1;
+        team->parts = (char *)call->workspace + passes->merged_offset;
+    }
+    return kiln_platform_launch_early(&passes->kernel, passes->grid, cluster, args, call->stream);
+}

@@ -1,0 +1,299 @@
+/* Group norm. The search tries a few widths of slab, and for each a few sizes of team. */
+#include "norm/slabs.h"
+
+#include "core/arithmetic.h"
+
+#include <inttypes.h>
+
+typedef struct state {
+    kiln_norm_slab_args args;
+    kiln_norm_passes passes;
+} state;
+
+typedef struct search {
+    kiln_norm_slab_job job;
+    kiln_norm_cut best;
+    double microseconds;
+} search;
+
+static int64_t slab_groups(const kiln_norm_slab_job *job, const kiln_norm_cut *cut) {
+    return cut->slab_channels / job->group_channels;
+}
+
+static int64_t ring_offset(const kiln_norm_slab_job *job, const kiln_norm_cut *cut) {
+    const int64_t members = cut->scope == KILN_NORM_MERGED ? 1 : cut->pieces * cut->ranges;
+    const int64_t part_bytes = members * slab_groups(job, cut) * KILN_NORM_PART_BYTES;
+    return kiln_round_up(job->tuning->fixed_shared_bytes + part_bytes, KILN_NORM_RING_ALIGNMENT);
+}
+
+static void consider(search *own, const kiln_norm_cut *cut) {
+    const kiln_request *request = own->job.request;
+    const size_t workspace =
+        kiln_norm_workspace_bytes(kiln_norm_problem_of(request), cut->scope,
+                                  cut->pieces * cut->ranges, own->job.samples * cut->ranges);
+    if (workspace > request->workspace_limit) {
+        return;
+    }
+    const double microseconds = kiln_norm_cut_microseconds(&own->job, cut);
+    if (microseconds < own->microseconds) {
+        own->best = *cut;
+        own->microseconds = microseconds;
+    }
+}
+
+/* With fewer blocks on a unit, each holds more of its steps. */
+static void try_rings(search *own, kiln_norm_cut cut) {
+    const kiln_norm_slab_job *job = &own->job;
+    const kiln_device_info *device = job->request->device;
+    const int64_t reserved = device->shared_bytes_per_unit % device->shared_bytes_per_block;
+    const int64_t least = job->tuning->ahead > 0 ? kiln_min(job->tuning->ahead + 1, cut.steps) : 0;
+    const int64_t most =
+        job->tuning->ahead > 0 && cut.scope == KILN_NORM_ON_CHIP ? cut.steps : least;
+    for (cut.blocks_per_unit = job->kernel->blocks_per_unit; cut.blocks_per_unit > 0;
+         cut.blocks_per_unit--) {
+        const int64_t room =
+            kiln_min(device->shared_bytes_per_unit / cut.blocks_per_unit - reserved,
+                     job->kernel->shared_bytes) -
+            ring_offset(job, &cut);
+        cut.slots = kiln_min(room / job->slot_bytes, most);
+        if (room >= 0 && cut.slots >= least) {
+            consider(own, &cut);
+            if (cut.slots == most) {
+                return;
+            }
+        }
+    }
+}
+
+/* Along positions, lanes take whole sectors, and whole lines if there are enough of them. */
+static int64_t choose_lanes(const kiln_norm_slab_job *job, const kiln_norm_cut *cut) {
+    const int64_t fitting = job->kernel->threads / (cut->block_channels / job->own_channels);
+    const int64_t unit = job->has_channels_fastest || fitting < 2 ? 1 : fitting < 24 ? 2 : 8;
+    return kiln_min(fitting / unit * unit, cut->block_positions / job->access_positions);
+}
+
+/* Cuts the positions into about `ranges`, and says whether a thread can take its steps. */
+static bool cut_positions(const kiln_norm_slab_job *job, kiln_norm_cut *cut, int64_t ranges) {
+    const int64_t even =
+        kiln_round_up(kiln_ceil_div(job->positions, ranges), job->access_positions);
+    const int64_t aligned = kiln_round_up(even, job->has_channels_fastest ? 1 : 64);
+    cut->block_positions =
+        ranges > 1 && aligned <= even + even / 32 && aligned * (ranges - 1) < job->positions
+            ? aligned
+            : even;
+    cut->ranges = kiln_ceil_div(job->positions, cut->block_positions);
+    cut->lanes = choose_lanes(job, cut);
+    cut->steps = kiln_ceil_div(cut->block_positions, cut->lanes * job->step_positions);
+    return cut->steps <= KILN_NORM_MOST_STEPS &&
+           cut->slabs * cut->pieces <= KILN_MAX_GRID_X / cut->ranges;
+}
+
+static void try_ranges(search *own, kiln_norm_cut cut, int64_t ranges, bool is_on_chip) {
+    const kiln_norm_slab_job *job = &own->job;
+    const int32_t split = job->request->split;
+    if (!cut_positions(job, &cut, ranges) || (split != 0 && cut.pieces * cut.ranges != split)) {
+        return;
+    }
+    const int64_t members = cut.pieces * cut.ranges;
+    const int64_t parts = members * slab_groups(job, &cut);
+    const bool has_tables = kiln_norm_table_row_bytes(kiln_norm_problem_of(job->request)) > 0;
+    if (is_on_chip && cut.ranges == ranges && parts <= KILN_NORM_MOST_PARTS) {
+        cut.scope = KILN_NORM_ON_CHIP;
+        try_rings(own, cut);
+    } else if (!is_on_chip && members > 1) {
+        cut.scope =
+            has_tables || parts > KILN_NORM_MOST_PARTS ? KILN_NORM_MERGED : KILN_NORM_TWO_PASSES;
+        try_rings(own, cut);
+    }
+}
+
+/* Teams for two passes fill the device a whole number of times. */
+static void try_passes(search *own, kiln_norm_cut cut) {
+    const kiln_norm_slab_job *job = &own->job;
+    const int64_t resident =
+        (int64_t)job->request->device->compute_units * job->kernel->blocks_per_unit;
+    const int64_t blocks = job->samples * cut.slabs * cut.pieces;
+    cut.block_positions = job->positions;
+    const int64_t least = kiln_ceil_div(
+        job->positions, choose_lanes(job, &cut) * job->step_positions * (KILN_NORM_MOST_STEPS - 4));
+    const int64_t fills = kiln_ceil_div(blocks * least, resident);
+    for (int64_t times = 1; times <= 4; times *= 2) {
+        try_ranges(own, cut, kiln_max(times * fills * resident / blocks, least), false);
+    }
+}
+
+/* `width` channels to a block: some groups, or a piece of one. */
+static void try_width(search *own, int64_t width) {
+    static const int cluster_ranges[] = {1, 2, 3, 4, 6, 8, 12, 16};
+    const kiln_norm_slab_job *job = &own->job;
+    const int64_t most_members = kiln_platform_most_cluster_blocks(job->request->device);
+    const int32_t split = job->request->split;
+    kiln_norm_cut cut = {.slab_channels = kiln_max(width, job->group_channels),
+                         .block_channels = width};
+    cut.slabs = kiln_ceil_div(job->channels, cut.slab_channels);
+    cut.pieces = kiln_ceil_div(cut.slab_channels, width);
+    if (split != 0) {
+        try_ranges(own, cut, kiln_max(split / cut.pieces, 1), split <= most_members);
+        return;
+    }
+    for (size_t index = 0; index < sizeof cluster_ranges / sizeof *cluster_ranges; index++) {
+        if (cut.pieces * cluster_ranges[index] <= most_members) {
+            try_ranges(own, cut, cluster_ranges[index], true);
+        }
+    }
+    try_passes(own, cut);
+}
+
+static void try_widths(search *own) {
+    const kiln_norm_slab_job *job = &own->job;
+    const int64_t group = job->group_channels;
+    const int64_t unit = group / kiln_gcd(group, job->own_channels) * job->own_channels;
+    const int64_t widest =
+        kiln_min(kiln_min(KILN_NORM_MOST_CHANNELS, KILN_NORM_MOST_GROUPS * group), job->channels) /
+        unit * unit;
+    const int64_t narrowest =
+        !job->has_channels_fastest
+            ? 1
+            : 32 / kiln_norm_element_bytes(kiln_norm_problem_of(job->request), KILN_NORM_X);
+    for (int64_t width = unit; width < 2 * widest; width *= 2) {
+        if (width >= kiln_min(narrowest, widest)) {
+            /* The slabs are evened out, so that the last is not much narrower. */
+            const int64_t slabs = kiln_ceil_div(job->channels, kiln_min(width, widest));
+            try_width(own, kiln_round_up(kiln_ceil_div(job->channels, slabs), unit));
+        }
+    }
+    if (!job->has_channels_fastest && group > 1) {
+        try_width(own, 1);
+    }
+    if (unit == group && group > KILN_NORM_MOST_CHANNELS / 2) {
+        const int64_t pieces = kiln_max(kiln_ceil_div(group, KILN_NORM_MOST_CHANNELS), 2);
+        try_width(own, kiln_round_up(kiln_ceil_div(group, pieces), job->own_channels));
+    }
+}
+
+static kiln_norm_slab_job describe_job(const kiln_request *request, const kiln_instance *instance) {
+    const kiln_norm_problem *problem = kiln_norm_problem_of(request);
+    const kiln_norm_axis *axes = problem->simple;
+    const kiln_norm_tuning *tuning = instance->tuning;
+    kiln_norm_slab_job job = {
+        .request = request,
+        .tuning = tuning,
+        .kernel = &instance->kernels[0],
+        .samples = axes[KILN_NORM_BATCH].length,
+        .positions = axes[KILN_NORM_OUTER].length,
+        .channels = problem->axes.parameters,
+        .group_channels = axes[KILN_NORM_INNER].length,
+        .channel_axis = axes[axes[KILN_NORM_INNER].length > 1 ? KILN_NORM_INNER : KILN_NORM_GROUP],
+        .has_channels_fastest = tuning->walk == KILN_NORM_COLUMNS,
+        .own_channels = tuning->walk == KILN_NORM_COLUMNS ? tuning->vector : 1,
+        .access_positions = tuning->walk == KILN_NORM_RUNS ? tuning->vector : 1,
+        .step_positions = tuning->walk == KILN_NORM_COLUMNS ? 1 : tuning->vector,
+        .slot_bytes = kiln_norm_slot_bytes(problem, tuning, instance->kernels[0].threads),
+    };
+    job.channel_axis.length = job.channels;
+    if (tuning->walk == KILN_NORM_GATHER) {
+        job.has_channels_fastest =
+            job.channels > 1 &&
+            (job.positions == 1 ||
+             job.channel_axis.strides[KILN_NORM_X] < axes[KILN_NORM_OUTER].strides[KILN_NORM_X]);
+    }
+    return job;
+}
+
+static bool can_walk(const kiln_norm_slab_job *job) {
+    const kiln_request *request = job->request;
+    const kiln_norm_problem *problem = kiln_norm_problem_of(request);
+    const kiln_norm_axis *outer = &problem->simple[KILN_NORM_OUTER];
+    if (job->channels > INT32_MAX / 2 || job->samples > KILN_NORM_MOST_GRID_COUNT) {
+        return kiln_refuse(request, "there are too many channels or samples for its grid");
+    }
+    for (int operand = 0; operand < KILN_NORM_DATA; operand++) {
+        if (outer->strides[operand] * kiln_norm_element_bytes(problem, operand) >
+            UINT32_MAX / job->kernel->threads / job->access_positions) {
+            return kiln_refuse(request, "%s's positions are too far apart",
+                               problem->common.operands[operand].name);
+        }
+    }
+    return job->tuning->walk == KILN_NORM_GATHER ||
+           (kiln_norm_runs_in_vectors(request, job->tuning,
+                                      job->has_channels_fastest ? &job->channel_axis : outer,
+                                      job->has_channels_fastest ? "channels" : "positions") &&
+            kiln_norm_keeps_vectors(request, job->tuning,
+                                    job->has_channels_fastest ? outer : &job->channel_axis) &&
+            kiln_norm_keeps_vectors(request, job->tuning, &problem->simple[KILN_NORM_BATCH]));
+}
+
+static kiln_norm_slab_args make_args(const kiln_norm_slab_job *job, const kiln_norm_cut *cut,
+                                     const kiln_schedule *schedule) {
+    const kiln_norm_problem *problem = kiln_norm_problem_of(job->request);
+    kiln_norm_slab_args args = {
+        .operands = kiln_norm_operands_of(problem, schedule),
+        .team.size = kiln_make_divisor(cut->pieces * cut->ranges),
+        .samples = job->samples,
+        .positions = job->positions,
+        .channels = (int32_t)job->channels,
+        .groups = (int32_t)(job->channels / job->group_channels),
+        .ranges = (int32_t)cut->ranges,
+        .slab_channels = (int32_t)cut->slab_channels,
+        .block_channels = (int32_t)cut->block_channels,
+        .block_positions = (int32_t)cut->block_positions,
+        .group_channels = kiln_make_divisor(job->group_channels),
+        .pieces = kiln_make_divisor(cut->pieces),
+        .columns = kiln_make_divisor(cut->block_channels / job->own_channels),
+        .lanes = kiln_make_divisor(cut->lanes),
+        .has_channels_fastest = job->has_channels_fastest,
+        .ring_offset = (int32_t)ring_offset(job, cut),
+        .ring_bytes = (int32_t)(cut->slots * job->slot_bytes),
+    };
+    for (int operand = 0; operand < KILN_NORM_DATA; operand++) {
+        const int64_t bytes = kiln_norm_element_bytes(problem, operand);
+        args.sample_bytes[operand] = problem->simple[KILN_NORM_BATCH].strides[operand] * bytes;
+        args.channel_bytes[operand] = job->channel_axis.strides[operand] * bytes;
+        args.position_bytes[operand] = problem->simple[KILN_NORM_OUTER].strides[operand] * bytes;
+        args.operands.spacings[operand] =
+            (uint32_t)(args.position_bytes[operand] * cut->lanes * job->access_positions);
+    }
+    return args;
+}
+
+static bool schedule_slabs(const kiln_request *request, kiln_schedule *schedule) {
+    if (!kiln_norm_suits(request, schedule->instance->tuning)) {
+        return false;
+    }
+    search found = {.job = describe_job(request, schedule->instance), .microseconds = INFINITY};
+    const kiln_norm_slab_job *job = &found.job;
+    const kiln_norm_cut *cut = &found.best;
+    if (!can_walk(job)) {
+        return false;
+    }
+    try_widths(&found);
+    if (found.microseconds == INFINITY) {
+        return kiln_refuse(request,
+                           "it has no way to cut groups of %" PRId64 " channels by %" PRId64
+                           " positions, with this split and this much workspace",
+                           job->group_channels, job->positions);
+    }
+    state *own = KILN_STATE(state, schedule);
+    own->args = make_args(job, cut, schedule);
+    own->passes = (kiln_norm_passes){
+        .scope = cut->scope,
+        .members = cut->pieces * cut->ranges,
+        .table_rows = job->samples * cut->ranges,
+        .kernel = *job->kernel,
+        .grid = kiln_norm_grid(cut->slabs * cut->pieces * cut->ranges, job->samples),
+    };
+    own->passes.kernel.shared_bytes = own->args.ring_offset + own->args.ring_bytes;
+    kiln_norm_complete(request, schedule, &own->passes);
+    kiln_norm_ask_alignment(request, schedule,
+                            job->tuning->walk == KILN_NORM_GATHER ? 0 : KILN_NORM_DATA);
+    schedule->microseconds = found.microseconds;
+    return true;
+}
+
+static kiln_status launch_slabs(const kiln_schedule *schedule, const kiln_call *call) {
+    const state *own = KILN_STATE(const state, schedule);
+    kiln_norm_slab_args args = own->args;
+    return kiln_norm_launch(&own->passes, &args, &args.operands, &args.team, call);
+}
+
+const kiln_algorithm kiln_norm_slabs = {.schedule = schedule_slabs, .launch = launch_slabs};

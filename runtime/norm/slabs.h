@@ -1,0 +1,31 @@
+/* The ways to cut a group norm into blocks, and what each would cost. norm/args.h has the words. */
+#ifndef KILN_NORM_SLABS_H
+#define KILN_NORM_SLABS_H
+
+#include "norm/passes.h"
+
+/* What holds for every cut of one problem by one instance. */
+typedef struct kiln_norm_slab_job {
+    const kiln_request *request;
+    const kiln_norm_tuning *tuning;
+    const kiln_kernel *kernel;
+    int64_t samples, positions, channels, group_channels;
+    kiln_norm_axis channel_axis;
+    bool has_channels_fastest;
+    int64_t own_channels;                     /* of a thread */
+    int64_t access_positions, step_positions; /* likewise */
+    int64_t slot_bytes;
+} kiln_norm_slab_job;
+
+typedef struct kiln_norm_cut {
+    int64_t slab_channels, block_channels, block_positions;
+    int64_t slabs, pieces, ranges; /* the first in a sample, the others in a slab */
+    int64_t lanes, steps;
+    kiln_norm_scope scope;
+    int64_t slots;           /* in the ring */
+    int64_t blocks_per_unit; /* that leave it that much room */
+} kiln_norm_cut;
+
+double kiln_norm_cut_microseconds(const kiln_norm_slab_job *job, const kiln_norm_cut *cut);
+
+#endif

@@ -1,0 +1,1 @@
+extends: ../norm/slabs.yaml
