@@ -500,6 +500,26 @@ conv_fwd:
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 192, consumers: 2, blocks: 2}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 224, turns: 2}
 
+groupnorm_bwd:
+  - kernel: general # any strides, any types, no workspace
+    types: any
+    block_size: 128
+
+groupnorm_fwd:
+  - kernel: general # any strides, any types, no workspace
+    types: any
+    block_size: 128
+
+layernorm_bwd:
+  - kernel: general # any strides, any types, no workspace
+    types: any
+    block_size: 128
+
+layernorm_fwd:
+  - kernel: general # any strides, any types, no workspace
+    types: any
+    block_size: 128
+
 functions:
   copy: # with a change of type or layout
     inputs: [a]
