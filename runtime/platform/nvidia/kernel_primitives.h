@@ -3,8 +3,22 @@
 #ifndef KILN_PLATFORM_NVIDIA_KERNEL_PRIMITIVES_H
 #define KILN_PLATFORM_NVIDIA_KERNEL_PRIMITIVES_H
 
+/* Catalogs count blocks for sm_90, where a unit has 2,048 threads. Blackwell's code needs a few
+ * more registers, and would spill within the same bound. */
+#if __CUDA_ARCH__ >= 1000
+#define KILN_WITH_ROOM(blocks) ((blocks) > 2 ? (blocks) * 3 / 4 : (blocks))
+#else
+#define KILN_WITH_ROOM(blocks) (blocks)
+#endif
+#if __CUDA_ARCH__ == 860 || __CUDA_ARCH__ == 890 || __CUDA_ARCH__ == 1200
+#define KILN_FITTING(threads, blocks) ((threads) * (blocks) > 1536 ? 1536 / (threads) : (blocks))
+#else
+#define KILN_FITTING(threads, blocks) (blocks)
+#endif
+
 #define KILN_KERNEL(name, type, threads, blocks)                                                   \
-    static __global__ void __launch_bounds__(threads, blocks)                                      \
+    static __global__ void __launch_bounds__(threads,                                              \
+                                             KILN_FITTING(threads, KILN_WITH_ROOM(blocks)))        \
         name(const __grid_constant__ type args)
 #define KILN_ENTRY(name) ((const void *)(name))
 #define KILN_RECORD extern "C" const
