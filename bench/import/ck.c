@@ -346,6 +346,51 @@ static bool permute_scale(const import_form *form, const import_command *command
     return true;
 }
 
+/* Five numbers, the type first, and then the lengths after --length. */
+static bool get_norm(const import_form *form, const import_command *command, import_norm *norm) {
+    enum { NUMBERS = 5, MOST_LENGTHS = 5 };
+    arguments numbers = {0};
+    arguments lengths = {0};
+    int64_t code = 0;
+    const int flag = take_numbers(command, 1, &numbers);
+    BENCH_TRY(require_count(&numbers, NUMBERS) && get_sizes(&numbers, 0, 1, &code));
+    BENCH_TRY((flag < command->count && strcmp(command->words[flag], "--length") == 0) ||
+              bench_fail("no --length"));
+    take_numbers(command, flag + 1, &lengths);
+    BENCH_TRY(lengths.count <= MOST_LENGTHS || bench_fail("%d lengths", lengths.count));
+    *norm = (import_norm){
+        .x.rank = lengths.count, .is_backward = form->variant == BACKWARD, .has_parameters = true};
+    return decode_dtype("hs", code, &norm->x.dtype) &&
+           get_sizes(&lengths, 0, lengths.count, norm->x.lengths);
+}
+
+static bool groupnorm(const import_form *form, const import_command *command, import_line *line) {
+    enum { N, H, W, GROUPS, GROUP_CHANNELS, COUNT };
+    import_norm norm;
+    BENCH_TRY(get_norm(form, command, &norm));
+    const kiln_tensor given = norm.x;
+    const int64_t *lengths = given.lengths;
+    BENCH_TRY(given.rank == COUNT || bench_fail("other lengths than N H W G C"));
+    norm.x = (kiln_tensor){
+        .dtype = given.dtype,
+        .rank = 4,
+        .lengths = {lengths[N], lengths[GROUPS] * lengths[GROUP_CHANNELS], lengths[H], lengths[W]},
+    };
+    norm.layout = KILN_CHANNELS_LAST;
+    norm.groups = lengths[GROUPS];
+    norm.epsilon = 1e-6;
+    return import_spell_groupnorm(line, &norm);
+}
+
+static bool layernorm(const import_form *form, const import_command *command, import_line *line) {
+    import_norm norm;
+    BENCH_TRY(get_norm(form, command, &norm));
+    BENCH_TRY(norm.x.rank == 2 || norm.x.rank == 4 || bench_fail("other than 2 or 4 lengths"));
+    norm.first_axis = 1;
+    norm.epsilon = 1e-4;
+    return import_spell_layernorm(line, &norm);
+}
+
 const import_form import_ck_forms[] = {
     {"bnorm_bwd", batchnorm, BACKWARD},
     {"bnorm_fwd", batchnorm, TRAINING},
@@ -366,6 +411,13 @@ const import_form import_ck_forms[] = {
     {"max_pool3d_bwd", pooling, 5},
     {"avg_pool2d_bwd", pooling, 5},
     {"avg_pool3d_bwd", pooling, 5},
+    {"groupnorm", groupnorm, TRAINING},
+    {"groupnorm_bwd_data", groupnorm, BACKWARD},
+    {"groupnorm_bwd_gamma_beta", groupnorm, BACKWARD},
+    {"layernorm", layernorm, TRAINING},
+    {"layernorm_fwd", layernorm, TRAINING},
+    {"layernorm_bwd_data", layernorm, BACKWARD},
+    {"layernorm_bwd_gamma_beta", layernorm, BACKWARD},
     {"permute_scale", permute_scale, 0},
     {0},
 };

@@ -7,15 +7,19 @@
 
 enum { IMPORT_MOST_LINES = 3 };
 
+typedef struct import_form import_form;
+
+/* False, with a message that says what the command is, if Kiln does not do it. A command that runs
+ * several directions fills as many lines, which start empty. */
+typedef bool import_translator(const import_form *form, const import_command *command,
+                               import_line *line);
+
 /* What a command's first word selects. */
-typedef struct import_form {
+struct import_form {
     const char *name;
-    /* False, with a message that says what the command is, if Kiln does not do it. A command that
-     * runs several directions fills as many lines, which start empty. */
-    bool (*translate)(const struct import_form *form, const import_command *command,
-                      import_line *line);
+    import_translator *translate;
     int variant; /* tells apart the forms that share a translator */
-} import_form;
+};
 
 /* Both end with a NULL name. */
 extern const import_form import_miopen_forms[];

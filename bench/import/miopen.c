@@ -43,8 +43,8 @@ static const import_option batchnorm_options[] = {
     {'A', "alpha", "1"},
     {'B', "beta", "0"},
     {'f', "activ_mode", "0"},
-    {'x', "activ_alpha", NULL},
-    {'y', "activ_beta", NULL},
+    {'x', "activ_alpha", "1"},
+    {'y', "activ_beta", "1"},
     {'z', "activ_gamma", NULL},
     {'I', "inverse_variance", "0"},
     {'Q', "ping_pong_buffers", NULL},
@@ -131,22 +131,16 @@ static bool get_batchnorm_call(const import_command *command, const import_optio
            import_require_value(options, 'I', 0, "a variance that is already inverted");
 }
 
-static bool spell_activation(const import_options *options, import_line *line) {
-    enum { NONE, RELU = 3 };
-    int64_t mode = NONE;
-    BENCH_TRY(import_get_sizes(options, "f", &mode));
-    import_append(line, "%s", mode == RELU ? " --activation relu" : "");
-    return mode == NONE || mode == RELU || bench_fail("a fused activation other than ReLU");
-}
-
 static bool batchnorm(const import_form *form, const import_command *command, import_line *line) {
     static const char *const verbs[] = {"batchnorm-bwd", "batchnorm-fwd", "batchnorm-infer"};
     const kiln_dtype dtype = (kiln_dtype)form->variant;
     import_options options;
     batchnorm_call call;
+    const char *activation = NULL;
     BENCH_TRY(command->count > 1 || bench_fail("no shape, as MIOpen before 2.3 logs backward"));
     BENCH_TRY(import_miopen_read(command, batchnorm_options, "mM", &options));
     BENCH_TRY(get_batchnorm_call(command, &options, &call));
+    BENCH_TRY(import_miopen_activation(&options, "fxy", &activation));
     BENCH_TRY(spell_batchnorm_shape(&options, verbs[call.direction], dtype, line));
     line->caveat = call.caveat;
     if (call.direction == TRAINING) {
@@ -157,7 +151,8 @@ static bool batchnorm(const import_form *form, const import_command *command, im
     if (strstr(form->name, "16fp32") != NULL) {
         import_spell_narrow_parameters(line, dtype, call.direction == BACKWARD);
     }
-    return spell_activation(&options, line);
+    import_spell_activation(line, activation);
+    return true;
 }
 
 static const import_option tensor_options[] = {
@@ -218,6 +213,27 @@ const import_form import_miopen_forms[] = {
     {"pool", import_miopen_pool, KILN_F32},
     {"poolfp16", import_miopen_pool, KILN_F16},
     {"poolbfp16", import_miopen_pool, KILN_BF16},
+    {"activ", import_miopen_activ, KILN_F32},
+    {"activfp16", import_miopen_activ, KILN_F16},
+    {"activbfp16", import_miopen_activ, KILN_BF16},
+    {"CBAInfer", import_miopen_fusion, KILN_F32},
+    {"CBAInferfp16", import_miopen_fusion, KILN_F16},
+    {"CBAInferbfp16", import_miopen_fusion, KILN_BF16},
+    {"CAInfer", import_miopen_fusion, KILN_F32},
+    {"CAInferfp16", import_miopen_fusion, KILN_F16},
+    {"CAInferbfp16", import_miopen_fusion, KILN_BF16},
+    {"-J", import_miopen_fusion, KILN_F32},
+    {"fp16", import_miopen_fusion, KILN_F16},
+    {"bfp16", import_miopen_fusion, KILN_BF16},
+    {"groupnorm", import_miopen_groupnorm, KILN_F32},
+    {"groupnormfp16", import_miopen_groupnorm, KILN_F16},
+    {"groupnormbfp16", import_miopen_groupnorm, KILN_BF16},
+    {"groupnormfp32", import_miopen_groupnorm, KILN_F32},
+    {"groupnormfp64", import_miopen_groupnorm, KILN_F64},
+    {"layernorm", import_miopen_layernorm, KILN_F32},
+    {"layernormfp16", import_miopen_layernorm, KILN_F16},
+    {"layernormbfp16", import_miopen_layernorm, KILN_BF16},
+    {"layernormfp32", import_miopen_layernorm, KILN_F32},
     {"tensorop", tensor_operation, KILN_F32},
     {"tensoropfp16", tensor_operation, KILN_F16},
     {0},

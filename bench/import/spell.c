@@ -161,6 +161,54 @@ bool import_spell_pool(import_line *line, const import_pool *pool) {
     return true;
 }
 
+static void spell_norm_settings(import_line *line, const import_norm *norm) {
+    const kiln_dtype dtype = norm->x.dtype;
+    if (norm->epsilon != 1e-5 && !norm->is_backward) {
+        import_append(line, " --epsilon %.15g", norm->epsilon);
+    }
+    if (!norm->has_parameters) {
+        import_append(line, " --no-scale --no-bias");
+    } else if (dtype == KILN_F16 || dtype == KILN_BF16) {
+        import_append(line, " --param-dtype %s", kiln_dtype_name(dtype));
+    }
+    import_append(line, "%s",
+                  norm->saves_statistics || norm->is_backward ? "" : " --no-saved-stats");
+}
+
+bool import_spell_groupnorm(import_line *line, const import_norm *norm) {
+    if (norm->groups < 1 || norm->x.lengths[1] % norm->groups != 0) {
+        return bench_fail("groups that do not divide the channels");
+    }
+    import_spell_start(line, norm->is_backward ? "groupnorm-bwd" : "groupnorm-fwd", &norm->x,
+                       norm->layout);
+    import_append(line, " --groups %" PRId64, norm->groups);
+    spell_norm_settings(line, norm);
+    return true;
+}
+
+bool import_spell_layernorm(import_line *line, const import_norm *norm) {
+    const kiln_tensor *x = &norm->x;
+    BENCH_TRY(norm->first_axis < x->rank || bench_fail("a normalised axis past the last"));
+    import_append(line, "layernorm-%s --dtype %s", norm->is_backward ? "bwd" : "fwd",
+                  kiln_dtype_name(x->dtype));
+    if (norm->layout == KILN_CHANNELS_LAST) {
+        import_append(line, " --layout %s", layout_name(x->rank, norm->layout));
+    }
+    append_list(line, " --shape ", x->lengths, x->rank);
+    for (int64_t axis = norm->first_axis; axis < x->rank && norm->first_axis < x->rank - 1;
+         axis++) {
+        import_append(line, "%s%" PRId64, axis == norm->first_axis ? " --reduce-dims " : ",", axis);
+    }
+    spell_norm_settings(line, norm);
+    return true;
+}
+
+void import_spell_activation(import_line *line, const char *function) {
+    if (function != NULL) {
+        import_append(line, " --activation %s", function);
+    }
+}
+
 void import_spell_statistics(import_line *line, bool saves, bool updates_running) {
     import_append(line, "%s%s", saves ? "" : " --no-saved-stats",
                   updates_running ? "" : " --no-running-stats");

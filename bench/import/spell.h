@@ -30,6 +30,16 @@ typedef struct import_pool {
     const char *indices; /* window, plane or NULL */
 } import_pool;
 
+/* Its scale and bias have x's type. */
+typedef struct import_norm {
+    kiln_tensor x;
+    kiln_layout layout;
+    int64_t groups;     /* of a group norm */
+    int64_t first_axis; /* a layer norm reduces this one and those after it */
+    double epsilon;
+    bool is_backward, has_parameters, saves_statistics;
+} import_norm;
+
 void import_append(import_line *line, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
@@ -49,6 +59,11 @@ bool import_slide(const kiln_tensor *x, const bench_window *window, int64_t *len
 
 bool import_spell_conv(import_line *line, import_direction direction, const import_conv *conv);
 bool import_spell_pool(import_line *line, const import_pool *pool);
+bool import_spell_groupnorm(import_line *line, const import_norm *norm);
+bool import_spell_layernorm(import_line *line, const import_norm *norm);
+
+/* Nothing for NULL. */
+void import_spell_activation(import_line *line, const char *function);
 
 /* The flags of batchnorm-fwd for the statistics that it leaves alone. */
 void import_spell_statistics(import_line *line, bool saves, bool updates_running);

@@ -276,7 +276,7 @@ class MIOpen(Import):
                 typed("convint8 -n 8"): "convint8",
                 logged("??? -n 8"): "???",
                 logged("bnorm", "miopenBatchNormalizationBackward"): "no shape",
-                typed(f"bnorm {NORM} -b 1 -f 8 -x 1 -y 1 -z 1"): "other than ReLU",
+                typed(f"bnorm {NORM} -b 1 -f 8 -x 1 -y 1 -z 1"): "leaky_relu with other parameters",
                 typed(f"bnorm {NORM} -F 2 -r 1 -I 1"): "already inverted",
                 typed("pool -I miopenIndexUint16"): "16-bit indices",
                 typed("tensorop -o 4"): "operation min",
