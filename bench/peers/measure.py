@@ -87,7 +87,7 @@ def _finished_rows(
             print(f"{lines[job.row].place}: {job.peer} failed: {outcome.cause}", file=sys.stderr)
             failures[job.row] += 1
         else:
-            times[job.row][job.peer] = outcome
+            times[job.row][job.column] = min(outcome, times[job.row].get(job.column, outcome))
         awaited[job.row].remove(job.peer)
         if not awaited[job.row]:
             yield job.row, times[job.row], failures[job.row]

@@ -20,8 +20,12 @@ class Job:
     convolves: bool
 
     @property
+    def column(self) -> str:
+        return self.peer.partition(",")[0]
+
+    @property
     def compiles(self) -> bool:
-        return self.peer == "compile"
+        return self.column == "compile"
 
 
 def start(lock: Path) -> str:

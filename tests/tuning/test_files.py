@@ -39,6 +39,24 @@ class Files(FolderTest):
         entries = re.findall(r"^(\w{16}) .*# (.*)$", output.read_text(), re.MULTILINE)
         self.assertEqual({line: key for key, line in entries}, KEYS)
 
+    def test_every_verb_is_tuned_and_reported(self):
+        layer = "--shape 1,2,5,5 --filters 2 --window 3,3"
+        lines = [f"conv-{way} {layer}" for way in ("fwd", "bwd-data", "bwd-weight")]
+        lines += [f"{line} --math tf32" for line in lines]
+        lines += [f"{lines[0]} --{flag}" for flag in ("after relu", "after silu", "before relu")]
+        for verb in ("groupnorm-fwd", "groupnorm-bwd", "layernorm-fwd", "layernorm-bwd"):
+            lines += [f"{verb} --shape 2,4,6 {flag}" for flag in ("", "--rms", "--activation silu")]
+        suite = self.write("suite.txt", "\n".join(lines))
+        flags = ["--instance", "auto", "--split-k", "0"]
+        output = self.folder / "all.txt"
+        for words in (f"{len(lines)} tuned", f"{len(lines)} already there"):
+            self.assertIn(words, self.succeed(bench("tune", suite, *flags, "--output", output)))
+        self.assertEqual(output.read_text().count(" --shape "), len(lines))
+        self.succeed(bench("suite", suite, *flags, "--csv", self.folder / "all.csv"))
+        page = self.succeed(bench("report", self.folder / "all.csv"))
+        for line in lines:
+            self.assertIn(line.strip(), page)
+
     def test_entry_is_followed_however_saved(self):
         shouted = self.text.upper().replace(self.device.upper(), self.device)
         for saved in (self.text, "\ufeff" + self.text.replace("\n", "\r\n"), shouted.rstrip()):

@@ -1,6 +1,7 @@
 """For each operation, a function that reads the flags and returns the peers by name.
 
-The peer named "compile" is a plain function; the timer passes it through torch.compile.
+The peer named "compile" is a plain function; the timer passes it through torch.compile. A peer
+may have several forms, named "PEER, FORM", of which the fastest counts.
 """
 
 from collections.abc import Callable

@@ -6,6 +6,7 @@ Kiln's own operands, and works the activation's input out again.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import torch
@@ -193,12 +194,50 @@ def _backward(layer: _Layer) -> dict[str, Peer]:
     return {"eager": Peer(for_eager, eager), "compile": Peer(for_compiler, fusible)}
 
 
+def _spelled_out(layer: _Layer, norm: _Groups, activation: Activation) -> Callable[..., Tensors]:
+    """Given PyTorch's own formula, the compiler stores the activation's gradient in f32 between its
+    two passes. Given this one, it works it out in each."""
+    samples, channels, *space = norm.shape
+    axes = list(range(2, len(norm.shape)))
+    width = channels // norm.groups
+
+    def spread(of_groups: Tensor) -> Tensor:
+        return of_groups.repeat_interleave(width, 1)
+
+    def group_means(sums: Tensor) -> Tensor:
+        return spread(sums.view(samples, -1, width).sum(2)) / (width * math.prod(space))
+
+    def broadcast(of_channels: Tensor) -> Tensor:
+        return of_channels.view(samples, channels, *[1] * len(space))
+
+    def backward(*tensors: Tensor) -> Tensors:
+        def gradient() -> Tensor:
+            dy, *saved = layer.widen(tensors)
+            return activation.backward(dy, norm.redo(*saved))
+
+        x, scale, mean, inv_std = layer.widen(tensors[1:5])
+        mean, inv_std, dz = spread(mean), spread(inv_std), gradient()
+        dbias = dz.sum(axes)
+        dscale = ((dz * x).sum(axes) - mean * dbias) * inv_std
+        slope = -group_means(dscale * scale) * inv_std * inv_std
+        offset = -group_means(dbias * scale) * inv_std - slope * mean
+        dx = gradient() * broadcast(inv_std * scale) + x * broadcast(slope) + broadcast(offset)
+        return layer.finish(dx), dscale.sum(0), dbias.sum(0)
+
+    return backward
+
+
 def group_forward(flags: Flags) -> dict[str, Peer]:
     return _forward(_read_layer(flags, has_groups=True))
 
 
 def group_backward(flags: Flags) -> dict[str, Peer]:
-    return _backward(_read_layer(flags, has_groups=True))
+    layer = _read_layer(flags, has_groups=True)
+    peers = _backward(layer)
+    if layer.activation and isinstance(layer.norm, _Groups):
+        call = _spelled_out(layer, layer.norm, layer.activation)
+        peers["compile, spelled out"] = replace(peers["compile"], call=call)
+    return peers
 
 
 def layer_forward(flags: Flags) -> dict[str, Peer]:
