@@ -1,0 +1,628 @@
+# Kiln's catalog of tunings. Each entry names a template and gives values for its parameters; a list
+# of values is a cross product. docs/catalog.md explains the keys, and templates/OPERATION/*.yaml
+# each template's parameters. Check an edit with: python3 -m codegen --check
+version: 1
+
+batchnorm_bwd:
+  - kernel: general # any strides, any alignment
+    types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
+    stats: [saved, recompute]
+    block_size: 256
+
+  # On an H100, one block on each SM with all its shared memory wins nearly everywhere.
+  - kernel: on_chip # channels-last
+    targets: sm_90
+    types: [f16, bf16, f32, f64]
+    walk: rows
+    stats: [saved, recompute]
+    block_size: 256
+    shared_kb: 227
+  - kernel: on_chip # channels-last with many channels, or with slabs too tall to hold anyway
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: rows
+    block_size: 256
+    slab_bytes: 256
+    shared_kb: 227
+  - kernel: on_chip # narrow slabs; in channels-first 7x7 and 14x14, a few channels together
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: rows
+    block_size: 512
+    slab_bytes: 64
+    shared_kb: 227
+  - kernel: on_chip # channels-first
+    targets: sm_90
+    types: [f16, bf16, f32, f64]
+    walk: runs
+    stats: [saved, recompute]
+    block_size: 512
+    shared_kb: 227
+  - kernel: on_chip # channels-first with smaller channels: two blocks overlap each other's pauses
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: runs
+    block_size: 256
+    shared_kb: 113
+  - kernel: on_chip # channels-first with odd images, such as 35x35
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: ragged
+    block_size: 512
+    shared_kb: 227
+  - kernel: on_chip # 16-bit x with f32 dy, whose accesses are then 16 bytes
+    targets: sm_90
+    types: [f16_f32, bf16_f32]
+    walk: [rows, runs]
+    stats: [saved, recompute]
+    block_size: 512
+    vector_bytes: 8
+    shared_kb: 227
+  - kernel: on_chip # chips with less shared memory
+    targets: [amd, sm_80, sm_86, sm_89]
+    types: [f16, bf16, f32]
+    walk: [rows, runs]
+    stats: [saved, recompute]
+    block_size: 256
+    shared_kb: 64
+
+  - kernel: multi_pass # few large channels, without a cooperative launch
+    types: [f16, bf16, f32, f64]
+    walk: [rows, runs]
+    stats: [saved, recompute]
+    block_size: 256
+  - kernel: multi_pass # the same with f32 dy
+    types: [f16_f32, bf16_f32]
+    walk: [rows, runs]
+    stats: [saved, recompute]
+    block_size: 256
+    vector_bytes: 8
+  - kernel: per_block # many small channels, or no workspace
+    types: [f16, bf16, f32]
+    walk: [rows, runs, ragged]
+    block_size: 256
+  - kernel: multi_pass # few large odd images
+    types: [f16, bf16, f32]
+    walk: ragged
+    block_size: 256
+
+  # Unaligned buffers and odd rows, one element at a time.
+  - kernel: multi_pass
+    types: [f16, bf16, f32]
+    walk: [rows, runs]
+    block_size: 256
+    vector_bytes: 2
+    depth: 8
+    threads_per_unit: 1024
+  - kernel: per_block
+    types: [f16, bf16, f32]
+    walk: [rows, runs]
+    block_size: 512
+    vector_bytes: 2
+    depth: 8
+    threads_per_unit: 1024
+
+batchnorm_fwd:
+  - kernel: general # any strides, any alignment
+    types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
+    block_size: 256
+  - kernel: on_chip # channels-last, and channels-first 7x7 and 14x14
+    targets: sm_90
+    types: [f16, bf16, f32, f64]
+    walk: rows
+    block_size: 256
+    shared_kb: 227
+  - kernel: on_chip # channels-first; ragged is for odd images, such as 35x35
+    targets: sm_90
+    types: [f16, bf16, f32, f64]
+    walk: [runs, ragged]
+    block_size: 512
+    shared_kb: 227
+  - kernel: on_chip # channels-first with smaller channels: two blocks overlap each other's pauses
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: runs
+    block_size: 256
+    shared_kb: 113
+  - kernel: on_chip # 16-bit x with f32 y, whose accesses are then 16 bytes
+    targets: sm_90
+    types: [f16_f32, bf16_f32]
+    walk: [rows, runs]
+    block_size: 512
+    vector_bytes: 8
+    shared_kb: 227
+  - kernel: on_chip # chips with less shared memory
+    targets: [amd, sm_80, sm_86, sm_89]
+    types: [f16, bf16, f32]
+    walk: [rows, runs]
+    block_size: 256
+    shared_kb: 64
+  - kernel: multi_pass # across devices, or without a cooperative launch
+    types: [f16, bf16, f32, f64]
+    walk: [rows, runs, ragged]
+    block_size: 256
+    depth: 8
+  - kernel: multi_pass # the same with f32 y
+    types: [f16_f32, bf16_f32]
+    walk: [rows, runs]
+    block_size: 256
+    vector_bytes: 8
+    depth: 8
+  - kernel: multi_pass # unaligned buffers and odd rows, one element at a time
+    types: [f16, bf16, f32]
+    walk: [rows, runs]
+    block_size: 256
+    vector_bytes: 2
+    depth: 8
+    threads_per_unit: 1024
+  - kernel: per_block # many small channels, or no workspace
+    types: [f16, bf16, f32]
+    walk: [rows, runs]
+    block_size: 256
+    depth: 8
+
+batchnorm_infer:
+  - kernel: general # any strides, any alignment
+    types: [f16, bf16, f32, f64, f16_f32, bf16_f32]
+    block_size: 256
+  - kernel: flat # packed channels-first
+    types: [f16, bf16, f32]
+    block_size: 256
+    depth: 1
+  - kernel: flat # the same, for large 16-bit tensors
+    types: [f16, bf16]
+    block_size: 256
+    depth: 4
+  - kernel: stream # channels-last, and channels-first with very short runs
+    types: [f16, bf16, f32, f64]
+    walk: rows
+    block_size: 256
+    slab_bytes: 256
+    threads_per_unit: 768
+  - kernel: stream # channels-first slices, and over 2^30 elements
+    types: [f16, bf16, f32]
+    walk: [runs, ragged]
+    block_size: 256
+    threads_per_unit: 768
+  - kernel: stream # 16-bit x with f32 y
+    types: [f16_f32, bf16_f32]
+    walk: [rows, runs]
+    block_size: 256
+    vector_bytes: 8
+    depth: 8
+    threads_per_unit: 768
+  - kernel: stream # unaligned buffers and odd rows, one element at a time
+    types: [f16, bf16, f32]
+    walk: [rows, runs]
+    block_size: 256
+    vector_bytes: 2
+    depth: 8
+    threads_per_unit: 1024
+
+conv_bwd_weight:
+  - kernel: general # any strides, any alignment
+    types: [f16, bf16, f32]
+    block_size: 256
+
+  # Stems, small groups and depthwise. They come early because plans are quickest when a likely
+  # winner is asked first.
+  - kernel: stem # small windows
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 2
+    filters: [32, 64]
+    shared_kb: 113
+
+  - kernel: stem # 7x7
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 5
+    filters: 64
+    block_size: 128
+    shared_kb: 113
+
+  - kernel: stem # video
+    types: [f16, bf16]
+    targets: sm_90
+    tiles: 4
+    filters: 64
+    shared_kb: 227
+
+  - kernel: stem # small patches
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 1
+    filters: 96
+    shared_kb: 113
+
+  - kernel: stem # large patches
+    types: [f16, bf16]
+    targets: sm_90
+    tiles: 3
+    filters: 96
+    shared_kb: 227
+
+  - kernel: stem # with less shared memory
+    types: [f16, bf16]
+    targets: [gfx90a, gfx942, gfx1100, gfx1201, sm_86, sm_89]
+    tiles: 3
+    filters: 64
+    shared_kb: 64
+
+  - kernel: grouped # 3x3, depthwise or up to 8 channels a group
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 2
+    slide: 3
+    filters: 8
+    shared_kb: 113
+
+  - kernel: grouped # 3x3, 16 channels a group or more
+    types: [f16, bf16]
+    targets: sm_90
+    tiles: 3
+    slide: 3
+    filters: 16
+    block_size: 512
+    shared_kb: 227
+    stages: 3
+
+  - kernel: grouped # 3x3x3
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 5
+    slide: 3
+    filters: 8
+    shared_kb: 113
+
+  - kernel: grouped # 5x5
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 3
+    slide: 5
+    filters: 8
+    shared_kb: 113
+
+  - kernel: grouped # 7x7
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 4
+    slide: 7
+    filters: 8
+    block_size: 128
+    shared_kb: 113
+    stages: 3
+
+  - kernel: grouped # long 1-D windows
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 4
+    slide: 4
+    filters: 8
+    block_size: 128
+    shared_kb: 113
+
+  - kernel: grouped # 3x3 with a stride or a wide dilation; 10 waves suit some widths
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 5
+    slide: 1
+    run: 1
+    filters: 8
+    block_size: [256, 320]
+    shared_kb: 113
+
+  - kernel: grouped # 3x3 with a stride, 16 channels a group or more
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 9
+    slide: 1
+    run: 1
+    filters: 16
+    shared_kb: 113
+
+  - kernel: grouped # larger windows with a stride
+    types: [f16, bf16]
+    targets: [sm_80, sm_90]
+    tiles: 13
+    slide: 1
+    run: 1
+    filters: 8
+    shared_kb: 113
+
+  - kernel: grouped # any window and stride, with less shared memory
+    types: [f16, bf16]
+    targets: [gfx90a, gfx942, gfx1100, gfx1201, sm_86, sm_89]
+    tiles: 9
+    slide: 1
+    run: 1
+    filters: 16
+    shared_kb: 64
+
+  - kernel: grouped_fma # 3x3 in f32
+    types: f32
+    targets: [sm_80, sm_90]
+    tiles: 3
+    slide: 3
+    shared_kb: 113
+
+  - kernel: grouped_fma # 3x3 in f32, 4 channels a group or more
+    types: f32
+    targets: [sm_80, sm_90]
+    tiles: 6
+    slide: 3
+    filters: 4
+    shared_kb: 113
+
+  - kernel: grouped_fma # 7x7 and long windows in f32
+    types: f32
+    targets: [sm_80, sm_90]
+    tiles: 7
+    slide: 7
+    shared_kb: 113
+
+  - kernel: grouped_fma # any window and stride in f32
+    types: f32
+    targets: [sm_80, sm_90]
+    tiles: 9
+    slide: 1
+    shared_kb: 113
+
+  - kernel: grouped_fma # 3x3 on AMD
+    types: [f16, bf16, f32]
+    targets: amd
+    tiles: 3
+    slide: 3
+    shared_kb: 64
+
+  - kernel: grouped_fma # any window and stride, with less shared memory
+    types: [f16, bf16, f32]
+    targets: [amd, sm_86, sm_89]
+    tiles: 9
+    slide: 1
+    shared_kb: 64
+
+  # Hopper's wgmma, for any window. Few filters, or a small dw whose partials must stay small.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_columns: [64, 128, 256]}
+  # Few channels.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_columns: 64}
+  # Most layers. 192 columns divide windows of 3, and a pair of blocks can share the larger input.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_columns: [128, 192],
+     shares: [none, x, dy]}
+  # 3x3 and 3x3x3 windows of stride 1; 32 channels for narrow or small layers.
+  - {kernel: hopper_halo, types: [f16, bf16], panel_channels: [32, 64]}
+  # Narrow 3x3x3 layers.
+  - {kernel: hopper_halo, types: [f16, bf16], panel_channels: 32, planes: 3}
+
+  # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
+     tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     stages: 4}
+  # Narrow or small layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
+     tile_filters: 64, tile_columns: 64, tile_depth: 64, block_size: 128, blocks_per_unit: 4,
+     stages: 3}
+  # 32 filters in a group.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
+     tile_filters: 32, tile_columns: 96, tile_depth: 64, block_size: 64, blocks_per_unit: 6,
+     wave_rows: 1}
+  # Even channel counts that fill no vector.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
+     tile_filters: 64, tile_columns: 64, tile_depth: 32, block_size: 128, blocks_per_unit: 4,
+     stages: 4, x_vector_bytes: 4, dy_vector_bytes: 4}
+  # Any layout and alignment, with no workspace. AMD has it too.
+  - {kernel: gemm_matrix, types: [f16, bf16],
+     tile_filters: 64, tile_columns: 64, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     copies: registers, x_vector_bytes: 2, dy_vector_bytes: 2}
+  # True f32: wide layers.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2}
+  # Windows of 3 taps a side, whose columns come in 192s.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 64, tile_columns: 192, tile_depth: 16, block_size: 128, blocks_per_unit: 3,
+     stages: 3}
+  # Narrow or small layers.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 64, blocks_per_unit: 8,
+     stages: 3}
+  # Filters in 32s.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 32, tile_columns: 96, tile_depth: 16, block_size: 64, blocks_per_unit: 8,
+     stages: 3}
+  # First layers with large windows.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 64, tile_columns: 160, tile_depth: 16, block_size: 128, blocks_per_unit: 3,
+     stages: 3, x_vector_bytes: 4}
+  # First layers with small windows.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 32, tile_columns: 32, tile_depth: 32, block_size: 64, blocks_per_unit: 8,
+     stages: 3, x_vector_bytes: 4, thread_filters: 4, unroll: 8}
+  # Any layout and alignment, with no workspace.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 128, blocks_per_unit: 4,
+     stages: 3, x_vector_bytes: 4, dy_vector_bytes: 4}
+
+  # The portable implicit GEMM on AMD, which copies through registers. 16-bit types: wide layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: [gfx90a, gfx942, gfx1100, gfx1201],
+     tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     copies: registers}
+  # Narrow or small layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: [gfx90a, gfx942, gfx1100, gfx1201],
+     tile_filters: 64, tile_columns: 64, tile_depth: 64, block_size: 256, blocks_per_unit: 3,
+     copies: registers}
+  # True f32 on CDNA's matrix cores.
+  - {kernel: gemm_matrix, types: f32, targets: [gfx90a, gfx942],
+     tile_filters: [64, 128], tile_columns: 128, tile_depth: 16, block_size: 256,
+     blocks_per_unit: 2, copies: registers}
+  # True f32 on RDNA.
+  - {kernel: gemm_fma, types: f32, targets: [gfx1030, gfx1100, gfx1201],
+     tile_filters: [64, 128], tile_columns: 128, tile_depth: 16, block_size: 256,
+     blocks_per_unit: 2, copies: registers, unroll: 4}
+  # True f32 in any layout and alignment.
+  - {kernel: gemm_fma, types: f32, targets: amd,
+     tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
+     copies: registers, x_vector_bytes: 4, dy_vector_bytes: 4, thread_filters: 4, unroll: 4}
+  # 16-bit types without matrix cores.
+  - {kernel: gemm_fma, types: [f16, bf16], targets: gfx1030,
+     tile_filters: 128, tile_columns: 128, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
+     copies: registers, unroll: 4}
+  # The same in any layout and alignment.
+  - {kernel: gemm_fma, types: [f16, bf16], targets: gfx1030,
+     tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
+     copies: registers, x_vector_bytes: 2, dy_vector_bytes: 2, thread_filters: 4, unroll: 4}
+
+functions:
+  copy: # with a change of type or layout
+    inputs: [a]
+    outputs: {out: a}
+  scale:
+    inputs: [a]
+    scalars: {alpha: 1}
+    outputs: {out: alpha*a}
+  add:
+    inputs: [a, b]
+    outputs: {out: a + b}
+  multiply:
+    inputs: [a, b]
+    outputs: {out: a*b}
+  add_relu:
+    inputs: [a, b]
+    outputs:
+      out: max(a + b, 0)
+  scaled_squares:
+    inputs: [a, b]
+    scalars: {alpha: 1, beta: 1}
+    outputs:
+      out: alpha*a*a + beta*b*b
+  sum_and_difference:
+    inputs: [a, b]
+    outputs:
+      sum: a + b
+      difference: a - b
+
+elementwise:
+  - kernel: general # any strides, any alignment, any mix of types
+    types: any
+    block_size: 256
+
+  - kernel: stream # operands that agree in order, and broadcasts
+    types: [f16, bf16, f32, any]
+    block_size: 128
+    loads: 4
+
+  - kernel: stream # the staged template streams f64 too, but takes a microsecond longer to start
+    types: f64
+    function: [copy, scale, scaled_squares]
+    block_size: 128
+    loads: 4
+
+  - kernel: tiled # changes of layout
+    types: [f16, bf16]
+    tile_rows: 64
+    tile_columns: 64
+    thread_rows: 2
+
+  - kernel: tiled
+    types: f32
+    tile_rows: 32
+    tile_columns: 64
+    thread_rows: 2
+
+  - kernel: staged # changes of layout with odd lengths or mixed types, and pointers that are off
+    types: [any, f64]
+    block_size: 256
+    shared_kb: 36
+
+pool_fwd:
+  # Any strides, any size. Other modes go here first: min, absmax, sum, norm1, norm2.
+  - kernel: general
+    types: [f16, bf16, f32, f64]
+    mode: [max, avg]
+
+  # Large and global windows: channels-last, channels-first, and odd channel counts.
+  - {kernel: team, types: [f16, bf16], mode: [max, avg], walk: channels, vector_bytes: 8, depth: 7}
+  - {kernel: team, types: f32, mode: [max, avg], walk: channels, depth: 7}
+  - {kernel: team, types: [f16, bf16, f32], mode: [max, avg], walk: rows}
+  - {kernel: team, types: [f16, bf16], mode: avg, walk: channels, vector_bytes: 2, depth: 7}
+  # The global average that ends a classifier, channels-last.
+  - {kernel: global, types: [f16, bf16, f32], mode: avg, columns: 32, depth: 7}
+
+  # Windows of up to 2 on each axis, channels-last. Then up to 3, for small tensors.
+  - {kernel: direct, types: [f16, bf16, f32], mode: [max, avg], vector: 4, block_size: 128}
+  - {kernel: direct, types: [f16, bf16], mode: max, vector: 2, targets: nvidia}
+  - {kernel: direct, types: [f16, bf16], mode: max, vector: 4, window: 3, block_size: 128,
+     threads_per_unit: 512, full_threads_per_unit: 512, targets: nvidia}
+
+  # Any small window, channels-last.
+  - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: channels, vector: 8, window: 3,
+     first_axis: any, depth: 2, threads_per_unit: 640, full_threads_per_unit: 512, block_size: 128}
+  - {kernel: slide, types: f32, mode: [max, avg], walk: channels, vector: 4, window: 3,
+     first_axis: any, depth: 2, threads_per_unit: 768, full_threads_per_unit: 512}
+  # The same one element at a time: channels-first, odd channel counts, unaligned pointers.
+  - {kernel: slide, types: [f16, bf16, f32], mode: [max, avg], walk: channels, vector: 1, window: 3,
+     first_axis: any, depth: 4}
+  - {kernel: slide, types: f64, mode: [max, avg], walk: channels, vector: 1, window: 3,
+     first_axis: any, depth: 2, threads_per_unit: 768}
+
+  # The usual windows, channels-last: 3 with stride 2, then 3 with stride 1.
+  - {kernel: slide, types: [f16, bf16], mode: max, walk: channels, vector: 4, window: 3, stride: 2,
+     depth: 2, threads_per_unit: 768}
+  - {kernel: slide, types: f32, mode: avg, walk: channels, vector: 4, window: 3, stride: 2}
+  - {kernel: slide, types: [f16, bf16], mode: max, walk: channels, vector: 4, window: 3, depth: 4,
+     threads_per_unit: 768}
+  - {kernel: slide, types: [f16, bf16], mode: avg, walk: channels, vector: 8, window: 3, depth: 3,
+     ahead: 4, threads_per_unit: 512, full_threads_per_unit: 512, targets: nvidia}
+  - {kernel: slide, types: f32, mode: avg, walk: channels, vector: 4, window: 3, depth: 2,
+     ahead: 4, threads_per_unit: 768, targets: nvidia}
+
+  # The usual windows, channels-first with even widths. The last entry is for one spatial axis.
+  - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: rows, vector: 2, window: 2,
+     stride: 2, depth: 2}
+  - {kernel: slide, types: [f16, bf16], mode: max, walk: rows, vector: 4, window: 3, stride: 2,
+     depth: 2}
+  - {kernel: slide, types: f32, mode: max, walk: rows, vector: 2, window: [2, 3], stride: 2,
+     full_threads_per_unit: 1024, targets: nvidia}
+  - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: rows, vector: 4, window: 3,
+     depth: 2, targets: nvidia}
+  - {kernel: slide, types: [f16, bf16], mode: max, walk: rows, vector: 4, window: 2, stride: 2,
+     first_axis: any, depth: 2, targets: nvidia}
+
+  # The usual windows with odd widths or odd channel counts.
+  - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: channels, vector: 1, window: 2,
+     stride: 2, depth: 4, targets: nvidia}
+  - {kernel: slide, types: [f16, bf16], mode: max, walk: channels, vector: 1, window: 3, stride: 2,
+     depth: 3, targets: nvidia}
+  - {kernel: slide, types: f32, mode: max, walk: channels, vector: 1, window: 3, stride: 2,
+     depth: 2, full_threads_per_unit: 1024, targets: nvidia}
+  - {kernel: slide, types: [f16, bf16, f32], mode: avg, walk: channels, vector: 1, window: 3,
+     depth: 4, targets: nvidia}
+
+pool_bwd:
+  - {kernel: general, types: any} # any strides, any size, dilated windows, f32 dy for 16-bit dx
+
+  # Windows side by side, global ones too: channels-last, then runs of channels-first rows.
+  - {kernel: spread, types: [f16, bf16], vector: 8}
+  - {kernel: spread, types: f32, vector: 4}
+  - {kernel: runs, types: [f16, bf16], vector: 8}
+  - {kernel: runs, types: f32, vector: 4}
+  - {kernel: runs, types: [f16, bf16], vector: 4, targets: nvidia}
+
+  # Any other window: channels-last, then one element at a time in any layout.
+  - {kernel: tile, types: [f16, bf16, f32], walk: channels, vector: 4, threads_per_unit: 640}
+  - {kernel: tile, types: [f16, bf16, f32], walk: channels, vector: 1, threads_per_unit: 768}
+  - {kernel: tile, types: f64, walk: channels, vector: 1, threads_per_unit: 512}
+
+  # The usual windows, channels-last: 3 with stride 2, then 3 with stride 1.
+  - {kernel: tile, types: [f16, bf16], walk: channels, vector: 8, window: 3, stride: 2,
+     block_size: 64, threads_per_unit: 512}
+  - {kernel: tile, types: [f16, bf16], mode: avg, walk: channels, vector: 8, window: 3, rows: 4,
+     threads_per_unit: 256, targets: nvidia}
+
+  # The usual windows, channels-first with even widths.
+  - {kernel: tile, types: [f16, bf16], walk: rows, vector: [2, 4], window: 2, stride: 2, rows: 4,
+     targets: nvidia}
+  - {kernel: tile, types: f32, walk: rows, vector: 4, window: 3, stride: 2}
+
+  # The usual windows with odd widths or odd channel counts.
+  - {kernel: tile, types: [f16, bf16, f32], walk: channels, vector: 1, window: [2, 3], stride: 2,
+     rows: 4, targets: nvidia}
