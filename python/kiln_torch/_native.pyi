@@ -6,11 +6,14 @@ def start(call_code: CodeType, mark: str, /) -> None:
 def device() -> str:
     """Where this build needs its tensors. PyTorch says "cuda" for AMD's GPUs too."""
 
-def take_calls() -> list[tuple[str, str, str, int, str]]:
-    """The operation, place, reason, number and first input of the calls since the last time."""
+def take_calls() -> list[tuple[str, str, int, str, str]]:
+    """The operation, place, number, reason and first input of the calls since the last time."""
 
 def plan_counts() -> tuple[int, int]:
     """How many plans the cache holds, and how many it has made."""
 
-def run_slow_instances(runs: bool, /) -> bool:
-    """For tests: whether to run what PyTorch would do far faster. Returns the old setting."""
+def is_too_slow(instance: str, /) -> bool:
+    """Whether PyTorch's own kernels would be far faster, so that the instance is not to be run."""
+
+def run_slow_instances(runs: bool, /) -> None:
+    """For tests: runs them all the same. That is the default on the host platform."""

@@ -12,9 +12,16 @@ if _built_with != str(torch.__version__):
         "Install it again, with pip's --force-reinstall --no-deps --no-cache-dir."
     )
 
-from ._native import device, plan_counts, run_slow_instances, start, take_calls  # noqa: E402
+from ._native import (  # noqa: E402
+    device,
+    is_too_slow,
+    plan_counts,
+    run_slow_instances,
+    start,
+    take_calls,
+)
 
-__all__ = ["device", "mark", "plan_counts", "run_slow_instances", "take_calls"]
+__all__ = ["device", "is_too_slow", "mark", "plan_counts", "run_slow_instances", "take_calls"]
 
 _MARK = "_uses_kiln"
 start(torch.nn.Module._call_impl.__code__, _MARK)

@@ -3,6 +3,7 @@
 The native module defines and runs them. Here are their shapes, for tracing, and their derivatives.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -147,3 +148,68 @@ def _inference_backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
 torch.library.register_autograd(
     "kiln::batch_norm_inference", _inference_backward, setup_context=_save_inference
 )
+
+
+@torch.library.register_fake("kiln::norm")
+def _norm_shapes(
+    x: Tensor, scale: Tensor | None, bias: Tensor | None, groups: int, rms: bool, *rest: Any
+) -> tuple[Tensor, Tensor, Tensor]:
+    shape = (x.shape[0], groups) if groups else x.shape[:-1]
+    inv_std = x.new_empty(shape, dtype=torch.promote_types(x.dtype, torch.float32))
+    return torch.empty_like(x, dtype=rest[-1]), inv_std.new_empty(0 if rms else shape), inv_std
+
+
+@torch.library.register_fake("kiln::norm_backward")
+def _norm_backward_shapes(
+    dy: Tensor, x: Tensor, scale: Tensor | None, bias: Tensor | None, *_: object
+) -> tuple[Tensor, ...]:
+    return tuple(x.new_empty(0) if t is None else torch.empty_like(t) for t in (x, scale, bias))
+
+
+def _save_norm(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
+    ctx.save_for_backward(*inputs[:3], *output[1:])
+    ctx.mark_non_differentiable(*output[1:])
+    ctx.settings = inputs[3:6]
+
+
+@once_differentiable
+def _norm_backward(ctx: Any, dy: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
+    return _only_wanted(ctx, *_kiln.norm_backward(dy, *ctx.saved_tensors, *ctx.settings))
+
+
+torch.library.register_autograd("kiln::norm", _norm_backward, setup_context=_save_norm)
+
+
+def _empty(like: Tensor, shape: Sequence[int], channels_last: bool) -> Tensor:
+    last = torch.channels_last if len(shape) == 4 else torch.channels_last_3d
+    layout = last if channels_last else torch.contiguous_format
+    return torch.empty(shape, dtype=like.dtype, device=like.device, memory_format=layout)
+
+
+@torch.library.register_fake("kiln::pool")
+def _pool_shapes(
+    x: Tensor, is_max: bool, window: list[int], ceil: bool, counts_pad: bool, channels_last: bool
+) -> tuple[Tensor, Tensor]:
+    axes = x.dim() - 2
+    parts = [window[first : first + axes] for first in range(0, 4 * axes, axes)]
+    like = torch.max_pool2d if axes == 2 else torch.max_pool3d
+    y = _empty(x, like(x, *parts, ceil).shape, channels_last)
+    return y, torch.empty_like(y if is_max else y.new_empty(0), dtype=torch.uint8)
+
+
+@torch.library.register_fake("kiln::pool_backward")
+def _pool_backward_shape(dy: Tensor, indices: Tensor, lengths: list[int], *rest: Any) -> Tensor:
+    return _empty(dy, lengths, rest[-1])
+
+
+def _save_pool(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
+    ctx.save_for_backward(output[1])
+    ctx.arguments = inputs[0].shape, *inputs[1:]
+
+
+@once_differentiable
+def _pool_backward(ctx: Any, dy: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+    return _only_wanted(ctx, _kiln.pool_backward(dy, *ctx.saved_tensors, *ctx.arguments))
+
+
+torch.library.register_autograd("kiln::pool", _pool_backward, setup_context=_save_pool)

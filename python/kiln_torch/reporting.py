@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from . import native
@@ -9,7 +10,7 @@ from . import native
 
 class Row(NamedTuple):
     operation: str
-    place: str  # "Kiln" or "PyTorch"
+    place: str  # "Kiln", "PyTorch" or, counted once as the graph is compiled, "Inductor"
     calls: int
     reason: str  # on Kiln, the instance that ran
     example: str  # the first call's input
@@ -31,12 +32,32 @@ _rows: dict[tuple[str, str, str], Row] = {}
 _runs: Counter[str] = Counter()
 
 
+def count(new: Row) -> None:
+    key = new.operation, new.place, new.reason
+    old = _rows.get(key)
+    _rows[key] = new if old is None else old._replace(calls=old.calls + new.calls)
+    if new.place == "Kiln":
+        _runs[f"{new.operation}_run"] += new.calls
+
+
+def _take() -> list[Row]:
+    return list(map(Row._make, native.take_calls()))
+
+
 def _collect() -> None:
-    for operation, place, reason, calls, example in native.take_calls():
-        row = _rows.get((operation, place, reason), Row(operation, place, 0, reason, example))
-        _rows[operation, place, reason] = row._replace(calls=row.calls + calls)
-        if place == "Kiln":
-            _runs[f"{operation}_run"] += calls
+    for row in _take():
+        count(row)
+
+
+@contextmanager
+def set_aside() -> Iterator[list[Row]]:
+    """Keeps the calls made meanwhile out of the report. The list has them afterwards."""
+    _collect()
+    rows: list[Row] = []
+    try:
+        yield rows
+    finally:
+        rows += _take()
 
 
 def report(*, reset: bool = False) -> Report:

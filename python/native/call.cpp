@@ -23,6 +23,8 @@ kiln_dtype dtype_of(const Tensor &tensor) {
         return KILN_F32;
     case at::kDouble:
         return KILN_F64;
+    case at::kByte:
+        return KILN_U8;
     case at::kLong:
         return KILN_I64;
     default:
@@ -77,8 +79,8 @@ void UntypedCall::bind(kiln_tensor &described, void *&buffer, const Tensor &tens
     bind(described, same, tensor);
 }
 
-const char *UntypedCall::why_too_slow(std::string_view instance) const {
-    if (otherwise == Otherwise::error || runs_slow_instances) {
+const char *why_too_slow(std::string_view instance, bool needs_tf32) {
+    if (runs_slow_instances) {
         return nullptr;
     }
     if (instance.find("_general") != instance.npos) {
@@ -112,8 +114,9 @@ bool UntypedCall::launch(std::string_view problem, Planner plan, Runner run) con
     if (!found->plan) {
         return give_up(found->refusal);
     }
-    if (const char *reason = why_too_slow(found->instance)) {
-        return give_up(reason);
+    const char *too_slow = why_too_slow(found->instance, needs_tf32);
+    if (too_slow != nullptr && otherwise == Otherwise::pytorch) {
+        return give_up(too_slow);
     }
     /* PyTorch's allocator reuses memory in stream order, so the workspace may be dropped as soon as
      * the work is enqueued. During a capture it comes from the graph's own pool. */

@@ -20,6 +20,9 @@ constexpr const char *wrong_device =
 /* Whether to run instances that PyTorch's own kernels would leave far behind. */
 inline std::atomic<bool> runs_slow_instances = !KILN_TORCH_GPU;
 
+/* Null if the instance should run. With `needs_tf32`, PyTorch's kernel would use TF32. */
+const char *why_too_slow(std::string_view instance, bool needs_tf32);
+
 /* What becomes of a problem that Kiln does not take. */
 enum class Otherwise { pytorch, error };
 
@@ -44,17 +47,15 @@ class UntypedCall {
     bool launch(std::string_view problem, Planner plan, Runner run) const;
 
     const char *operation;
-    /* PyTorch would use TF32, and outrun any instance that does not. */
     bool needs_tf32 = false;
 
   private:
-    const char *why_too_slow(std::string_view instance) const;
     bool give_up(std::string_view reason) const;
 
     const Tensor &input;
     Otherwise otherwise;
     const char *fault = nullptr;
-    uintptr_t address_bits = 128; /* the lowest one is the alignment of every buffer */
+    uintptr_t address_bits = 64; /* the lowest one is the alignment of every buffer */
 };
 
 template <class Desc, class Buffers> struct Operation {

@@ -17,6 +17,7 @@ PyObject *start(PyObject *, PyObject *arguments) {
         batchnorm::register_operators();
         convolution::register_operators();
         elementwise::register_operators();
+        norms::register_operators();
         pooling::register_operators();
     } catch (const c10::Error &error) {
         return PyErr_Format(PyExc_ImportError, "%s", error.what_without_backtrace());
@@ -28,9 +29,9 @@ PyObject *take_calls(PyObject *, PyObject *) {
     PyObject *rows = PyList_New(0);
     for (const auto &[key, count] : take_tally()) {
         const auto &[operation, place, reason] = key;
-        PyObject *row = Py_BuildValue("sssLs", operation.c_str(),
-                                      place == Place::kiln ? "Kiln" : "PyTorch", reason.c_str(),
-                                      static_cast<long long>(count.calls), count.example.c_str());
+        PyObject *row = Py_BuildValue(
+            "ssLss", operation.c_str(), place == Place::kiln ? "Kiln" : "PyTorch",
+            static_cast<long long>(count.calls), reason.c_str(), count.example.c_str());
         if (rows != nullptr && (row == nullptr || PyList_Append(rows, row) != 0)) {
             Py_CLEAR(rows);
         }
@@ -45,7 +46,13 @@ PyObject *plan_counts(PyObject *, PyObject *) {
 }
 
 PyObject *run_slow_instances(PyObject *, PyObject *runs) {
-    return PyBool_FromLong(runs_slow_instances.exchange(runs == Py_True));
+    runs_slow_instances = runs == Py_True;
+    Py_RETURN_NONE;
+}
+
+PyObject *is_too_slow(PyObject *, PyObject *instance) {
+    const char *name = PyUnicode_AsUTF8(instance);
+    return name != nullptr ? PyBool_FromLong(why_too_slow(name, false) != nullptr) : nullptr;
 }
 
 PyObject *device(PyObject *, PyObject *) {
@@ -57,6 +64,7 @@ PyMethodDef functions[] = {
     {"take_calls", take_calls, METH_NOARGS},
     {"plan_counts", plan_counts, METH_NOARGS},
     {"run_slow_instances", run_slow_instances, METH_O},
+    {"is_too_slow", is_too_slow, METH_O},
     {"device", device, METH_NOARGS},
     {},
 };

@@ -81,6 +81,9 @@ void register_operators();
 namespace elementwise {
 void register_operators();
 }
+namespace norms {
+void register_operators();
+}
 namespace pooling {
 void register_operators();
 }

@@ -18,11 +18,17 @@ struct Cache {
 };
 Cache &cache = *new Cache;
 
+/* A bad file there is the user's to hear of, and no reason to leave everything to PyTorch. */
+bool blames_environment(std::string_view message) {
+    return message.starts_with("KILN_LOG") || message.ends_with("(from KILN_TUNINGS)");
+}
+
 std::shared_ptr<const Plan> make_plan(c10::function_ref<kiln_status(kiln_plan **)> make) {
     auto result = std::make_shared<Plan>();
     kiln_plan *plan = nullptr;
     const kiln_status status = make(&plan);
-    if (status == KILN_INVALID_ARGUMENT || status == KILN_UNSUPPORTED) {
+    if ((status == KILN_INVALID_ARGUMENT || status == KILN_UNSUPPORTED) &&
+        !blames_environment(kiln_last_error())) {
         result->refusal = kiln_last_error();
         return result;
     }

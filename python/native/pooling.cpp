@@ -1,4 +1,5 @@
-/* PyTorch's max and average pooling. It does the 1-D kinds by the 2-D operators. */
+/* Max and average pooling: PyTorch's operators, of which the 2-D ones carry the 1-D kinds too, and
+ * Kiln's own, whose indices take one byte where PyTorch's take eight. */
 #include "operators.hpp"
 
 #include <ATen/ops/empty.h>
@@ -12,6 +13,8 @@ struct Pooling {
     at::MemoryFormat format;
     kiln_pool_window window = {};
     kiln_pool_divisor divisor = KILN_POOL_INCLUDE_PAD;
+    at::ScalarType index_type = at::kLong; /* a place in the plane; or with kByte, in the window */
+    Otherwise otherwise = Otherwise::pytorch;
     const char *fault = nullptr;
 };
 
@@ -73,8 +76,9 @@ void set_up(auto &desc, const Pooling &pooling) {
     desc.window.rounding = pooling.window.rounding; /* The padding after it must stay zero. */
     desc.mode = pooling.mode;
     desc.divisor = pooling.divisor;
-    desc.index_kind =
-        pooling.mode == KILN_POOL_MAX ? KILN_POOL_INDEX_PLANE : kiln_pool_index_kind();
+    if (pooling.mode == KILN_POOL_MAX && pooling.index_type == at::kLong) {
+        desc.index_kind = KILN_POOL_INDEX_PLANE;
+    }
 }
 
 /* Writes y in the pooling's format from x as it is. */
@@ -82,14 +86,16 @@ Results reduce(const Tensor &x, const Pooling &pooling) {
     const kiln_tensor described = describe(x);
     Lengths lengths(x.dim());
     if (kiln_pool_output_lengths(&described, &pooling.window, lengths.data()) != KILN_OK) {
+        TORCH_CHECK(pooling.otherwise == Otherwise::pytorch, "Kiln: ", kiln_last_error());
         return decline("pool_fwd", kiln_last_error(), x);
     }
     Results results = {at::empty(lengths, x.options(), pooling.format)};
-    Call call(KILN_OPERATION(pool_fwd), x);
+    Call call(KILN_OPERATION(pool_fwd), x, pooling.otherwise);
     KILN_BIND(call, x, x);
     KILN_BIND(call, y, results[0]);
     if (pooling.mode == KILN_POOL_MAX) {
-        results.push_back(at::empty(lengths, x.options().dtype(at::kLong), pooling.format));
+        results.push_back(
+            at::empty(lengths, x.options().dtype(pooling.index_type), pooling.format));
         KILN_BIND(call, indices, results[1]);
     }
     set_up(call.desc, pooling);
@@ -101,20 +107,24 @@ Results forward(const Tensor &x, const Pooling &pooling) {
                                     : reduce(x.contiguous(pooling.format), pooling);
 }
 
-Results backward(const Tensor &given_dy, const Tensor &x, const Tensor &given_indices,
-                 const Pooling &pooling) {
-    if (pooling.fault != nullptr || given_dy.dim() != x.dim() || given_dy.dtype() != x.dtype()) {
-        return decline("pool_bwd", pooling.fault != nullptr ? pooling.fault : may_be_invalid, x);
-    }
+Results spread(const Tensor &given_dy, const Tensor &given_indices, at::IntArrayRef lengths,
+               const Pooling &pooling) {
     const Tensor dy = given_dy.contiguous(pooling.format);
     const Tensor indices = given_indices.defined() ? laid_out_like(given_indices, dy) : Tensor();
-    const Tensor dx = at::empty(x.sizes(), x.options(), pooling.format);
-    Call call(KILN_OPERATION(pool_bwd), x);
+    const Tensor dx = at::empty(lengths, dy.options(), pooling.format);
+    Call call(KILN_OPERATION(pool_bwd), dx, pooling.otherwise);
     KILN_BIND(call, dy, dy);
     KILN_BIND(call, indices, indices);
     KILN_BIND(call, dx, dx);
     set_up(call.desc, pooling);
     return call.run() ? Results{dx} : Results();
+}
+
+Results backward(const Tensor &dy, const Tensor &x, const Tensor &indices, const Pooling &pooling) {
+    if (pooling.fault != nullptr || dy.dim() != x.dim() || dy.dtype() != x.dtype()) {
+        return decline("pool_bwd", pooling.fault != nullptr ? pooling.fault : may_be_invalid, x);
+    }
+    return spread(dy, indices, x.sizes(), pooling);
 }
 
 template <int axes>
@@ -184,6 +194,45 @@ Results mean(const Tensor &x, const Lengths &reduced, bool keeps_axes, const c10
     return results;
 }
 
+/* Kiln's operators. `window` is its lengths, strides, pads and dilations, each for every axis. */
+
+Pooling own(const Tensor &tensor, bool is_max, const Lengths &window, bool ceil, bool counts_pad,
+            bool channels_last) {
+    const int64_t axes = tensor.dim() - 2;
+    TORCH_CHECK((axes == 2 || axes == 3) && std::ssize(window) == 4 * axes,
+                "Kiln: a tensor of rank ", tensor.dim(), " cannot be pooled with the window ",
+                window);
+    const auto last = axes == 2 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d;
+    Pooling pooling = {is_max ? KILN_POOL_MAX : KILN_POOL_AVG,
+                       channels_last ? last : at::MemoryFormat::Contiguous};
+    std::copy_n(&window[0], axes, pooling.window.lengths);
+    std::copy_n(&window[axes], axes, pooling.window.strides);
+    std::copy_n(&window[2 * axes], axes, pooling.window.pads_begin);
+    std::copy_n(&window[2 * axes], axes, pooling.window.pads_end);
+    std::copy_n(&window[3 * axes], axes, pooling.window.dilations);
+    pooling.window.rounding = ceil ? KILN_POOL_CEIL : KILN_POOL_FLOOR;
+    pooling.divisor = counts_pad || is_max ? KILN_POOL_INCLUDE_PAD : KILN_POOL_EXCLUDE_PAD;
+    pooling.index_type = at::kByte;
+    pooling.otherwise = Otherwise::error;
+    return pooling;
+}
+
+/* An average's indices are empty. */
+Results own_forward(const Tensor &x, bool is_max, const Lengths &window, bool ceil, bool counts_pad,
+                    bool channels_last) {
+    Results results = reduce(x, own(x, is_max, window, ceil, counts_pad, channels_last));
+    if (!is_max) {
+        results.push_back(at::empty({0}, x.options().dtype(at::kByte)));
+    }
+    return results;
+}
+
+Results own_backward(const Tensor &dy, const Tensor &indices, const Lengths &lengths, bool is_max,
+                     const Lengths &window, bool ceil, bool counts_pad, bool channels_last) {
+    return spread(dy, is_max ? indices : Tensor(), lengths,
+                  own(dy, is_max, window, ceil, counts_pad, channels_last));
+}
+
 template <int axes> void register_rank() {
     const auto add = [](const char *before, const char *after, Function function) {
         const bool is_backward = std::strstr(after, "backward") != nullptr;
@@ -206,6 +255,12 @@ void register_operators() {
     register_rank<2>();
     register_rank<3>();
     serve("mean.dim", nullptr, boxed(mean));
+    define("pool(Tensor x, bool is_max, int[] window, bool ceil, bool counts_pad, bool "
+           "channels_last) -> (Tensor, Tensor)",
+           boxed(own_forward));
+    define("pool_backward(Tensor dy, Tensor indices, SymInt[] lengths, bool is_max, int[] window, "
+           "bool ceil, bool counts_pad, bool channels_last) -> Tensor",
+           boxed(own_backward));
 }
 
 } // namespace kiln::pooling

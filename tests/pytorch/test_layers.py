@@ -82,12 +82,19 @@ class Operators(Test):
         x = leaf(3, 4, 2, 3, channels_last=True)
         parameters, statistics = (leaf(4), leaf(4)), (random(4), random(4).exp())
         saved = [tensor.detach() for tensor in (x.cos(), x, *parameters, *statistics)]
+        window, pooled = [2, 2, 2, 2, 0, 0, 1, 1], random(3, 4, 1, 1).abs()
         for operator, arguments in (
             (kiln.add_relu, (x, leaf(3, 4, 2, 3))),
             (kiln.batch_norm, (x, *parameters, *statistics, 0.1, 1e-5, True, None)),
             (kiln.batch_norm, (x, None, None, None, None, 0.1, 1e-5, False, None)),
             (kiln.batch_norm_backward, (*saved, True, None)),
             (kiln.batch_norm_inference, (x, *parameters, *statistics, 1e-5, True)),
+            (kiln.norm, (x, *parameters, 2, False, "silu", 1e-5, torch.bfloat16)),
+            (kiln.norm, (leaf(3, 4), parameters[0], None, 0, True, None, 1e-5, torch.float32)),
+            (kiln.norm_backward, (*saved[:4], random(3, 2), random(3, 2), 2, False, "silu")),
+            (kiln.pool, (x, True, window, True, True, True)),
+            (kiln.pool, (x, False, window, False, False, False)),
+            (kiln.pool_backward, (pooled, pooled.byte(), x.shape, True, window, False, True, True)),
         ):
             with self.subTest(operator):
                 torch.library.opcheck(operator.default, arguments)

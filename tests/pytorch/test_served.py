@@ -17,6 +17,8 @@ from .support import DEVICE, Lambda, Test, counted, random
 TOLERANCES = {torch.float64: 1e-12, torch.float32: 1e-5, torch.float16: 4e-3, torch.bfloat16: 3e-2}
 CONVOLUTION = {"conv_fwd", "conv_bwd_data", "conv_bwd_weight"}
 BATCHNORM = {"batchnorm_fwd", "batchnorm_bwd"}
+GROUP_NORM = {"groupnorm_fwd", "groupnorm_bwd"}
+LAYER_NORM = {"layernorm_fwd", "layernorm_bwd"}
 POOLING = {"pool_fwd", "pool_bwd"}
 
 
@@ -157,6 +159,43 @@ class Batchnorms(Comparing):
         self.compare_errors(nn.BatchNorm1d(4), random(3, 5))
         self.compare_errors(nn.BatchNorm1d(4), random(1, 4))
         self.compare_errors(nn.BatchNorm1d(4), random(3, 4, dtype=torch.float64))
+
+
+class Norms(Comparing):
+    def test_group_norm(self):
+        for affine, last, dtype in itertools.product(*[(False, True)] * 2, TOLERANCES):
+            with self.subTest(affine=affine, channels_last=last, dtype=dtype):
+                x = random(2, 6, 3, 4, dtype=dtype, channels_last=last)
+                self.compare(nn.GroupNorm(2, 6, 0.01, affine, dtype=dtype), x, GROUP_NORM)
+        self.compare(nn.GroupNorm(2, 6), random(4, 6), GROUP_NORM)
+
+    def test_layer_norm(self):
+        for layer, x in (
+            (nn.LayerNorm(5, 0.01), random(2, 3, 5, channels_last=True)),
+            (nn.LayerNorm((3, 5), bias=False), random(2, 1, 2, 2, 3, 5)),
+            (nn.LayerNorm(7, elementwise_affine=False), random(7)),
+            (nn.LayerNorm(8).bfloat16(), random(3, 8, dtype=torch.bfloat16)),
+            (nn.LayerNorm(8).double(), random(3, 8, dtype=torch.float64)),
+        ):
+            with self.subTest(layer, dtype=x.dtype):
+                self.compare(layer, x, LAYER_NORM)
+
+    def test_rms_norm(self):
+        """On the CPU, PyTorch has an operator for it only in inference mode."""
+        operations = LAYER_NORM if DEVICE == "cuda" else ()
+        self.compare(nn.RMSNorm((3, 5), 0.01), random(2, 3, 5), operations)
+        for dtype in (torch.float32, torch.bfloat16):
+            layer = nn.RMSNorm(8, device=DEVICE, dtype=dtype)
+            x = random(3, 8, dtype=dtype) * 3e-4  # small enough for the default epsilon to show
+            with torch.inference_mode(), counted() as calls:
+                assert_close(layer(x), kiln_torch.convert(layer)(x))
+            self.assertEqual(calls, {"layernorm_fwd": 1})
+
+    def test_errors(self):
+        self.compare_errors(nn.GroupNorm(2, 4), random(2, 6, 3))
+        self.compare_errors(nn.GroupNorm(2, 4), random(2, 4, 3, dtype=torch.float64))
+        self.compare_errors(nn.LayerNorm(4), random(2, 5))
+        self.compare_errors(nn.LayerNorm(4).half(), random(2, 4))
 
 
 class Poolings(Comparing):

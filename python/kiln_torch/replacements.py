@@ -1,0 +1,116 @@
+"""torch.nn.functional's norms and pooling by Kiln's own operators, with the same arguments.
+
+Those after the * are for what the compiler's back end folds in. A NotImplementedError says why a
+call cannot be replaced.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from . import operators
+
+Lengths = int | Sequence[int]
+
+
+def batch_norm(
+    input: Tensor,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    training: bool = False,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+    *,
+    activation: str | None = None,
+) -> Tensor:
+    if not training:
+        raise NotImplementedError("with frozen statistics it fuses with its neighbours")
+    tensors = input, running_mean, running_var, weight, bias
+    return operators.batch_norm(*tensors, True, momentum, eps, relu=activation == "relu")
+
+
+def group_norm(
+    input: Tensor,
+    num_groups: int,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+    *,
+    dtype: torch.dtype,
+    keeps_layout: bool,
+    activation: str | None = None,
+) -> Tensor:
+    y = torch.ops.kiln.norm(input, weight, bias, num_groups, False, activation, eps, dtype)[0]
+    return y if keeps_layout else y.contiguous()
+
+
+def layer_norm(
+    input: Tensor,
+    normalized_shape: Sequence[int],
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+    *,
+    dtype: torch.dtype,
+    rms: bool = False,
+) -> Tensor:
+    if len(normalized_shape) != 1:
+        raise NotImplementedError("it is over more than the last axis")
+    return torch.ops.kiln.norm(input.contiguous(), weight, bias, 0, rms, None, eps, dtype)[0]
+
+
+def rms_norm(
+    input: Tensor,
+    normalized_shape: Sequence[int],
+    weight: Tensor | None = None,
+    eps: float | None = None,
+    *,
+    dtype: torch.dtype,
+) -> Tensor:
+    if eps is None:
+        eps = torch.finfo(torch.promote_types(input.dtype, torch.float32)).eps
+    return layer_norm(input, normalized_shape, weight, None, eps, dtype=dtype, rms=True)
+
+
+def _window(x: Tensor, axes: int, *parts: Lengths) -> list[int]:
+    if x.dim() != axes + 2:
+        raise NotImplementedError("the input has no batch axis")
+    listed = [[part] if isinstance(part, int) else list(part) for part in parts]
+    return [value for part in listed for value in (part * axes if len(part) == 1 else part)]
+
+
+def max_pool(
+    input: Tensor,
+    kernel_size: Lengths,
+    stride: Lengths | None = None,
+    padding: Lengths = 0,
+    dilation: Lengths = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    axes: int,
+    channels_last: bool,
+) -> Tensor:
+    window = _window(input, axes, kernel_size, stride or kernel_size, padding, dilation)
+    return torch.ops.kiln.pool(input, True, window, ceil_mode, True, channels_last)[0]
+
+
+def avg_pool(
+    input: Tensor,
+    kernel_size: Lengths,
+    stride: Lengths | None = None,
+    padding: Lengths = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+    *,
+    axes: int,
+    channels_last: bool,
+) -> Tensor:
+    if divisor_override is not None:
+        raise NotImplementedError("it has a divisor_override")
+    window = _window(input, axes, kernel_size, stride or kernel_size, padding, 1)
+    return torch.ops.kiln.pool(input, False, window, ceil_mode, count_include_pad, channels_last)[0]
