@@ -19,33 +19,48 @@ def autocast(x: Tensor) -> torch.autocast:
     return torch.autocast(x.device.type, torch.bfloat16, enabled, cache_enabled=False)
 
 
+def _loss(output: Tensor | dict[str, Tensor], labels: Tensor) -> Tensor:
+    """Where the output is an image, each of its pixels has the sample's label."""
+    scores = output["out"] if isinstance(output, dict) else output
+    if scores.dim() == 4:
+        labels = (labels % scores.shape[1]).view(-1, 1, 1).expand_as(scores[:, 0])
+    return nn.functional.cross_entropy(scores, labels)
+
+
 def backpropagate(network: nn.Module, batch: Batch) -> Tensor:
     """Replaces the parameters' gradients, and returns the loss."""
     network.zero_grad()
     with autocast(batch.images):
-        loss = nn.functional.cross_entropy(network(batch.images), batch.labels)
+        loss = _loss(network(batch.images), batch.labels)
     loss.backward()
     return loss.detach()
 
 
 class Step:
-    """Forward, backward and SGD with momentum on one batch. On a GPU, a call replays a graph."""
+    """Forward, backward and SGD with momentum on one batch, or only forward if in eval().
 
-    def __init__(self, network: nn.Module, batch: Batch) -> None:
+    On a GPU a call replays a graph, unless `graph` is False.
+    """
+
+    def __init__(self, network: nn.Module, batch: Batch, *, graph: bool = True) -> None:
         self._network, self._batch = network, batch
         self._optimizer = torch.optim.SGD(network.parameters(), 0.01, momentum=0.9, fused=True)
-        self._graph = self._capture() if batch.images.is_cuda else None
+        self._graph = self._capture() if graph and batch.images.is_cuda else None
 
     def __call__(self) -> Tensor:
-        """Returns the loss before the update."""
+        """Returns the loss before the update, or in eval() the output."""
         if self._graph is None:
             self._run()
         else:
             self._graph.replay()
-        return self._loss
+        return self._result
 
     def _run(self) -> None:
-        self._loss = backpropagate(self._network, self._batch)
+        if not self._network.training:
+            with torch.no_grad(), autocast(self._batch.images):
+                self._result = self._network(self._batch.images)
+            return
+        self._result = backpropagate(self._network, self._batch)
         self._optimizer.step()
 
     def _capture(self) -> torch.cuda.CUDAGraph:
