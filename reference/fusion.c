@@ -236,7 +236,8 @@ static value read_in_channel(const reduction *work, int64_t channel, int64_t ind
     return work->is_sum ? exact : as_stored(exact, tensor->dtype);
 }
 
-/* Kernels sum distances from a center near the mean, so their errors scale with the deviation. */
+/* For statistics, kernels sum distances from a center near the mean, so their errors scale with the
+ * deviation. */
 static void reduce_channel(void *context, int64_t channel) {
     const reduction *work = context;
     const kiln_tensor *tensor = &work->source->tensor;
@@ -258,6 +259,7 @@ static void reduce_channel(void *context, int64_t channel) {
     const double roundoff = kiln_reference_roundoff(KILN_F32);
     const double root = sqrt((double)count);
     mean.bound += roundoff * (2 * fabs(mean.value) + (16 + root / 4) * sqrt(variance.value));
+    mean.bound += work->is_sum ? roundoff * (8 + root / 4) * fabs(mean.value) : 0;
     variance.bound += roundoff * (256 + root) * variance.value;
     const double scale = work->is_sum ? (double)count : 1;
     ((value *)work->first.data)[channel * work->first.tensor.strides[0]] =

@@ -2,7 +2,7 @@
 parameters:
   after:
     about: the functions that can be applied to the sums, as in `none or bias_relu or bias_silu`
-    functions: function.outputs | length == 1
+    functions: "true"
     default: none
   whole_inputs:
     about: 1 if one of their inputs may be whole, as a residual is; the others are for each channel
@@ -17,8 +17,14 @@ parameters:
 derived:
   # At least one, since arrays have this many rows.
   channel_inputs: "[after.most('inputs') - 1, 1] | max"
+  summed_outputs: "[after.most('outputs') - 1, 0] | max"
   abilities: statistics
 rules:
+  - require: not summed_outputs or (instance.entry.template.name.startswith("hopper") and not statistics)
+    blame: after
+    message: >-
+      a function of several outputs is compiled only into the hopper templates, without statistics;
+      leave it to child plans
   - require: not whole_inputs or after.most("inputs") > 1
     blame: whole_inputs
     message: no function in `after` has a second input; add one, or leave whole_inputs out

@@ -9,8 +9,8 @@
 #include <kiln/tensor.h>
 #include <stdbool.h>
 
-/* A function's inputs after the first, which is the convolution's own. */
-enum { KILN_FURTHER_INPUTS = KILN_MAX_INPUTS - 1 };
+/* A function's operands after its first input and output, which are the convolution's own. */
+enum { KILN_FURTHER_INPUTS = KILN_MAX_INPUTS - 1, KILN_FURTHER_OUTPUTS = KILN_MAX_OUTPUTS - 1 };
 
 typedef struct kiln_prologue_args {
     bool applies;
@@ -39,17 +39,21 @@ typedef struct kiln_epilogue_args {
     /* [channel][part], or NULL without statistics. The kernel writes every one. A part may have no
      * values, unless it is a channel's first. */
     kiln_tally_part *tallies;
+    /* [channel][further output][part], or NULL unless those outputs are summed for each channel. */
+    float *totals;
+    int32_t summed_outputs;
     int32_t parts;
 } kiln_epilogue_args;
 
 enum { KILN_TALLIES_THREADS = 128 };
 
-/* Of the kernel that merges the parts, with a block for each channel. */
-typedef struct kiln_tallies_args {
-    const kiln_tally_part *tallies;
+/* Of the kernels that merge the parts, with a block for each channel. */
+typedef struct kiln_merge_parts_args {
+    const void *source; /* the tallies or the totals */
     int32_t parts;
-    float *mean, *variance;
-    int64_t mean_stride, variance_stride;
-} kiln_tallies_args;
+    int32_t output_count;
+    float *outputs[KILN_FURTHER_OUTPUTS]; /* the mean and the variance, or the sums */
+    int64_t strides[KILN_FURTHER_OUTPUTS];
+} kiln_merge_parts_args;
 
 #endif

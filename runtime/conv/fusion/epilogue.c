@@ -8,6 +8,7 @@
 #include <string.h>
 
 extern const kiln_kernel kiln_tallies_kernel;
+extern const kiln_kernel kiln_totals_kernel;
 
 /* Rounding errors in a part's f32 sums grow with its values. */
 static const int64_t MOST_IN_A_PART = 1 << 17;
@@ -77,22 +78,45 @@ static bool schedule_function(const kiln_request *request, kiln_schedule *schedu
     return true;
 }
 
-static bool schedule_statistics(const kiln_request *request, kiln_schedule *schedule, int64_t parts,
-                                kiln_epilogue *epilogue) {
+static int count_further_outputs(const kiln_problem *problem) {
+    const kiln_function *function = problem->functions[KILN_SLOT_AFTER];
+    return function != NULL ? (int)function->output_count - 1 : 0;
+}
+
+bool kiln_has_parts(const kiln_problem *problem) {
+    return (problem->needs & KILN_NEEDS_STATISTICS) != 0 || count_further_outputs(problem) > 0;
+}
+
+static int first_merged_operand(const kiln_epilogue *epilogue) {
+    return epilogue->args.summed_outputs > 0 ? KILN_FUSED_OUTPUTS : KILN_FUSED_MEAN;
+}
+
+/* No instance has both statistics and a function of several outputs. */
+static bool schedule_parts(const kiln_request *request, kiln_schedule *schedule, int64_t parts,
+                           kiln_epilogue *epilogue) {
     const kiln_operand *operands = request->problem->operands;
     const kiln_tensor *result = &operands[KILN_LAYER_RESULT].tensor;
     const int64_t channels = result->lengths[1];
     const int64_t elements = kiln_element_count(result);
     if (elements == 0 || channels > KILN_MAX_GRID_X || parts < 1 || parts > INT32_MAX / channels ||
         elements / channels / parts > MOST_IN_A_PART) {
-        return kiln_refuse(request, "it cannot take the statistics of a result of this size");
+        return kiln_refuse(request, "it cannot sum the channels of a result of this size");
     }
-    const size_t bytes = (size_t)(channels * parts) * sizeof(kiln_tally_part);
-    epilogue->args.parts = (int32_t)parts;
+    const int summed = count_further_outputs(request->problem);
+    epilogue->args.summed_outputs = summed;
+    epilogue->args.parts = epilogue->merge.parts = (int32_t)parts;
+    epilogue->merge.output_count = summed > 0 ? summed : 2;
+    for (int number = 0; number < epilogue->merge.output_count; number++) {
+        const kiln_operand *output = &operands[first_merged_operand(epilogue) + number];
+        if (output->tensor.rank > 1) {
+            return kiln_refuse(request, "it gives %s only as a sum for each channel", output->name);
+        }
+        epilogue->merge.strides[number] = output->tensor.strides[0];
+    }
+    const size_t bytes = (size_t)(channels * parts) *
+                         (summed > 0 ? (size_t)summed * sizeof(float) : sizeof(kiln_tally_part));
     epilogue->channels = channels;
-    epilogue->mean_stride = operands[KILN_FUSED_MEAN].tensor.strides[0];
-    epilogue->variance_stride = operands[KILN_FUSED_VARIANCE].tensor.strides[0];
-    epilogue->tallies_offset = (size_t)kiln_hold_bytes(schedule, bytes).offset;
+    epilogue->parts_offset = (size_t)kiln_hold_bytes(schedule, bytes).offset;
     /* A block of the merge waits for the L2 once in every four parts of a thread. */
     const double waits = (double)kiln_ceil_div(parts, 4 * (int64_t)KILN_TALLIES_THREADS);
     schedule->microseconds += KILN_LAUNCH_MICROSECONDS + 0.5 * waits +
@@ -108,8 +132,7 @@ bool kiln_schedule_epilogue(const kiln_request *request, kiln_schedule *schedule
     };
     return (problem->functions[KILN_SLOT_AFTER] == NULL ||
             schedule_function(request, schedule, kind, epilogue)) &&
-           ((problem->needs & KILN_NEEDS_STATISTICS) == 0 ||
-            schedule_statistics(request, schedule, kind.parts, epilogue));
+           (!kiln_has_parts(problem) || schedule_parts(request, schedule, kind.parts, epilogue));
 }
 
 kiln_epilogue_args kiln_bind_epilogue(const kiln_epilogue *epilogue, const kiln_call *call) {
@@ -124,7 +147,9 @@ kiln_epilogue_args kiln_bind_epilogue(const kiln_epilogue *epilogue, const kiln_
         args.scalars[scalar] = (float)call->scalars[KILN_SLOT_AFTER * KILN_MAX_SCALARS + scalar];
     }
     if (args.parts > 0) {
-        args.tallies = (kiln_tally_part *)((char *)call->workspace + epilogue->tallies_offset);
+        void *parts = (char *)call->workspace + epilogue->parts_offset;
+        args.tallies = args.summed_outputs == 0 ? parts : NULL;
+        args.totals = args.summed_outputs > 0 ? parts : NULL;
     }
     return args;
 }
@@ -133,14 +158,12 @@ kiln_status kiln_finish_epilogue(const kiln_epilogue *epilogue, const kiln_call 
     if (epilogue->args.parts == 0) {
         return KILN_OK;
     }
-    const kiln_tallies_args args = {
-        .tallies = kiln_bind_epilogue(epilogue, call).tallies,
-        .parts = epilogue->args.parts,
-        .mean = call->buffers[KILN_FUSED_MEAN],
-        .variance = call->buffers[KILN_FUSED_VARIANCE],
-        .mean_stride = epilogue->mean_stride,
-        .variance_stride = epilogue->variance_stride,
-    };
-    return kiln_platform_launch_early(&kiln_tallies_kernel, (kiln_grid){.x = epilogue->channels},
-                                      KILN_NO_CLUSTER, &args, call->stream);
+    kiln_merge_parts_args args = epilogue->merge;
+    args.source = (char *)call->workspace + epilogue->parts_offset;
+    for (int number = 0; number < args.output_count; number++) {
+        args.outputs[number] = call->buffers[first_merged_operand(epilogue) + number];
+    }
+    return kiln_platform_launch_early(
+        epilogue->args.summed_outputs > 0 ? &kiln_totals_kernel : &kiln_tallies_kernel,
+        (kiln_grid){.x = epilogue->channels}, KILN_NO_CLUSTER, &args, call->stream);
 }

@@ -40,11 +40,11 @@ bool kiln_hopper_arrange_fusion(const kiln_request *request, const kiln_hopper_c
         (problem->accumulates || problem->target_dtype != problem->dtype)) {
         return kiln_refuse(request, "its fused epilogue neither accumulates nor writes f32");
     }
-    if (problem->common.needs != 0) {
+    if (kiln_has_parts(&problem->common)) {
         made->clusters -= made->clusters % (made->filter_tiles * problem->shape.groups);
     }
     return made->clusters > 0 ||
-           kiln_refuse(request, "statistics need a block for each tile of filters");
+           kiln_refuse(request, "sums for each channel need a block for each tile of filters");
 }
 
 bool kiln_hopper_schedule_fusion(const kiln_request *request, kiln_schedule *schedule,
