@@ -577,7 +577,7 @@ functions:
   # After a data gradient: ReLU's mask, and with --channel-sum the sums that the gradient of the
   # batchnorm before it needs. `input` is that batchnorm's, and `center` its mean.
   mask_sums: # where its result was not stored
-    inputs: [a, input, scale, shift, center]
+    inputs: [a, scale, shift, center, input]
     outputs:
       out: relu.backward(a, input*scale + shift)
       total: out
