@@ -39,7 +39,9 @@ KILN_DEVICE bool kiln_mend_centering(kiln_centering *centering, real mean_d, rea
     if (!kiln_is_finite(mean_square)) {
         const kiln_centering shrunk = {KILN_SHRINK, 0};
         const bool is_new = centering->shrink == 1;
-        *centering = is_new ? shrunk : *centering;
+        if (is_new) {
+            *centering = shrunk;
+        }
         return is_new;
     }
     const real center = centering->center + mean_d;
