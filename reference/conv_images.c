@@ -196,7 +196,7 @@ static void run_task(void *context, int64_t index) {
     if (own.count == 0) {
         return;
     }
-    own.taps = malloc((size_t)work->taps * (1 + PIXELS) * sizeof(int64_t));
+    own.taps = calloc((size_t)work->taps * (1 + PIXELS), sizeof(int64_t));
     own.left = malloc((size_t)((int64_t)DEPTH * work->height + count_sums(work)) * sizeof(double));
     if (own.taps != NULL && own.left != NULL) {
         own.offsets = own.taps + work->taps;

@@ -145,6 +145,7 @@ typedef struct prepared {
 static kiln_status prepare(const layer *own, const kiln_function *function, int index,
                            prepared *input) {
     const kiln_tensor *tensor = &own->operands[index].tensor;
+    const array exact = allocate_like(tensor, tensor->dtype, sizeof(value));
     application work = {
         .function = function,
         .given = &own->fusion->before[index],
@@ -152,19 +153,19 @@ static kiln_status prepare(const layer *own, const kiln_function *function, int 
         .channel_axis = index == own->weights ? 0 : 1,
         .arithmetic = tensor->dtype,
         .first = &own->operands[index],
-        .outputs = {allocate_like(tensor, tensor->dtype, sizeof(value))},
+        .outputs = {exact},
     };
     input->values = allocate_like(tensor, tensor->dtype, sizeof(float));
     input->doubts = allocate_like(tensor, KILN_F32, sizeof(float));
     const bool has_memory = input->values.data != NULL && input->doubts.data != NULL;
     const kiln_status status = has_memory ? apply(&work) : KILN_OUT_OF_MEMORY;
     for (int64_t at = 0; at < count_elements(tensor, 0) && status == KILN_OK; at++) {
-        const value stored = as_stored(((const value *)work.outputs[0].data)[at], tensor->dtype);
+        const value stored = as_stored(((const value *)exact.data)[at], tensor->dtype);
         kiln_reference_store(input->values.data, tensor->dtype, at, stored.value);
         ((float *)input->doubts.data)[at] = (float)stored.bound;
         input->is_doubtful |= stored.bound > 0;
     }
-    free(work.outputs[0].data);
+    free(exact.data);
     return status;
 }
 

@@ -122,7 +122,8 @@ bool kiln_add_child(const kiln_request *request, kiln_schedule *schedule, kiln_p
     kiln_child *child = append(&narrowed, schedule, places);
     if (child == NULL) {
         return kiln_refuse(request,
-                           "it needs a child plan, and this build has no %s instance for it",
+                           "it needs a child plan, which no %s instance of this build can run "
+                           "within the workspace limit",
                            problem->operation->name);
     }
     child->first_scalar = first_scalar;

@@ -213,6 +213,16 @@ kiln_status kiln_fail_to_choose(const kiln_request *request) {
                          "options.split is %d, and no %s instance can split this problem so",
                          request->split, problem->operation->name);
     }
+    kiln_request unlimited = *request;
+    kiln_schedule schedule;
+    unlimited.workspace_limit = SIZE_MAX;
+    if (request->workspace_limit < SIZE_MAX && kiln_choose_cheapest(&unlimited, &schedule)) {
+        kiln_free_children(&schedule);
+        return kiln_fail(
+            KILN_UNSUPPORTED,
+            "options.workspace_limit is %zu, too little for this %s problem; %zu would do",
+            request->workspace_limit, problem->operation->name, schedule.workspace_bytes);
+    }
     return kiln_fail(KILN_UNSUPPORTED,
                      "this build has no %s instance for this problem (%s, rank %d) on %s; check "
                      "the catalog, the build filters and KILN_TARGETS",

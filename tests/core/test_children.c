@@ -90,7 +90,8 @@ int main(void) {
     }
     kiln_plan *plan = NULL;
     kiln_plan_info info = {.size = sizeof info};
-    CHECK_FAILS(make_plan(KILN_NO_WORKSPACE, &plan), KILN_UNSUPPORTED, "only_a_frame");
+    CHECK_FAILS(make_plan(KILN_NO_WORKSPACE, &plan), KILN_UNSUPPORTED,
+                "workspace_limit is 1, too little");
     if (CHECK_OK(make_plan(0, &plan))) {
         CHECK_OK(kiln_plan_get_info(plan, &info));
         CHECK(info.workspace_bytes >= sizeof(float[PIECE][COLUMNS]) &&
