@@ -647,16 +647,32 @@ elementwise:
     thread_rows: 2
 
   - kernel: staged # changes of layout with odd lengths or mixed types, and pointers that are off
+    targets: [nvidia, gfx950]
     types: [any, f64]
     function: [copy, scale, scaled_squares]
     block_size: 256
     shared_kb: 36
 
   - kernel: staged
+    targets: [nvidia, gfx950]
     types: any
     function: all
     block_size: 256
     shared_kb: 36
+
+  - kernel: staged # with 64 KB in a unit, larger tiles would leave it a single block
+    targets: [gfx90a, gfx942, rdna]
+    types: [any, f64]
+    function: [copy, scale, scaled_squares]
+    block_size: 256
+    shared_kb: 16
+
+  - kernel: staged
+    targets: [gfx90a, gfx942, rdna]
+    types: any
+    function: all
+    block_size: 256
+    shared_kb: 16
 
 pool_fwd:
   # Any strides, any size. Other modes go here first: min, absmax, sum, norm1, norm2.
