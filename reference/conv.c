@@ -1,7 +1,7 @@
 /* The weight gradient as a matrix product for each group: dy's filters are the rows, and the pairs
  * of a tap and a channel are the columns. A task takes one tile of that product, for a few groups,
  * over one slice of the positions. */
-#include "panels.h"
+#include "products.h"
 
 #include <kiln/reference/conv.h>
 #include <stdlib.h>
@@ -153,17 +153,6 @@ static void list_columns(const job *work, const tile *own, scratch *memory) {
     }
 }
 
-static bool holds_fractions(panel source) {
-    bool found = false;
-    for (int row = 0; row < source.depth; row++) {
-        for (int column = 0; column < source.width; column++) {
-            const double value = fabs(source.values[row * source.width + column]);
-            found |= value + 0x1p52 - 0x1p52 != value;
-        }
-    }
-    return found;
-}
-
 static void add_panels(job *work, scratch *memory, int depth, double *record) {
     const panel dy = {memory->dy, depth, work->height};
     const panel x = {memory->x, depth, work->width};
@@ -171,7 +160,9 @@ static void add_panels(job *work, scratch *memory, int depth, double *record) {
     kiln_reference_multiply_panels(dy, x, record);
     kiln_reference_add_squares(dy, squares);
     kiln_reference_add_squares(x, squares + work->height);
-    if (!work->has_fractions && (holds_fractions(dy) || holds_fractions(x))) {
+    const kiln_dtype dtype = work->desc.x.dtype;
+    if (!work->has_fractions && !(kiln_reference_is_whole(dy, dtype, work->desc.math) &&
+                                  kiln_reference_is_whole(x, dtype, work->desc.math))) {
         work->has_fractions = true;
     }
 }
@@ -201,33 +192,6 @@ static void sum_slice(void *context, int64_t task) {
     free(memory);
 }
 
-/* Matrix cores truncate where they add, so their errors do not cancel: each step of 8 or 16
- * products loses about one rounding of the running sum, toward zero. That sum wanders by about
- * magnitude / sqrt(count) on its way to `sum`. Each product is truncated too, which tells only as
- * far as the products agree in sign. */
-static double truncation_bound(double count, double sum, double magnitude) {
-    const double wandering = magnitude / sqrt(count);
-    const double agreement = fabs(sum) / magnitude;
-    return kiln_reference_roundoff(KILN_F32) * count *
-           (wandering / 4 + fabs(sum) * (0.0625 + agreement / 2));
-}
-
-/* `magnitude` is at least the sum of the products' absolute values. */
-static kiln_reference_value judge(const job *work, double start, double sum, double magnitude) {
-    const double count = (double)work->positions;
-    kiln_reference_value result = {.value = start + sum};
-    const bool is_whole = !work->has_fractions && start == rint(start);
-    if (magnitude == 0 ||
-        (is_whole && kiln_reference_sum_is_exact(KILN_F32, magnitude + fabs(start)))) {
-        return result;
-    }
-    result.bound = kiln_reference_sum_bound(KILN_F32, count, sum, magnitude + fabs(start));
-    if (work->desc.x.dtype != KILN_F32) {
-        result.bound += truncation_bound(count, sum, magnitude);
-    }
-    return result;
-}
-
 static kiln_reference_value *find_column(const job *work, int64_t column) {
     const kiln_tensor *dw = &work->desc.dw;
     int64_t taps[KILN_CONV_MAX_AXES] = {0};
@@ -241,6 +205,10 @@ static kiln_reference_value *find_column(const job *work, int64_t column) {
 
 /* The product of a row's norm and a column's bounds their magnitude (Cauchy and Schwarz). */
 static void finish_group(const job *work, const tile *own, int64_t group, const double *record) {
+    const product_sums kind = {.dtype = work->desc.x.dtype,
+                               .math = work->desc.math,
+                               .count = (double)work->positions,
+                               .are_whole = !work->has_fractions};
     const double *row_squares = record + (int64_t)work->height * work->width;
     const double *column_squares = row_squares + work->height;
     for (int column = 0; column < own->columns; column++) {
@@ -248,7 +216,7 @@ static void finish_group(const job *work, const tile *own, int64_t group, const 
         for (int row = 0; row < own->rows; row++) {
             const int64_t filter = group * work->rows + own->first_row + row;
             kiln_reference_value *output = outputs + filter * work->desc.dw.strides[0];
-            *output = judge(work, work->desc.accumulate != 0 ? output->value : 0,
+            *output = kiln_reference_judge_sum(&kind, work->desc.accumulate != 0 ? output->value : 0,
                             record[row * work->width + column],
                             sqrt(row_squares[row] * column_squares[column]));
         }
@@ -278,6 +246,7 @@ static void measure(job *work) {
     work->columns = desc->dw.lengths[1];
     work->positions = desc->dy.lengths[0];
     for (int axis = 0; axis < work->axes; axis++) {
+        desc->strides[axis] += desc->strides[axis] == 0;
         desc->dilations[axis] += desc->dilations[axis] == 0;
         work->columns *= desc->dw.lengths[2 + axis];
         work->positions *= desc->dy.lengths[2 + axis];
@@ -304,7 +273,8 @@ static void cut_into_tasks(job *work) {
 
 kiln_status kiln_reference_conv_bwd_weight(const kiln_conv_bwd_weight_desc *desc,
                                            const kiln_conv_bwd_weight_buffers *buffers) {
-    job work = {.desc = *desc, .buffers = buffers};
+    job work = {.buffers = buffers};
+    memcpy(&work.desc, desc, desc->size < sizeof work.desc ? desc->size : sizeof work.desc);
     measure(&work);
     if (work.rows == 0 || work.columns == 0) {
         return KILN_OK;

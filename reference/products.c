@@ -1,5 +1,7 @@
 #include "products.h"
 
+#include "chains.h"
+
 /* TF32 has 11 significant bits, and a factor is rounded to the nearest. */
 static const double TF32_ROUNDOFF = 0x1p-11;
 
@@ -25,7 +27,9 @@ kiln_reference_value kiln_reference_judge_sum(const product_sums *sums, double s
         return result;
     }
     const bool rounds_factors = is_tf32(sums->dtype, sums->math);
-    result.bound = kiln_reference_sum_bound(KILN_F32, sums->count, sum, magnitude);
+    result.bound = sums->dtype == KILN_F32 && !rounds_factors
+                       ? kiln_reference_sum_bound(KILN_F32, sums->count, sum, magnitude)
+                       : kiln_reference_chains_bound(sums->count, sum, magnitude);
     result.bound += kiln_reference_sum_bound(KILN_F32, 1, 0, fabs(start));
     if (rounds_factors && !sums->are_whole) {
         result.bound += (2 + TF32_ROUNDOFF) * TF32_ROUNDOFF * magnitude;

@@ -55,45 +55,60 @@ KILN_DEVICE bool kiln_chain_is_full(kiln_chain chain, int more_products) {
     return (chain.products & (KILN_LATER_CHAIN - 1)) + more_products > KILN_CHAIN_PRODUCTS;
 }
 
-/* `count` is a constant, and `totals` has room for that many. */
-KILN_DEVICE void kiln_join_chains(kiln_chain chain, float *sums, const kiln_chain_totals *totals,
-                                  int count) {
-    if (chain.products < KILN_LATER_CHAIN) {
-        return;
-    }
+/* Adds the totals to the sums from `first` on, up to `end`. */
+KILN_DEVICE void kiln_add_totals(kiln_chain chain, float *sums, const kiln_chain_totals *totals,
+                                 int first, int end) {
     KILN_UNROLL
-    for (int first = 0; first < count; first += 4) {
-        const kiln_chain_totals earlier = totals[kiln_first_total(chain, false) + first / 4];
+    for (int start = first; start < end; start += 4) {
+        const kiln_chain_totals earlier = totals[kiln_first_total(chain, false) + start / 4];
         KILN_UNROLL
-        for (int index = 0; index < 4 && first + index < count; index++) {
-            sums[first + index] += earlier.values[index];
+        for (int index = start; index < start + 4 && index < end; index++) {
+            sums[index] += earlier.values[index % 4];
         }
     }
 }
 
-KILN_DEVICE void kiln_move_to_totals(kiln_chain chain, float *sums, kiln_chain_totals *totals,
-                                     int count) {
+KILN_DEVICE void kiln_store_totals(kiln_chain chain, const float *sums, kiln_chain_totals *totals,
+                                   int first, int end) {
     KILN_UNROLL
-    for (int first = 0; first < count; first += 4) {
+    for (int start = first; start < end; start += 4) {
         kiln_chain_totals joined = {{0, 0, 0, 0}};
         KILN_UNROLL
-        for (int index = 0; index < 4 && first + index < count; index++) {
-            joined.values[index] = sums[first + index];
-            sums[first + index] = 0;
+        for (int index = start; index < start + 4 && index < end; index++) {
+            joined.values[index % 4] = sums[index];
         }
-        totals[kiln_first_total(chain, true) + first / 4] = joined;
+        totals[kiln_first_total(chain, true) + start / 4] = joined;
+    }
+}
+
+/* Leaves the whole so far in both sets. `count` is a constant, and `totals` has room for it. */
+KILN_DEVICE void kiln_merge_chain(kiln_chain chain, float *sums, kiln_chain_totals *totals,
+                                  int count) {
+    KILN_UNROLL
+    for (int first = 0; first < count; first += KILN_CHAIN_BATCH) {
+        const int end = first + KILN_CHAIN_BATCH < count ? first + KILN_CHAIN_BATCH : count;
+        if (chain.products >= KILN_LATER_CHAIN) {
+            kiln_add_totals(chain, sums, totals, first, end);
+        }
+        kiln_store_totals(chain, sums, totals, first, end);
     }
 }
 
 KILN_DEVICE void kiln_end_chain(kiln_chain *chain, float *sums, kiln_chain_totals *totals,
                                 int count) {
+    kiln_merge_chain(*chain, sums, totals, count);
     KILN_UNROLL
-    for (int first = 0; first < count; first += KILN_CHAIN_BATCH) {
-        const int batch = count - first < KILN_CHAIN_BATCH ? count - first : KILN_CHAIN_BATCH;
-        kiln_join_chains(*chain, sums + first, totals + first / 4, batch);
-        kiln_move_to_totals(*chain, sums + first, totals + first / 4, batch);
+    for (int index = 0; index < count; index++) {
+        sums[index] = 0;
     }
     chain->products = KILN_LATER_CHAIN;
+}
+
+KILN_DEVICE void kiln_join_chains(kiln_chain chain, float *sums, kiln_chain_totals *totals,
+                                  int count) {
+    if (chain.products >= KILN_LATER_CHAIN) {
+        kiln_merge_chain(chain, sums, totals, count);
+    }
 }
 
 #endif

@@ -172,6 +172,7 @@ static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) 
     }
     if (!kiln_has_conceded(schedule)) {
         kiln_conv_hopper_state *state = KILN_STATE(kiln_conv_hopper_state, schedule);
+        kiln_conv_redo_nans(request, schedule); /* dy is padded too */
         state->geometry.halo = describe_patch(shape, tuning, &best);
         state->x = map_patch(shape, tuning, &best, KILN_CONV_X);
         state->dy = map_patch(shape, tuning, &best, KILN_CONV_DY);

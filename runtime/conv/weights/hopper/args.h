@@ -65,6 +65,8 @@ typedef struct kiln_conv_hopper_args {
     kiln_conv_output output;
     kiln_conv_hopper_work work;
     kiln_conv_hopper_geometry geometry;
+    bool redoes_nans; /* there is no merge to do it */
+    kiln_conv_inputs inputs;
 } kiln_conv_hopper_args;
 
 #endif

@@ -99,7 +99,11 @@ kiln_status kiln_conv_hopper_launch(const kiln_schedule *schedule, const kiln_ca
         .output = kiln_conv_bind_output(schedule, call),
         .work = state->work,
         .geometry = state->geometry,
+        .redoes_nans = state->common.redone_dtype != KILN_NO_DTYPE && !state->common.merges,
     };
+    if (args.redoes_nans) {
+        args.inputs = kiln_conv_bind_inputs(schedule, call);
+    }
     KILN_TRY(kiln_platform_encode_map(&state->x, call->buffers[KILN_CONV_X], &args.x));
     KILN_TRY(kiln_platform_encode_map(&state->dy, call->buffers[KILN_CONV_DY], &args.dy));
     KILN_TRY(kiln_platform_launch_early(&schedule->instance->kernels[0], state->grid,
