@@ -216,9 +216,10 @@ static void finish_group(const job *work, const tile *own, int64_t group, const 
         for (int row = 0; row < own->rows; row++) {
             const int64_t filter = group * work->rows + own->first_row + row;
             kiln_reference_value *output = outputs + filter * work->desc.dw.strides[0];
-            *output = kiln_reference_judge_sum(&kind, work->desc.accumulate != 0 ? output->value : 0,
-                            record[row * work->width + column],
-                            sqrt(row_squares[row] * column_squares[column]));
+            *output =
+                kiln_reference_judge_sum(&kind, work->desc.accumulate != 0 ? output->value : 0,
+                                         record[row * work->width + column],
+                                         sqrt(row_squares[row] * column_squares[column]));
         }
     }
 }

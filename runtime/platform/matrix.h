@@ -24,8 +24,13 @@
  *     fastest when the chunks of one place, at depths 0 to 7 or 8 to 15, are in different banks.
  * kiln_multiply_f16(&sums, left, right), kiln_multiply_bf16(&sums, left, right)
  *
- * kiln_multiply_f32(&sums, left, right)
- *     gfx90a and gfx942 only: true f32, on fragments that are 4 deep and one float in each lane.
+ * and for matrix_slices.h:
+ *
+ * kiln_multiply_slices(dtype, &sums, left, right)
+ * kiln_load_slice(side, is_depth_fast, first, pitch), kiln_round_to_tf32(bits)
+ *     NVIDIA only. The first is ldmatrix, and counts in 16-bit elements.
+ * kiln_pair_halves(low, high, half)
+ *     AMD only. The lower halves of two words, or with `half` their upper ones, in one word.
  *
  * gfx1030 has no matrix cores, and cannot include this file. */
 #ifndef KILN_PLATFORM_MATRIX_H
@@ -45,11 +50,5 @@ KILN_DEVICE kiln_fragment kiln_load_fragment(kiln_side side, const uint16_t *blo
     }
     return kiln_gather_fragment(chunks);
 }
-
-#ifdef KILN_MATRIX_MFMA
-KILN_DEVICE float kiln_load_f32_fragment(const float *block, int pitch) {
-    return block[kiln_lane() / 16 * pitch + kiln_lane() % 16];
-}
-#endif
 
 #endif

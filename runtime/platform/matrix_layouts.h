@@ -48,6 +48,17 @@ KILN_DEVICE int kiln_chunk_place(kiln_side side, int index) {
     return kiln_quarter_place(side, kiln_lane() / 8);
 }
 
+/* A lane holds a slice as it holds a fragment. With TF32, of mma.m16n8k8, a word is one element. */
+enum { KILN_SLICE_WORDS = 4, KILN_SLICE_DEPTH_BYTES = 32 };
+
+/* The row of a slice that a lane addresses for ldmatrix, in elements from the first. */
+KILN_DEVICE int kiln_slice_row(kiln_side side, bool is_depth_fast, int pitch) {
+    const int depth = kiln_quarter_depth(side, kiln_lane() / 8);
+    const int place = kiln_quarter_place(side, kiln_lane() / 8);
+    return kiln_lane() % 8 * pitch +
+           (is_depth_fast ? place * pitch + depth : depth * pitch + place);
+}
+
 #else
 
 /* On AMD's chips a lane has one place of a fragment and one column of the sums. Its group of 16
@@ -68,8 +79,7 @@ enum { KILN_FRAGMENT_ELEMENTS = 8, KILN_LANE_SUMS = 8 };
 #error "this chip has no matrix cores; leave it out of the entry's targets in the catalog"
 #endif
 
-enum { KILN_SUM_RUN = 1, KILN_LANE_CHUNKS = KILN_FRAGMENT_ELEMENTS };
-enum { KILN_NARROW_SUMS = KILN_LANE_SUMS };
+enum { KILN_SUM_RUN = 1, KILN_NARROW_SUMS = KILN_LANE_SUMS };
 
 KILN_DEVICE int kiln_element_depth(kiln_side side, int index) {
     (void)side;
@@ -94,6 +104,22 @@ KILN_DEVICE int kiln_sum_column(int index) {
 #undef KILN_DEPTH_OF
 #undef KILN_ROW_OF
 
+#ifdef KILN_MATRIX_CDNA4
+/* Its transposing read takes each half of a chunk from one lane. */
+enum { KILN_LANE_CHUNKS = 1 };
+
+KILN_DEVICE int kiln_chunk_depth(kiln_side side, int index) {
+    (void)side, (void)index;
+    return kiln_lane() / 4;
+}
+
+KILN_DEVICE int kiln_chunk_place(kiln_side side, int index) {
+    (void)side, (void)index;
+    return kiln_lane() % 4 / 2 * 8;
+}
+#else
+enum { KILN_LANE_CHUNKS = KILN_FRAGMENT_ELEMENTS };
+
 KILN_DEVICE int kiln_chunk_depth(kiln_side side, int index) {
     return kiln_element_depth(side, index);
 }
@@ -101,8 +127,25 @@ KILN_DEVICE int kiln_chunk_depth(kiln_side side, int index) {
 KILN_DEVICE int kiln_chunk_place(kiln_side side, int index) {
     return kiln_element_place(side, index) / 8 * 8;
 }
+#endif
+
+/* A lane holds neighbouring depths of a slice: 16 bytes of them, or on RDNA 3 all 32. */
+#if defined(KILN_MATRIX_WMMA_GFX11)
+enum { KILN_SLICE_WORDS = 8, KILN_SLICE_DEPTH_BYTES = 32 };
+#else
+enum { KILN_SLICE_WORDS = 4, KILN_SLICE_DEPTH_BYTES = KILN_WAVE_SIZE };
+#endif
+
+/* Which part of the depth the lane holds. */
+KILN_DEVICE int kiln_slice_part(void) {
+    return kiln_lane() / 16 % (KILN_SLICE_DEPTH_BYTES / 4 / KILN_SLICE_WORDS);
+}
 
 #endif
+
+typedef struct kiln_slice {
+    uint32_t words[KILN_SLICE_WORDS];
+} kiln_slice;
 
 typedef struct kiln_fragment {
     uint32_t words[KILN_FRAGMENT_ELEMENTS / 2];
@@ -112,7 +155,7 @@ typedef struct kiln_sums {
     float values[KILN_LANE_SUMS];
 } kiln_sums;
 
-#if !defined(KILN_MATRIX_MMA)
+#if !defined(KILN_MATRIX_MMA) && !defined(KILN_MATRIX_CDNA4)
 /* These chips have no transposing load, so a lane picks its element out of each chunk. */
 KILN_DEVICE kiln_fragment kiln_gather_fragment(const void *const *chunks) {
     kiln_fragment fragment;

@@ -9,46 +9,112 @@
 
 enum { SIZE = 16 };
 
-/* A lane, and an element of its operand: two to a register in A and B, one in D. */
+/* A lane, and an element of its operand: two to a register if they have 16 bits. */
 typedef struct seat {
     int lane, element;
 } seat;
 
-#if defined(KILN_MATRIX_MMA) /* PTX ISA, "Matrix Fragments for mma.m16n8k16", for two of them */
-enum { WORDS = 4 };
-#define SEAT_IN_A(i, k) ((seat){(i) % 8 * 4 + (k) % 8 / 2, (k) / 8 * 4 + (i) / 8 * 2 + (k) % 2})
-#define SEAT_IN_B(j, k) ((seat){(j) % 8 * 4 + (k) % 8 / 2, (j) / 8 * 4 + (k) / 8 * 2 + (k) % 2})
-#define SEAT_IN_D(i, j) ((seat){(i) % 8 * 4 + (j) % 8 / 2, (j) / 8 * 4 + (i) / 8 * 2 + (j) % 2})
-#elif defined(KILN_MATRIX_WMMA_GFX11) /* RDNA 3, wave32: lanes 16 to 31 repeat A and B */
-enum { WORDS = 8 };
-#define SEAT_IN_A(i, k) ((seat){(i), (k)})
-#define SEAT_IN_D(i, j) ((seat){(i) % 2 * 16 + (j), (i) / 2})
-#elif defined(KILN_MATRIX_WMMA_GFX12) /* RDNA 4, wave32 */
-enum { WORDS = 4 };
-#define SEAT_IN_A(i, k) ((seat){(k) / 4 % 2 * 16 + (i), (k) / 8 * 4 + (k) % 4})
-#define SEAT_IN_D(i, j) ((seat){(i) / 8 * 16 + (j), (i) % 8})
-#else /* CDNA 2 and 3, v_mfma_f32_16x16x16 */
-enum { WORDS = 2 };
-#define SEAT_IN_A(i, k) ((seat){(k) / 4 * 16 + (i), (k) % 4})
-#define SEAT_IN_D(i, j) ((seat){(i) / 4 * 16 + (j), (i) % 4})
+typedef struct instruction {
+    int depth;
+    int words; /* of A, and of B, in each lane */
+} instruction;
+
+#if defined(KILN_MATRIX_MMA)
+/* PTX ISA, "Matrix Fragments for mma.m16n8k16" and "mma.m16n8k8", for two of them side by side. */
+static instruction choose(kiln_dtype dtype, int words) {
+    return (instruction){dtype == KILN_F32 ? 8 : 16, words};
+}
+
+static seat seat_in_a(instruction kind, int i, int k) {
+    return kind.depth == 8 ? (seat){i % 8 * 4 + k % 4, k / 4 * 2 + i / 8}
+                           : (seat){i % 8 * 4 + k % 8 / 2, k / 8 * 4 + i / 8 * 2 + k % 2};
+}
+
+static seat seat_in_b(instruction kind, int j, int k) {
+    return kind.depth == 8 ? (seat){j % 8 * 4 + k % 4, j / 8 * 2 + k / 4}
+                           : (seat){j % 8 * 4 + k % 8 / 2, j / 8 * 4 + k / 8 * 2 + k % 2};
+}
+
+static seat seat_in_d(int i, int j) {
+    return (seat){i % 8 * 4 + j % 8 / 2, j / 8 * 4 + i / 8 * 2 + j % 2};
+}
+#elif defined(KILN_MATRIX_WMMA_GFX11) || defined(KILN_MATRIX_WMMA_GFX12)
+/* In waves of 32. On RDNA 3, lanes 16 to 31 repeat A and B. */
+static instruction choose(kiln_dtype dtype, int words) {
+    (void)dtype;
+    return (instruction){16, words};
+}
+
+static seat seat_in_a(instruction kind, int i, int k) {
+    return kind.words == 8 ? (seat){i, k} : (seat){k / 4 % 2 * 16 + i, k / 8 * 4 + k % 4};
+}
+
+static seat seat_in_d(int i, int j) {
+#ifdef KILN_MATRIX_WMMA_GFX11
+    return (seat){i % 2 * 16 + j, i / 2};
+#else
+    return (seat){i / 8 * 16 + j, i % 8};
 #endif
-#ifndef SEAT_IN_B
-#define SEAT_IN_B SEAT_IN_A
+}
+#else
+/* v_mfma_f32_16x16x4 for f32, and otherwise 16x16x16 or CDNA 4's 16x16x32. Each quarter of the wave
+ * has a quarter of the depth. */
+static instruction choose(kiln_dtype dtype, int words) {
+#ifndef KILN_MATRIX_CDNA4
+    words = 2;
+#endif
+    return dtype == KILN_F32 ? (instruction){4, 1} : (instruction){8 * words, words};
+}
+
+static seat seat_in_a(instruction kind, int i, int k) {
+    return (seat){k / (kind.depth / 4) * 16 + i, k % (kind.depth / 4)};
+}
+
+static seat seat_in_d(int i, int j) {
+    return (seat){i / 4 * 16 + j, i % 4};
+}
+#endif
+
+#ifndef KILN_MATRIX_MMA
+static seat seat_in_b(instruction kind, int j, int k) {
+    return seat_in_a(kind, j, k);
+}
 #endif
 
 /* All lanes of a wave need the same product, so the last one is kept with its operands. */
 typedef struct product {
     kiln_dtype dtype;
-    kiln_host_lane operands[KILN_WAVE_SIZE];
+    int words;
+    kiln_host_lane operands[KILN_WAVE_SIZE]; /* A's words, then B's */
     float sums[KILN_WAVE_SIZE][SIZE * SIZE / KILN_WAVE_SIZE];
 } product;
 
 static float read_seat(const product *own, seat place, int first_word) {
-    const uint32_t word = own->operands[place.lane].words[first_word + place.element / 2];
-    const uint32_t high_bits = word >> (place.element % 2 * 16) << 16;
+    const uint32_t *words = own->operands[place.lane].words + first_word;
+    uint32_t bits = own->dtype == KILN_F32
+                        ? words[place.element]
+                        : words[place.element / 2] >> (place.element % 2 * 16) << 16;
+#ifdef KILN_MATRIX_MMA
+    bits &= ~UINT32_C(0x1fff); /* TF32 has no more */
+#endif
     float value;
-    memcpy(&value, &high_bits, sizeof value);
-    return own->dtype == KILN_BF16 ? value : kiln_host_f16_value((uint16_t)(high_bits >> 16));
+    memcpy(&value, &bits, sizeof value);
+    return own->dtype == KILN_F16 ? kiln_host_f16_value((uint16_t)(bits >> 16)) : value;
+}
+
+static void add_instruction(const product *own, instruction kind, int word, float d[SIZE][SIZE]) {
+    for (int k = 0; k < kind.depth; k++) {
+        float b[SIZE];
+        for (int j = 0; j < SIZE; j++) {
+            b[j] = read_seat(own, seat_in_b(kind, j, k), own->words + word);
+        }
+        for (int i = 0; i < SIZE; i++) {
+            const float a = read_seat(own, seat_in_a(kind, i, k), word);
+            for (int j = 0; j < SIZE; j++) {
+                d[i][j] += a * b[j];
+            }
+        }
+    }
 }
 
 static void multiply(product *own) {
@@ -58,22 +124,14 @@ static void multiply(product *own) {
         kiln_host_fault("a WMMA whose operands differ between the halves of the wave");
     }
 #endif
-    float b[SIZE][SIZE];
-    for (int index = 0; index < SIZE * SIZE; index++) {
-        b[index / SIZE][index % SIZE] =
-            read_seat(own, SEAT_IN_B(index % SIZE, index / SIZE), WORDS);
+    const instruction kind = choose(own->dtype, own->words);
+    float d[SIZE][SIZE] = {{0}};
+    for (int word = 0; word < own->words; word += kind.words) {
+        add_instruction(own, kind, word, d);
     }
-    for (int i = 0; i < SIZE; i++) {
-        float row[SIZE] = {0};
-        for (int k = 0; k < SIZE; k++) {
-            const float a = read_seat(own, SEAT_IN_A(i, k), 0);
-            for (int j = 0; j < SIZE; j++) {
-                row[j] += a * b[k][j];
-            }
-        }
-        for (int j = 0; j < SIZE; j++) {
-            own->sums[SEAT_IN_D(i, j).lane][SEAT_IN_D(i, j).element] = row[j];
-        }
+    for (int index = 0; index < SIZE * SIZE; index++) {
+        const seat place = seat_in_d(index / SIZE, index % SIZE);
+        own->sums[place.lane][place.element] = d[index / SIZE][index % SIZE];
     }
 }
 
@@ -81,14 +139,17 @@ static int own_lane(void) {
     return (int)(kiln_host_position->thread.x % KILN_WAVE_SIZE);
 }
 
-void kiln_host_multiply(kiln_dtype dtype, float *d, const uint32_t *a, const uint32_t *b) {
+void kiln_host_multiply(kiln_dtype dtype, float *d, const uint32_t *a, const uint32_t *b,
+                        int words) {
     static _Thread_local product last;
-    uint32_t words[2 * WORDS];
-    memcpy(words, a, WORDS * sizeof *a);
-    memcpy(words + WORDS, b, WORDS * sizeof *b);
-    const kiln_host_lane *lanes = kiln_host_wave_gather(words, 2 * WORDS);
-    if (last.dtype != dtype || memcmp(last.operands, lanes, sizeof last.operands) != 0) {
+    kiln_host_lane own;
+    memcpy(own.words, a, (size_t)words * sizeof *a);
+    memcpy(own.words + words, b, (size_t)words * sizeof *b);
+    const kiln_host_lane *lanes = kiln_host_wave_gather(own.words, 2 * words);
+    if (last.dtype != dtype || last.words != words ||
+        memcmp(last.operands, lanes, sizeof last.operands) != 0) {
         last.dtype = dtype;
+        last.words = words;
         memcpy(last.operands, lanes, sizeof last.operands);
         multiply(&last);
     }
@@ -97,39 +158,37 @@ void kiln_host_multiply(kiln_dtype dtype, float *d, const uint32_t *a, const uin
     }
 }
 
-#ifdef KILN_MATRIX_MFMA
-/* A[i][k] is in lane 16 k + i and B[k][j] in lane 16 k + j. D lies as for the 16-bit types. */
-void kiln_host_multiply_f32(float *d, float a, float b) {
-    const float factors[2] = {a, b};
-    uint32_t words[2];
-    memcpy(words, factors, sizeof words);
-    const kiln_host_lane *lanes = kiln_host_wave_gather(words, 2);
-    const int j = own_lane() % SIZE;
-    for (int i = 0; i < SIZE; i++) {
-        const seat place = SEAT_IN_D(i, j);
-        for (int k = 0; k < 4 && place.lane == own_lane(); k++) {
-            memcpy(&a, &lanes[SIZE * k + i].words[0], sizeof a);
-            memcpy(&b, &lanes[SIZE * k + j].words[1], sizeof b);
-            d[place.element] += a * b;
-        }
-    }
-}
-#endif
-
-/* Lanes 8q to 8q + 7 address the rows of quarter q. Transposed, a lane receives column lane / 4 of
- * rows 2 (lane % 4) and the next. */
-void kiln_host_load_transposed(uint32_t *words, const void *address) {
+static const kiln_host_lane *gather_rows(const void *address, int words) {
     uint32_t row[4];
-    if ((uintptr_t)address % sizeof row != 0) {
+    if ((uintptr_t)address % ((size_t)words * sizeof *row) != 0) {
         kiln_host_fault("a misaligned row of a fragment");
     }
-    memcpy(row, address, sizeof row);
-    const kiln_host_lane *lanes = kiln_host_wave_gather(row, 4);
-    const int column = own_lane() / 4 % 8;
+    memcpy(row, address, (size_t)words * sizeof *row);
+    return kiln_host_wave_gather(row, words);
+}
+
+static uint32_t pair_column(const kiln_host_lane *low, const kiln_host_lane *high, int column) {
+    const int shift = column % 2 * 16;
+    return (low->words[column / 2] >> shift & 0xffffU) | high->words[column / 2] >> shift << 16;
+}
+
+/* Lanes 8q to 8q + 7 address the rows of quarter q. A lane receives elements 2 (lane % 4) and the
+ * next of row lane / 4, or of that column. */
+void kiln_host_load_matrices(uint32_t *words, const void *address, bool is_transposed) {
+    const kiln_host_lane *lanes = gather_rows(address, 4);
+    const int line = own_lane() / 4 % 8;
+    const int pair = own_lane() % 4;
     for (int quarter = 0; quarter < 4; quarter++) {
-        const kiln_host_lane *rows = &lanes[8 * quarter + own_lane() % 4 * 2];
-        const uint32_t low = rows[0].words[column / 2] >> (column % 2 * 16);
-        const uint32_t high = rows[1].words[column / 2] >> (column % 2 * 16);
-        words[quarter] = (low & 0xffffU) | high << 16;
+        const kiln_host_lane *rows = &lanes[8 * quarter];
+        words[quarter] = is_transposed ? pair_column(&rows[2 * pair], &rows[2 * pair + 1], line)
+                                       : rows[line].words[pair];
     }
+}
+
+/* Each 16 lanes address four rows of 16 elements, four lanes to a row. Each receives one column. */
+void kiln_host_read_transposed(uint32_t *words, const void *address) {
+    const kiln_host_lane *lanes = gather_rows(address, 2);
+    const kiln_host_lane *first = &lanes[own_lane() / 16 * 16 + own_lane() % 16 / 4];
+    words[0] = pair_column(&first[0], &first[4], own_lane() % 4);
+    words[1] = pair_column(&first[8], &first[12], own_lane() % 4);
 }

@@ -4,23 +4,30 @@
 
 #include <kiln/tensor.h>
 
-#if defined(KILN_HOST_GFX90A) || defined(KILN_HOST_GFX942)
+#include <stdbool.h>
+
+#if defined(KILN_HOST_CDNA4)
 #define KILN_MATRIX_MFMA
-#elif defined(KILN_HOST_GFX1100)
+#define KILN_MATRIX_CDNA4
+#elif defined(KILN_HOST_CDNA2) || defined(KILN_HOST_CDNA3)
+#define KILN_MATRIX_MFMA
+#elif defined(KILN_HOST_RDNA3)
 #define KILN_MATRIX_WMMA_GFX11
-#elif defined(KILN_HOST_GFX1201)
+#elif defined(KILN_HOST_RDNA4)
 #define KILN_MATRIX_WMMA_GFX12
-#elif !defined(KILN_HOST_GFX1030)
+#elif !defined(KILN_HOST_RDNA2)
 #define KILN_MATRIX_MMA
 #endif
 
-/* D = A B + D, on this lane's registers. */
-void kiln_host_multiply(kiln_dtype dtype, float *d, const uint32_t *a, const uint32_t *b);
+/* D = A B + D, on this lane's registers. A and B have `words` each, for one instruction or for
+ * several in a row. f32 is TF32 on NVIDIA's chips. */
+void kiln_host_multiply(kiln_dtype dtype, float *d, const uint32_t *a, const uint32_t *b,
+                        int words);
 
-/* v_mfma_f32_16x16x4_f32 */
-void kiln_host_multiply_f32(float *d, float a, float b);
+/* ldmatrix.x4 */
+void kiln_host_load_matrices(uint32_t *words, const void *address, bool is_transposed);
 
-/* ldmatrix.x4.trans */
-void kiln_host_load_transposed(uint32_t *words, const void *address);
+/* ds_read_b64_tr_b16 */
+void kiln_host_read_transposed(uint32_t *words, const void *address);
 
 #endif
