@@ -205,6 +205,47 @@ conv_bwd_data:
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 192, turns: 2}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 192, consumers: 2, blocks: 2}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 224, turns: 2}
+  # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
+     tile_filters: 128, tile_pixels: 128, tile_depth: 32, block_size: 128, blocks_per_unit: 2,
+     stages: 4}
+  # Channels-first layers of one tap, whose images are whole vectors of 8 bytes only.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia, vectors: pixels,
+     tile_filters: 128, tile_pixels: 128, tile_depth: 32, block_size: 128, blocks_per_unit: 2,
+     stages: 4, source_vector_bytes: 8}
+  # Any layout and alignment, with no workspace. AMD has it too.
+  - {kernel: gemm_matrix, types: [f16, bf16],
+     tile_filters: 64, tile_pixels: 64, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     copies: registers, source_vector_bytes: 2, weights_vector_bytes: 2}
+  # TF32.
+  - {kernel: gemm_matrix, types: f32, targets: nvidia, math: tf32,
+     tile_filters: 128, tile_pixels: 128, tile_depth: 16, block_size: 128, blocks_per_unit: 2,
+     stages: 3}
+  # True f32.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 64, tile_pixels: 128, tile_depth: 16, block_size: 128, blocks_per_unit: 3,
+     stages: 3}
+
+  # The portable implicit GEMM on AMD, which copies through registers. 16-bit types: wide layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: amd_matrix,
+     tile_filters: 128, tile_pixels: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     copies: registers, stages: 1, vectors: [channels, pixels]}
+  # Narrow layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: amd_matrix,
+     tile_filters: 64, tile_pixels: 256, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     copies: registers, stages: 1, wave_rows: 4}
+  # True f32 on CDNA's matrix cores.
+  - {kernel: gemm_matrix, types: f32, targets: cdna,
+     tile_filters: 64, tile_pixels: 128, tile_depth: 16, block_size: 256, blocks_per_unit: 3,
+     copies: registers, stages: 1}
+  # True f32 on RDNA.
+  - {kernel: gemm_fma, types: f32, targets: rdna,
+     tile_filters: 64, tile_pixels: 128, tile_depth: 16, block_size: 128, blocks_per_unit: 4,
+     copies: registers, unroll: 4}
+  # 16-bit types without matrix cores.
+  - {kernel: gemm_fma, types: [f16, bf16], targets: gfx1030,
+     tile_filters: 64, tile_pixels: 64, tile_depth: 32, block_size: 128, blocks_per_unit: 4,
+     copies: registers, unroll: 4}
 
 conv_bwd_weight:
   - kernel: general # any strides, any alignment
@@ -436,6 +477,14 @@ conv_bwd_weight:
   - {kernel: gemm_matrix, types: [f16, bf16],
      tile_filters: 64, tile_columns: 64, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
      copies: registers, x_vector_bytes: 2, dy_vector_bytes: 2}
+  # TF32.
+  - {kernel: gemm_matrix, types: f32, targets: nvidia, math: tf32,
+     tile_filters: 128, tile_columns: 128, tile_depth: 16, block_size: 128, blocks_per_unit: 2,
+     stages: 4}
+  # Channels-first layers of one tap, where they lie.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia_large, vectors: pixels,
+     tile_filters: 128, tile_columns: 256, tile_depth: 32, block_size: 256, blocks_per_unit: 1,
+     stages: 4, x_vector_bytes: 8, dy_vector_bytes: 8}
   # True f32: wide layers.
   - {kernel: gemm_fma, types: f32, targets: nvidia,
      tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2}
@@ -467,15 +516,15 @@ conv_bwd_weight:
   # The portable implicit GEMM on AMD, which copies through registers. 16-bit types: wide layers.
   - {kernel: gemm_matrix, types: [f16, bf16], targets: amd_matrix,
      tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
-     copies: registers}
-  # Narrow or small layers.
+     copies: registers, stages: 1}
+  # Narrow layers.
   - {kernel: gemm_matrix, types: [f16, bf16], targets: amd_matrix,
-     tile_filters: 64, tile_columns: 64, tile_depth: 64, block_size: 256, blocks_per_unit: 3,
-     copies: registers}
+     tile_filters: 64, tile_columns: 256, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     copies: registers, stages: 1, wave_rows: 1}
   # True f32 on CDNA's matrix cores.
   - {kernel: gemm_matrix, types: f32, targets: cdna,
      tile_filters: [64, 128], tile_columns: 128, tile_depth: 16, block_size: 256,
-     blocks_per_unit: 2, copies: registers}
+     blocks_per_unit: 2, copies: registers, stages: 1}
   # True f32 on RDNA.
   - {kernel: gemm_fma, types: f32, targets: rdna,
      tile_filters: [64, 128], tile_columns: 128, tile_depth: 16, block_size: 256,
@@ -499,6 +548,47 @@ conv_fwd:
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 192, turns: 2}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 192, consumers: 2, blocks: 2}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 224, turns: 2}
+  # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
+     tile_filters: 128, tile_pixels: 128, tile_depth: 32, block_size: 128, blocks_per_unit: 2,
+     stages: 4}
+  # Channels-first layers of one tap, whose images are whole vectors of 8 bytes only.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia, vectors: pixels,
+     tile_filters: 128, tile_pixels: 128, tile_depth: 32, block_size: 128, blocks_per_unit: 2,
+     stages: 4, source_vector_bytes: 8}
+  # Any layout and alignment, with no workspace. AMD has it too.
+  - {kernel: gemm_matrix, types: [f16, bf16],
+     tile_filters: 64, tile_pixels: 64, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     copies: registers, source_vector_bytes: 2, weights_vector_bytes: 2}
+  # TF32.
+  - {kernel: gemm_matrix, types: f32, targets: nvidia, math: tf32,
+     tile_filters: 128, tile_pixels: 128, tile_depth: 16, block_size: 128, blocks_per_unit: 2,
+     stages: 3}
+  # True f32.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 64, tile_pixels: 128, tile_depth: 16, block_size: 128, blocks_per_unit: 3,
+     stages: 3, weights_vector_bytes: 4}
+
+  # The portable implicit GEMM on AMD, which copies through registers. 16-bit types: wide layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: amd_matrix,
+     tile_filters: 128, tile_pixels: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     copies: registers, stages: 1, vectors: [channels, pixels]}
+  # Narrow layers.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: amd_matrix,
+     tile_filters: 64, tile_pixels: 256, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     copies: registers, stages: 1, wave_rows: 4}
+  # True f32 on CDNA's matrix cores.
+  - {kernel: gemm_matrix, types: f32, targets: cdna,
+     tile_filters: 64, tile_pixels: 128, tile_depth: 16, block_size: 256, blocks_per_unit: 3,
+     copies: registers, stages: 1}
+  # True f32 on RDNA.
+  - {kernel: gemm_fma, types: f32, targets: rdna,
+     tile_filters: 64, tile_pixels: 128, tile_depth: 16, block_size: 128, blocks_per_unit: 4,
+     copies: registers, unroll: 4}
+  # 16-bit types without matrix cores.
+  - {kernel: gemm_fma, types: [f16, bf16], targets: gfx1030,
+     tile_filters: 64, tile_pixels: 64, tile_depth: 32, block_size: 128, blocks_per_unit: 4,
+     copies: registers, unroll: 4}
 
 groupnorm_bwd:
   - kernel: general # any strides, any types, no workspace
