@@ -23,6 +23,8 @@ function(kiln_compile_kernels source)
   cmake_path(IS_PREFIX KILN_GENERATED_DIR "${source}" is_instance)
   if(KILN_SANITIZE_SAMPLE AND is_instance AND NOT name IN_LIST KILN_SAMPLED_INSTANCES)
     set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all -g0)
+  elseif(KILN_SANITIZERS STREQUAL thread) # it cannot follow fibers, so no kernel runs under it
+    set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all -g0 -O0)
   endif()
   if(CMAKE_C_COMPILER_ID MATCHES Clang)
     set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS -Wno-unknown-warning-option)
