@@ -10,7 +10,7 @@
 #include "platform/hopper_host.h"
 
 enum {
-    KILN_HOPPER_MOST_STAGES = 32,                                   /* in each ring */
+    KILN_HOPPER_MOST_STAGES = 64,                                   /* in each ring */
     KILN_HOPPER_MOST_PREPARED_STAGES = KILN_HOPPER_MOST_STAGES / 2, /* with a function before */
     KILN_HOPPER_MOST_PHASES = 16,                                   /* along each axis */
     KILN_HOPPER_PATCH_ROW = 8 /* pixels that wgmma reads from consecutive rows */
@@ -23,7 +23,8 @@ typedef struct kiln_hopper_tuning {
     int32_t turns;       /* such sets, which take turns at the tensor cores */
     int32_t blocks;      /* in a cluster, which loads its weights once */
     int32_t ring_bytes;  /* shared memory for the stages of both rings */
-    bool is_depth_slow;  /* in the weights */
+    bool splits;
+    bool is_depth_slow; /* in the weights */
     bool takes_whole_input;
 } kiln_hopper_tuning;
 
@@ -62,6 +63,8 @@ typedef struct kiln_hopper_work {
     int32_t tiles;         /* of a cluster's size, in all */
     int32_t panels;        /* of channels, at each tap */
     int32_t last_slices;   /* the wgmma instructions that the last panel needs */
+    int32_t split_shift;   /* 2 to this power of blocks share each tile's panels */
+    int32_t box_rows;      /* of the weights' map; a power of two */
     int32_t load_products; /* that a stage of the source adds to a chain, at most */
 
     kiln_divisor source_stages, weights_stages;
@@ -69,7 +72,7 @@ typedef struct kiln_hopper_work {
     bool keeps_weights; /* the ring holds all that a tile needs, and the block's tiles share them */
     kiln_l2_policy source_policy;
 
-    int64_t target_image_bytes;
+    int64_t target_image_bytes, target_filter_bytes; /* strides */
     kiln_dtype target_dtype;
     bool accumulates;
     bool prepares; /* a function is applied to each stage of the source */

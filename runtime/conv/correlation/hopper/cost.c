@@ -1,6 +1,6 @@
-/* The cost model of Hopper's correlations. A block's tiles follow one another, so its time is the
- * longest of what its tensor cores, its consumers, its intake, the L2 and the memory need for all
- * of them, with a start and a last epilogue that nothing hides. */
+/* The cost model of Hopper's correlations. A block's tiles follow one another, so its time is about
+ * the longest of what its tensor cores, its consumers, its rings, the L2 and the memory need for
+ * all of them, with a start and a last epilogue that nothing hides. */
 #include "conv/correlation/hopper/schedule.h"
 #include "core/arithmetic.h"
 #include "core/costs.h"
@@ -8,78 +8,147 @@
 /* The tensor cores run at a share of the boost clock, and the slower the more of them are busy. */
 KILN_COEFFICIENT(CLOCK_SHARE, 0.91);
 KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.14);
-/* A step takes at least this long, and one job's last is this long before the next one's first. */
-KILN_COEFFICIENT(STEP_CYCLES, 100);
-KILN_COEFFICIENT(JOB_CYCLES, 300);
+/* The least time of a step, the gap between two jobs, and the parts of an epilogue. */
+KILN_COEFFICIENT(STEP_CYCLES, 300);
 KILN_COEFFICIENT(TURN_CYCLES, 50);
+KILN_COEFFICIENT(JOB_CYCLES, 300);
 KILN_COEFFICIENT(CYCLES_PER_WRITTEN_BYTE, 0.03);
 
 /* Bytes in a microsecond: what one unit can take in, and what the L2 supplies for each. */
 KILN_COEFFICIENT(UNIT_RATE, 100e3);
 KILN_COEFFICIENT(L2_RATE_PER_UNIT, 68e3);
-KILN_COEFFICIENT(L2_WEIGHTS_SHARE, 0.9);
-KILN_COEFFICIENT(L2_WRITE_WEIGHT, 1.5);
+/* What bytes count for in the L2, beside those of sources whose pixels start on a cache line. */
+KILN_COEFFICIENT(STRADDLING_WEIGHT, 1.3);
+KILN_COEFFICIENT(WEIGHTS_WEIGHT, 0.9);
+KILN_COEFFICIENT(TARGET_WEIGHT, 1.5);
 /* A ring brings in its own size at most once in this time. */
 KILN_COEFFICIENT(LATENCY_MICROSECONDS, 0.9);
-KILN_COEFFICIENT(MEMORY_SLOWDOWN, 1.03);
+KILN_COEFFICIENT(READING_SLOWDOWN, 1.03);
+KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.1);
 
 KILN_COEFFICIENT(START_MICROSECONDS, 2.5);
 KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.3);
+KILN_COEFFICIENT(SPLIT_MICROSECONDS, 0.8);
+KILN_COEFFICIENT(SPLIT_MICROSECONDS_PER_SUM, 6e-5);
 
-/* An instruction of 64 x `pixels` sums needs the tensor cores for pixels / 2 cycles, and shared
- * memory for 16 + pixels / 4. */
-static double slice_cycles(const kiln_hopper_tuning *tuning) {
-    const double pixels = tuning->tile_pixels;
-    return tuning->tile_filters / 64.0 * KILN_OVERLAP(8, pixels / 2, 16 + pixels / 4);
+/* A cluster lies within one of the chip's 8 groups of units, whose sizes are only sure to be even.
+ */
+enum { UNITS_LOST_TO_LARGE_CLUSTERS = 16, SLICE_BYTES = 32, LINE_BYTES = 128 };
+
+typedef struct model {
+    const kiln_correlation_problem *problem;
+    const kiln_device_info *device;
+    const kiln_hopper_tuning *tuning;
+    const kiln_hopper_arrangement *arrangement;
+    double tiles;      /* of all blocks */
+    double rounds;     /* tiles, one after another */
+    double unit_tiles; /* on the busiest compute unit */
+    double panels;     /* of a block's tile */
+    double steps;
+} model;
+
+static model make_model(const kiln_request *request, const kiln_instance *instance,
+                        const kiln_hopper_arrangement *arrangement) {
+    const kiln_hopper_tuning *tuning = instance->tuning;
+    const int64_t split = INT64_C(1) << arrangement->split_shift;
+    const int64_t blocks = arrangement->clusters * tuning->blocks * split;
+    const int64_t all_units = request->device->compute_units;
+    const int64_t units =
+        split > 2 ? kiln_max(all_units - UNITS_LOST_TO_LARGE_CLUSTERS, 1) : all_units;
+    const int64_t tiles = kiln_ceil_div(arrangement->tiles, arrangement->clusters);
+    const int64_t panels = kiln_ceil_div(arrangement->panels, split);
+    return (model){
+        .problem = kiln_correlation_of(request),
+        .device = request->device,
+        .tuning = tuning,
+        .arrangement = arrangement,
+        .tiles = (double)(arrangement->tiles * tuning->blocks * split),
+        .rounds =
+            (double)(tiles * kiln_ceil_div(blocks, units * instance->kernels[0].blocks_per_unit)),
+        .unit_tiles = (double)(tiles * kiln_ceil_div(blocks, units)),
+        .panels = (double)panels,
+        .steps = (double)arrangement->steps / (double)arrangement->panels * (double)panels,
+    };
+}
+
+/* An instruction of 64 x n sums needs the tensor cores for n / 2 cycles, and shared memory for
+ * 16 + n / 4. */
+static double step_cycles(const model *own) {
+    const kiln_hopper_tuning *tuning = own->tuning;
+    const double columns = tuning->tile_filters < 64 ? tuning->tile_filters : tuning->tile_pixels;
+    const double instructions = tuning->tile_filters * tuning->tile_pixels / (64 * columns);
+    const int64_t bytes = own->problem->shape.channels * own->problem->element_bytes;
+    const double slices =
+        (double)kiln_ceil_div(bytes, SLICE_BYTES) / (double)own->arrangement->panels;
+    return slices * instructions * KILN_OVERLAP(8, columns / 2, 16 + columns / 4);
+}
+
+static double cycle_microseconds(const model *own) {
+    const kiln_device_info *device = own->device;
+    const double busy_share = own->tiles / (own->unit_tiles * device->compute_units);
+    return (1 + FULL_DEVICE_SLOWDOWN(device) * busy_share) /
+           (CLOCK_SHARE(device) * device->clock_megahertz);
+}
+
+static double epilogue_cycles(const model *own) {
+    const kiln_correlation_problem *problem = own->problem;
+    const double bytes = (double)own->tuning->tile_pixels * own->tuning->tile_filters *
+                         (double)kiln_dtype_size(problem->target_dtype) *
+                         (1 + problem->accumulates);
+    return JOB_CYCLES(own->device) + bytes * CYCLES_PER_WRITTEN_BYTE(own->device);
+}
+
+/* All but the last epilogue. */
+static double working_cycles(const model *own) {
+    const double jobs = (double)own->problem->phases;
+    const double step = step_cycles(own);
+    const double tile = own->steps * KILN_OVERLAP(4, step, STEP_CYCLES(own->device)) +
+                        jobs * TURN_CYCLES(own->device);
+    const double epilogues = (own->rounds * jobs - 1) * epilogue_cycles(own);
+    return fmax(fmax(own->unit_tiles * own->steps * step, own->rounds * tile),
+                (own->rounds * tile + epilogues) / own->tuning->turns);
+}
+
+static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) {
+    const kiln_correlation_problem *problem = own->problem;
+    const kiln_hopper_arrangement *made = own->arrangement;
+    const kiln_device_info *device = own->device;
+    const double loads = (double)cut->loads * own->panels;
+    const double weights_steps = made->keeps_weights ? own->steps / own->rounds : own->steps;
+    const int64_t pixel_bytes = problem->shape.channels * problem->element_bytes;
+    const double filled = (double)pixel_bytes / (double)(made->panels * own->tuning->panel_bytes);
+    const double source = loads * (double)cut->load_bytes;
+    const double weights = weights_steps * own->tuning->tile_filters * own->tuning->panel_bytes;
+    const bool straddles = pixel_bytes % LINE_BYTES != 0;
+    const double l2_bytes = own->tiles * filled *
+                                (source + WEIGHTS_WEIGHT(device) * weights / own->tuning->blocks) *
+                                (straddles ? STRADDLING_WEIGHT(device) : 1) +
+                            TARGET_WEIGHT(device) * problem->target_bytes;
+    const double laps = fmax(loads / (double)(made->source_stages - 1),
+                             weights_steps / (double)(made->weights_stages - !made->keeps_weights));
+    const double memory_bytes =
+        (problem->source_bytes + problem->weights_bytes) * READING_SLOWDOWN(device) +
+        problem->target_bytes * (WRITING_SLOWDOWN(device) + problem->accumulates);
+    return KILN_OVERLAP(8, own->unit_tiles * (source + weights) / UNIT_RATE(device),
+                        own->rounds * laps * LATENCY_MICROSECONDS(device),
+                        l2_bytes / (L2_RATE_PER_UNIT(device) * device->compute_units),
+                        kiln_memory_microseconds(device, memory_bytes));
 }
 
 double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *instance,
                             const kiln_hopper_cut *cut,
                             const kiln_hopper_arrangement *arrangement) {
-    const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_device_info *device = request->device;
-    const kiln_hopper_tuning *tuning = instance->tuning;
-    const double units = device->compute_units;
-    const double blocks = (double)(arrangement->clusters * tuning->blocks);
-    const double all_tiles = (double)(arrangement->tiles * tuning->blocks);
-    const double rounds = (double)kiln_ceil_div(arrangement->tiles, arrangement->clusters);
-    const double unit_tiles = rounds * ceil(blocks / units);
-    const double busy_share = all_tiles / (unit_tiles * units);
-    const double clock = CLOCK_SHARE(device) * device->clock_megahertz /
-                         (1 + FULL_DEVICE_SLOWDOWN(device) * busy_share);
-
-    const double steps = (double)arrangement->steps;
-    const double jobs = (double)problem->phases;
-    const double filled = (double)(problem->shape.channels * problem->element_bytes);
-    const double slices = steps / (double)arrangement->panels * ceil(filled / 32);
-    const double products =
-        KILN_OVERLAP(4, slices * slice_cycles(tuning), steps * STEP_CYCLES(device));
-    const double written = (double)tuning->tile_pixels * tuning->tile_filters *
-                           (double)kiln_dtype_size(problem->target_dtype);
-    const double epilogue = JOB_CYCLES(device) + written * CYCLES_PER_WRITTEN_BYTE(device);
-    const double tensor_cycles = unit_tiles * (products + jobs * TURN_CYCLES(device));
-    const double consumer_cycles =
-        (rounds * (products + jobs * epilogue) - epilogue) / tuning->turns;
-
-    const double stage_bytes = (double)tuning->tile_filters * tuning->panel_bytes;
-    const double source_loads = (double)(cut->loads * arrangement->panels);
-    const double source_bytes = source_loads * (double)cut->load_bytes;
-    const double weights_steps = arrangement->keeps_weights ? steps / rounds : steps;
-    const double weights_bytes = weights_steps * stage_bytes;
-    const double l2_bytes =
-        all_tiles * (source_bytes + L2_WEIGHTS_SHARE(device) * weights_bytes / tuning->blocks) +
-        L2_WRITE_WEIGHT(device) * problem->target_bytes;
-    const double laps =
-        rounds *
-        fmax(source_loads / ((double)arrangement->source_stages - 1),
-             weights_steps / ((double)arrangement->weights_stages - !arrangement->keeps_weights));
-    const double memory_bytes = problem->source_bytes + problem->weights_bytes +
-                                problem->target_bytes * (1 + problem->accumulates);
-    return START_MICROSECONDS(device) + (tuning->blocks > 1 ? PAIR_MICROSECONDS(device) : 0) +
-           epilogue / clock +
-           KILN_OVERLAP(8, fmax(tensor_cycles, consumer_cycles) / clock,
-                        unit_tiles * (source_bytes + weights_bytes) / UNIT_RATE(device),
-                        laps * LATENCY_MICROSECONDS(device),
-                        l2_bytes / (L2_RATE_PER_UNIT(device) * units),
-                        kiln_memory_microseconds(device, memory_bytes) * MEMORY_SLOWDOWN(device));
+    const model own = make_model(request, instance, arrangement);
+    const double cycle = cycle_microseconds(&own);
+    double fixed = START_MICROSECONDS(device) + epilogue_cycles(&own) * cycle;
+    if (own.tuning->blocks > 1) {
+        fixed += PAIR_MICROSECONDS(device);
+    }
+    if (arrangement->split_shift > 0) {
+        const double sums = own.tuning->tile_filters * own.tuning->tile_pixels;
+        fixed +=
+            own.rounds * (SPLIT_MICROSECONDS(device) + sums * SPLIT_MICROSECONDS_PER_SUM(device));
+    }
+    return fixed + KILN_OVERLAP(8, working_cycles(&own) * cycle, moving_microseconds(&own, cut));
 }

@@ -3,6 +3,10 @@
 #include "core/arithmetic.h"
 
 enum { VECTOR_BYTES = 16, SLICE_BYTES = 32, BAND_FILTERS = 64, STAGE_ALIGNMENT = 1024 };
+enum { MOST_SPLIT = 8, LEAST_BOX_ROWS = 16 };
+
+/* The narrow tile that writes whole vectors. The narrower one writes elements. */
+enum { NARROW_VECTOR_FILTERS = 32 };
 
 /* Kernels count in 32 bits, and round up. */
 static const int64_t MOST_COUNT = INT64_C(1) << 30;
@@ -30,16 +34,25 @@ static bool takes_weights(const kiln_request *request, const kiln_hopper_tuning 
     return fits || kiln_refuse(request, "the copy engine cannot read w with these strides");
 }
 
-static bool takes_images(const kiln_request *request) {
+static bool has_vectors(const kiln_conv_layout *layout) {
+    return layout->is_channels_last && layout->vector_bytes >= VECTOR_BYTES;
+}
+
+static bool takes_images(const kiln_request *request, const kiln_hopper_tuning *tuning) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_correlation_shape *shape = &problem->shape;
-    if (!problem->source.is_channels_last || problem->source.vector_bytes < VECTOR_BYTES ||
-        !problem->target.is_channels_last || problem->target.vector_bytes < VECTOR_BYTES) {
+    const bool writes_vectors = tuning->tile_filters >= NARROW_VECTOR_FILTERS;
+    if (!has_vectors(&problem->source) || (writes_vectors && !has_vectors(&problem->target))) {
         return kiln_refuse(request, "it needs channels-last images in whole vectors of 16 bytes");
     }
-    if (shape->groups > 1 && (shape->channels * problem->element_bytes % SLICE_BYTES != 0 ||
-                              shape->filters * problem->element_bytes % VECTOR_BYTES != 0)) {
+    if (shape->groups > 1 &&
+        (shape->channels * problem->element_bytes % SLICE_BYTES != 0 ||
+         (writes_vectors && shape->filters * problem->element_bytes % VECTOR_BYTES != 0))) {
         return kiln_refuse(request, "a group must read whole 32 bytes of a pixel, and write 16");
+    }
+    if (tuning->tile_filters == NARROW_VECTOR_FILTERS &&
+        (problem->accumulates || problem->target_dtype != problem->dtype)) {
+        return kiln_refuse(request, "it neither accumulates nor writes f32");
     }
     bool fits = shape->pixels <= MOST_COUNT && shape->groups * shape->channels <= MOST_COUNT &&
                 shape->groups * shape->filters <= MOST_COUNT &&
@@ -83,7 +96,7 @@ bool kiln_hopper_accepts(const kiln_request *request, const kiln_hopper_tuning *
     if (problem->is_empty) {
         return kiln_refuse(request, "the problem is empty");
     }
-    if (!takes_images(request) || !takes_weights(request, tuning)) {
+    if (!takes_images(request, tuning) || !takes_weights(request, tuning)) {
         return false;
     }
     for (int axis = 0; axis < KILN_CONV_AXES; axis++) {
@@ -159,6 +172,56 @@ static kiln_hopper_arrangement arrange(const kiln_request *request, const kiln_i
     return made;
 }
 
+/* The split that the caller asks for, or the one with the lowest estimate. A split's blocks have
+ * one job each, and share out the tile's groups of 8 pixels. */
+static bool choose_split(const kiln_request *request, kiln_schedule *schedule,
+                         const kiln_hopper_cut *cut) {
+    const kiln_hopper_tuning *tuning = schedule->instance->tuning;
+    kiln_hopper_arrangement *made = &KILN_STATE(kiln_hopper_state, schedule)->arrangement;
+    const bool can_split = tuning->splits && kiln_correlation_of(request)->phases == 1 &&
+                           made->tiles <= KILN_MAX_GRID_X;
+    kiln_hopper_arrangement trial = *made;
+    schedule->microseconds = request->split > 1
+                                 ? INFINITY
+                                 : kiln_hopper_estimate(request, schedule->instance, cut, made);
+    for (int split = 2; can_split && split <= kiln_min(MOST_SPLIT, made->panels) &&
+                        tuning->tile_pixels / 8 % split == 0;
+         split *= 2) {
+        trial.split_shift++;
+        if (request->split != 0
+                ? request->split != split
+                : trial.tiles * split > 2 * (int64_t)request->device->compute_units) {
+            continue;
+        }
+        trial.clusters = trial.tiles;
+        trial.keeps_weights = false;
+        share_ring(tuning, cut, &trial);
+        const double microseconds = kiln_hopper_estimate(request, schedule->instance, cut, &trial);
+        if (trial.weights_stages >= 2 && microseconds < schedule->microseconds) {
+            schedule->microseconds = microseconds;
+            schedule->split = split;
+            *made = trial;
+        }
+    }
+    return schedule->microseconds != INFINITY ||
+           kiln_refuse(request, "it cannot split this problem %d ways", request->split);
+}
+
+/* Boxes are as large as they can be without many rows outside the weights, and a pair has two. */
+static int32_t choose_box_rows(const kiln_correlation_problem *problem,
+                               const kiln_hopper_tuning *tuning) {
+    const bool is_slow = tuning->is_depth_slow;
+    const int64_t length = is_slow ? problem->shape.channels : problem->shape.filters;
+    const int32_t strip =
+        is_slow ? tuning->panel_bytes / problem->element_bytes : tuning->tile_filters;
+    const bool has_two_strips = is_slow && tuning->tile_filters % (2 * BAND_FILTERS) == 0;
+    int32_t rows = (strip & -strip) / (has_two_strips ? 1 : tuning->blocks);
+    while (rows > LEAST_BOX_ROWS && (-length & (rows - 1)) * 16 > length) {
+        rows /= 2;
+    }
+    return rows;
+}
+
 static void describe_axis(const kiln_correlation_problem *problem, int index,
                           const kiln_hopper_reach *reach, kiln_hopper_axis *made) {
     const kiln_correlation_shape *shape = &problem->shape;
@@ -186,13 +249,18 @@ static void describe_axis(const kiln_correlation_problem *problem, int index,
     }
 }
 
-static void describe_work(const kiln_correlation_problem *problem, const kiln_hopper_tuning *tuning,
+static void describe_work(const kiln_request *request, const kiln_hopper_tuning *tuning,
                           const kiln_hopper_cut *cut, kiln_hopper_state *state) {
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_correlation_shape *shape = &problem->shape;
     const kiln_hopper_arrangement *made = &state->arrangement;
     const int64_t last_bytes =
         shape->channels * problem->element_bytes - (made->panels - 1) * tuning->panel_bytes;
-    const bool reads_once = shape->taps == 1 && made->filter_tiles == 1;
+    /* Measured: evicting it first gains up to 12% on a small source, and loses 7% on a large one.
+     */
+    const bool streams =
+        shape->taps == 1 && problem->source_bytes <= (double)request->device->l2_bytes;
+    const int64_t target_bytes = (int64_t)kiln_dtype_size(problem->target_dtype);
     state->work = (kiln_hopper_work){
         .batch = (int32_t)shape->batch,
         .channels = (int32_t)shape->channels,
@@ -202,6 +270,8 @@ static void describe_work(const kiln_correlation_problem *problem, const kiln_ho
         .groups = kiln_make_divisor(shape->groups),
         .tiles = (int32_t)made->tiles,
         .panels = (int32_t)made->panels,
+        .split_shift = made->split_shift,
+        .box_rows = choose_box_rows(problem, tuning),
         .last_slices = (int32_t)kiln_ceil_div(last_bytes, SLICE_BYTES),
         /* A product in TF32 loses as much as two in 16 bits. */
         .load_products = (int32_t)(cut->most_load_steps * tuning->panel_bytes / 2),
@@ -210,8 +280,9 @@ static void describe_work(const kiln_correlation_problem *problem, const kiln_ho
         .source_bytes = (int32_t)cut->load_bytes,
         .source_stage_bytes = (int32_t)kiln_round_up(cut->load_bytes, STAGE_ALIGNMENT),
         .keeps_weights = made->keeps_weights,
-        .source_policy = reads_once ? KILN_L2_STREAM : KILN_L2_NORMAL,
-        .target_image_bytes = shape->target.outer * (int64_t)kiln_dtype_size(problem->target_dtype),
+        .source_policy = streams ? KILN_L2_STREAM : KILN_L2_NORMAL,
+        .target_image_bytes = shape->target.outer * target_bytes,
+        .target_filter_bytes = shape->target.channel * target_bytes,
         .target_dtype = problem->target_dtype,
         .accumulates = problem->accumulates,
         .prepares = state->prologue.function != NULL,
@@ -222,6 +293,7 @@ bool kiln_hopper_arrange(const kiln_request *request, kiln_schedule *schedule,
                          const kiln_hopper_reach *reaches, const kiln_hopper_cut *cut) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     kiln_hopper_state *state = KILN_STATE(kiln_hopper_state, schedule);
+    const kiln_hopper_tuning *tuning = schedule->instance->tuning;
     state->arrangement = arrange(request, schedule->instance, reaches, cut);
     if (state->arrangement.weights_stages < 2 && !state->arrangement.keeps_weights) {
         return kiln_refuse(request, "two stages do not fit in shared memory");
@@ -235,15 +307,17 @@ bool kiln_hopper_arrange(const kiln_request *request, kiln_schedule *schedule,
     for (int operand = 0; operand < KILN_LAYER_OPERANDS; operand++) {
         schedule->alignments[operand] = VECTOR_BYTES;
     }
-    schedule->microseconds =
-        kiln_hopper_estimate(request, schedule->instance, cut, &state->arrangement);
-    if (!kiln_hopper_schedule_fusion(request, schedule, cut)) {
+    if (tuning->tile_filters < NARROW_VECTOR_FILTERS) {
+        schedule->alignments[KILN_CORRELATION_TARGET] = 0;
+    }
+    if (!choose_split(request, schedule, cut) ||
+        !kiln_hopper_schedule_fusion(request, schedule, cut)) {
         return false;
     }
     if (schedule->microseconds >= request->time_to_beat) {
         return kiln_concede(schedule);
     }
-    describe_work(problem, schedule->instance->tuning, cut, state);
+    describe_work(request, tuning, cut, state);
     for (int place = 0; place < KILN_CONV_AXES; place++) {
         const int axis = cut->axes[place];
         describe_axis(problem, axis, &reaches[axis], &state->work.axes[place]);
@@ -267,18 +341,18 @@ kiln_map_layout kiln_hopper_begin_source(const kiln_correlation_problem *problem
 
 /* An axis of length 1 gets a stride that the copy engine takes. */
 static kiln_map_layout map_weights(const kiln_correlation_problem *problem,
-                                   const kiln_hopper_tuning *tuning) {
+                                   const kiln_hopper_tuning *tuning, int32_t box_rows) {
     const kiln_correlation_shape *shape = &problem->shape;
     const kiln_conv_strides *strides = &shape->weights;
     const int64_t panel = tuning->panel_bytes / problem->element_bytes;
     const bool is_slow = tuning->is_depth_slow;
     const int64_t row_stride = is_slow ? strides->channel : strides->outer;
-    kiln_map_layout map = is_slow ? begin_map(problem, shape->filters, BAND_FILTERS)
-                                  : begin_map(problem, shape->channels, panel);
+    kiln_map_layout map =
+        is_slow ? begin_map(problem, shape->filters, kiln_min(tuning->tile_filters, BAND_FILTERS))
+                : begin_map(problem, shape->channels, panel);
     kiln_map_add_axis(&map, shape->taps,
                       shape->taps > 1 ? strides->space[KILN_CONV_WIDTH] : row_stride, 1);
-    kiln_map_add_axis(&map, is_slow ? shape->channels : shape->filters, row_stride,
-                      (is_slow ? panel : BAND_FILTERS) / tuning->blocks);
+    kiln_map_add_axis(&map, is_slow ? shape->channels : shape->filters, row_stride, box_rows);
     kiln_map_add_axis(&map, shape->groups,
                       shape->groups > 1 ? shape->weights_group_stride : row_stride, 1);
     return map;
@@ -287,7 +361,7 @@ static kiln_map_layout map_weights(const kiln_correlation_problem *problem,
 bool kiln_hopper_finish(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_hopper_tuning *tuning = schedule->instance->tuning;
     kiln_hopper_state *state = KILN_STATE(kiln_hopper_state, schedule);
-    state->weights = map_weights(kiln_correlation_of(request), tuning);
+    state->weights = map_weights(kiln_correlation_of(request), tuning, state->work.box_rows);
     return true;
 }
 
@@ -301,8 +375,10 @@ kiln_status kiln_hopper_launch(const kiln_schedule *schedule, const kiln_call *c
                                       &args.source));
     KILN_TRY(kiln_platform_encode_map(&state->weights, call->buffers[KILN_CORRELATION_WEIGHTS],
                                       &args.weights));
-    const kiln_grid grid = {.x = state->arrangement.clusters * tuning->blocks};
+    const kiln_grid grid = {.x = state->arrangement.clusters * tuning->blocks,
+                            .y = schedule->split};
     KILN_TRY(kiln_platform_launch_early(&schedule->instance->kernels[0], grid,
-                                        (kiln_grid){.x = tuning->blocks}, &args, call->stream));
+                                        (kiln_grid){.x = tuning->blocks, .y = schedule->split},
+                                        &args, call->stream));
     return kiln_finish_epilogue(&state->epilogue, call);
 }
