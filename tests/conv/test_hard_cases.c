@@ -158,6 +158,20 @@ static void test_far_offsets(int direction) {
     }
 }
 
+/* These may run as layers with more channels and fewer taps. */
+static void test_windows_side_by_side(const char *verb) {
+    static const char *const layers[] = {
+        "--layout nhwc --shape 2,3,32,48 --window 16,16 --stride 16,16",
+        "--layout nchw --shape 2,3,33,35 --window 16,16 --stride 16,16",
+        "--layout nhwc --shape 2,4,9,8 --window 3,2 --stride 1,2 --pad 1,0 --pad-end 1,1",
+        "--layout ndhwc --shape 1,16,4,6,4 --window 2,2,2 --stride 2,2,2",
+        "--layout nwc --shape 3,1,80 --window 8 --stride 8 --accumulate",
+    };
+    for (size_t index = 0; index < sizeof layers / sizeof *layers; index++) {
+        check_line(NULL, "%s --dtype f16 --filters 16 --init integers %s", verb, layers[index]);
+    }
+}
+
 static void check_workspace(const bench_trial *trial, const bench_result *result, void *context) {
     (void)context;
     CHECK((int64_t)result->info.workspace_bytes <= trial->settings->workspace_limit);
@@ -183,6 +197,7 @@ int main(void) {
         test_empty_tensors(verbs[direction]);
         test_misaligned_operands(verbs[direction]);
         test_far_offsets(direction);
+        test_windows_side_by_side(verbs[direction]);
         test_workspace_limits(verbs[direction]);
     }
     return test_status();

@@ -2,12 +2,26 @@
 
 #include "conv/copies.h"
 #include "conv/correlation/problem.h"
+#include "conv/patches.h"
+
+static bool add_layer(const kiln_request *request, kiln_schedule *schedule,
+                      const kiln_conv_layer *layer, const kiln_place *places,
+                      kiln_frame *const *frames) {
+    kiln_correlation_problem inner = {.common.frames = frames};
+    return kiln_correlation_describe(&inner, layer) == KILN_OK &&
+           kiln_add_main(request, schedule, &inner.common, places);
+}
+
+static bool with_merged_taps(const kiln_request *request, kiln_schedule *schedule) {
+    static const kiln_place places[] = {{.operand = 0}, {.operand = 1}, {.operand = 2}};
+    kiln_conv_layer merged = kiln_correlation_of(request)->layer;
+    return kiln_conv_merge_taps(&merged) && add_layer(request, schedule, &merged, places, NULL);
+}
 
 static bool add_main(const kiln_request *request, kiln_schedule *schedule,
                      const kiln_conv_layer *layer, const kiln_place *places) {
-    kiln_correlation_problem inner = {0};
-    return kiln_correlation_describe(&inner, layer) == KILN_OK &&
-           kiln_add_main(request, schedule, &inner.common, places);
+    static kiln_frame *const frames[] = {with_merged_taps, NULL};
+    return add_layer(request, schedule, layer, places, frames);
 }
 
 /* Hopper reads TF32 only with the depth fast, and a data gradient's depth is K. */
@@ -31,4 +45,5 @@ static bool through_padded_copies(const kiln_request *request, kiln_schedule *sc
     return copy(request, schedule, true);
 }
 
-kiln_frame *const kiln_correlation_frames[] = {through_copies, through_padded_copies, NULL};
+kiln_frame *const kiln_correlation_frames[] = {with_merged_taps, through_copies,
+                                               through_padded_copies, NULL};

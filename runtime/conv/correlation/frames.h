@@ -1,4 +1,4 @@
-/* The frames that copy a correlation's operands to the layout that instances are tuned for. */
+/* The frames that give a correlation's instances a form of the problem that suits them better. */
 #ifndef KILN_CONV_CORRELATION_FRAMES_H
 #define KILN_CONV_CORRELATION_FRAMES_H
 

@@ -15,6 +15,8 @@ parameters:
 derived:
   is_depth_slow: operation == "conv_bwd_data" and math != "tf32" # in the weights
   is_narrow: tile_filters < 64
+  is_channels_first: false
+  writer: "'write_narrow.j2' if is_narrow else 'write.j2'"
   band_filters: "[tile_filters, 64] | min"
   bands: "[tile_filters // 64 // consumers, 1] | max"
   threads: (consumers * turns + 1) * 128
