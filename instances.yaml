@@ -201,10 +201,35 @@ batchnorm_infer:
 
 conv_bwd_data:
   - {kernel: general, types: [f16, bf16, f32], block_size: 256} # any strides, any alignment
+  # Sources of 1 to 4 channels.
+  - {kernel: hopper_stem, types: [f16, bf16], tile_filters: 64, warpgroups: 4, shared_kb: 227}
+  - {kernel: hopper_stem, types: [f16, bf16], tile_filters: 32, warpgroups: 5, shared_kb: 131}
+
+  # Hopper's wgmma, for any window. With two turns, a tile is written while the next is multiplied.
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 192, turns: 2}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 192, consumers: 2, blocks: 2}
-  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 224, turns: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 192, turns: 2, blocks: [1, 2]}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2, blocks: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 96, turns: 2}
+  # Long sums, in about one tile for each compute unit.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: [96, 160, 192],
+     consumers: 2, blocks: 2}
+  # Too few pixels to fill the chip.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 64, splits: 1, shared_kb: 113}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2, splits: 1}
+  - {kernel: hopper_im2col, types: f32, math: tf32, tile_filters: [64, 128], tile_pixels: 192, turns: 2}
+  - {kernel: hopper_im2col, types: f32, math: tf32, tile_filters: 256, tile_pixels: 96,
+     consumers: 2, blocks: 2}
+
+  # Windows of stride 1. 224 pixels are 28 rows, and 256 are 32.
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: [224, 256], turns: 2}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: [128, 192], turns: 2}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 256, consumers: 2, blocks: 2}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2, splits: 1}
+  # Few channels, or few filters.
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2, panel_bytes: 64}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 32, tile_pixels: 512, turns: 2, panel_bytes: 64}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 8, tile_pixels: 256, turns: 2}
+  - {kernel: hopper_halo, types: f32, math: tf32, tile_filters: 64, tile_pixels: 224, turns: 2}
   # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
   - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
      tile_filters: 128, tile_pixels: 128, tile_depth: 32, block_size: 128, blocks_per_unit: 2,
@@ -544,10 +569,35 @@ conv_bwd_weight:
 
 conv_fwd:
   - {kernel: general, types: [f16, bf16, f32], block_size: 256} # any strides, any alignment
+  # Sources of 1 to 4 channels.
+  - {kernel: hopper_stem, types: [f16, bf16], tile_filters: 64, warpgroups: 4, shared_kb: 227}
+  - {kernel: hopper_stem, types: [f16, bf16], tile_filters: 32, warpgroups: 5, shared_kb: 131}
+
+  # Hopper's wgmma, for any window. With two turns, a tile is written while the next is multiplied.
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 192, turns: 2}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 192, consumers: 2, blocks: 2}
-  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 224, turns: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 192, turns: 2, blocks: [1, 2]}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2, blocks: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 96, turns: 2}
+  # Long sums, in about one tile for each compute unit.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: [96, 160, 192],
+     consumers: 2, blocks: 2}
+  # Too few pixels to fill the chip.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 64, splits: 1, shared_kb: 113}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2, splits: 1}
+  - {kernel: hopper_im2col, types: f32, math: tf32, tile_filters: [64, 128], tile_pixels: 192, turns: 2}
+  - {kernel: hopper_im2col, types: f32, math: tf32, tile_filters: 256, tile_pixels: 96,
+     consumers: 2, blocks: 2}
+
+  # Windows of stride 1. 224 pixels are 28 rows, and 256 are 32.
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: [224, 256], turns: 2}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: [128, 192], turns: 2}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 256, consumers: 2, blocks: 2}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2, splits: 1}
+  # Few channels, or few filters.
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2, panel_bytes: 64}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 32, tile_pixels: 512, turns: 2, panel_bytes: 64}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 8, tile_pixels: 256, turns: 2}
+  - {kernel: hopper_halo, types: f32, math: tf32, tile_filters: 64, tile_pixels: 224, turns: 2}
   # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
   - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
      tile_filters: 128, tile_pixels: 128, tile_depth: 32, block_size: 128, blocks_per_unit: 2,

@@ -5,13 +5,15 @@
 
 #include <kiln/measure.h>
 #include <stdlib.h>
+#include <string.h>
+#include <time.h>
 
 /* A graph lasts at least GRAPH, so that the gap between replays is lost in it, and all replays
  * about TOTAL. A call that takes over SLOW is timed alone: the caches make no difference to it. */
 static const double GRAPH_MICROSECONDS = 1000;
 static const double TOTAL_MICROSECONDS = 8000;
 static const double SLOW_MICROSECONDS = 3000;
-enum { LEAST_REPLAYS = 3, MOST_REPLAYS = 9 };
+enum { LEAST_REPLAYS = 3, MOST_REPLAYS = 9, REST_MICROSECONDS = 12000 };
 
 /* A neighbour stays for the making of the graph, START and then CAPTURE a call, and for PATIENCE
  * times as long as the calls should take on the units that it leaves them. */
@@ -65,9 +67,18 @@ static bool time_series(series *own, int replays, double *microseconds) {
     return true;
 }
 
+/* Matrix work runs into a GPU's power limit within milliseconds. Without a rest, each instance of a
+ * sweep would start at a lower clock than the one before it. */
+static void rest(const bench_trial *trial) {
+    if (trial->problem->flops > 0 && strcmp(trial->device.platform, "host") != 0) {
+        nanosleep(&(struct timespec){.tv_nsec = REST_MICROSECONDS * 1000L}, NULL);
+    }
+}
+
 bool bench_time(bench_trial *trial, const kiln_plan *plan, double *microseconds) {
     series own = {trial, plan, 1, 0};
     BENCH_TRY(bench_trial_fit_workspace(trial, plan));
+    rest(trial);
     BENCH_TRY(time_series(&own, 1, microseconds));
     own.alone_microseconds = *microseconds;
     if (*microseconds > SLOW_MICROSECONDS) {

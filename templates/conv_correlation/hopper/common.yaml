@@ -18,13 +18,16 @@ derived:
   is_channels_first: false
   writer: "'write_narrow.j2' if is_narrow else 'write.j2'"
   band_filters: "[tile_filters, 64] | min"
+  band_rows: panel_bytes // 2 if is_depth_slow else band_filters
+  box_rows: "band_rows if tile_filters <= 64 and blocks == 1 else 32" # of the weights' map
   bands: "[tile_filters // 64 // consumers, 1] | max"
   threads: (consumers * turns + 1) * 128
   blocks_per_unit: 227 // shared_kb
-  producer_registers: 56 if before else 40
-  consumer_registers: "{2: 224 if before else 232, 3: 152}.get(consumers * turns, 0)"
+  producer_registers: 72 if before else 40
+  consumer_registers: "{2: 216 if before else 232, 3: 144 if before else 152}.get(consumers * turns, 0)"
   chunk_pixels: 32 if bands == 1 and tile_pixels % 64 else 64 // bands
-  outlet_bytes: 8 * tile_pixels + (64 * 80 if is_narrow else 2 * chunk_pixels * (128 * bands + 16))
+  slots: "[tile_pixels // chunk_pixels if whole_inputs else 2, 2] | max"
+  outlet_bytes: 8 * tile_pixels + (64 * 80 if is_narrow else slots * chunk_pixels * (128 * bands + 16))
   shared_bytes: shared_kb * 1024
   # Less the barriers, and room to align the rings.
   ring_bytes: (shared_bytes - consumers * turns * outlet_bytes - 3072) // 1024 * 1024

@@ -23,6 +23,7 @@ typedef struct kiln_hopper_tuning {
     int32_t turns;       /* such sets, which take turns at the tensor cores */
     int32_t blocks;      /* in a cluster, which loads its weights once */
     int32_t ring_bytes;  /* shared memory for the stages of both rings */
+    int32_t box_rows;    /* of the weights' map */
     bool splits;
     bool is_depth_slow; /* in the weights */
     bool takes_whole_input;
@@ -64,7 +65,6 @@ typedef struct kiln_hopper_work {
     int32_t panels;        /* of channels, at each tap */
     int32_t last_slices;   /* the wgmma instructions that the last panel needs */
     int32_t split_shift;   /* 2 to this power of blocks share each tile's panels */
-    int32_t box_rows;      /* of the weights' map; a power of two */
     int32_t load_products; /* that a stage of the source adds to a chain, at most */
 
     kiln_divisor source_stages, weights_stages;

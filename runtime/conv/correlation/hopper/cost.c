@@ -8,7 +8,9 @@
 /* The tensor cores run at a share of the boost clock, and the slower the more of them are busy. */
 KILN_COEFFICIENT(CLOCK_SHARE, 0.91);
 KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.14);
-/* The least time of a step, the gap between two jobs, and the parts of an epilogue. */
+/* The least times of an instruction and a step, the gap between two jobs, and the parts of an
+ * epilogue. */
+KILN_COEFFICIENT(INSTRUCTION_CYCLES, 30);
 KILN_COEFFICIENT(STEP_CYCLES, 300);
 KILN_COEFFICIENT(TURN_CYCLES, 50);
 KILN_COEFFICIENT(JOB_CYCLES, 300);
@@ -25,6 +27,9 @@ KILN_COEFFICIENT(TARGET_WEIGHT, 1.5);
 KILN_COEFFICIENT(LATENCY_MICROSECONDS, 0.9);
 KILN_COEFFICIENT(READING_SLOWDOWN, 1.03);
 KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.1);
+/* More where several blocks write each pixel, a line at a time, and where they share lines. */
+KILN_COEFFICIENT(SCATTERING_SLOWDOWN, 0.3);
+KILN_COEFFICIENT(SHARING_SLOWDOWN, 0.4);
 
 KILN_COEFFICIENT(START_MICROSECONDS, 2.5);
 KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.3);
@@ -71,8 +76,7 @@ static model make_model(const kiln_request *request, const kiln_instance *instan
     };
 }
 
-/* An instruction of 64 x n sums needs the tensor cores for n / 2 cycles, and shared memory for
- * 16 + n / 4. */
+/* An instruction of 64 x n sums needs the tensor cores for n / 2 cycles. */
 static double step_cycles(const model *own) {
     const kiln_hopper_tuning *tuning = own->tuning;
     const double columns = tuning->tile_filters < 64 ? tuning->tile_filters : tuning->tile_pixels;
@@ -80,7 +84,7 @@ static double step_cycles(const model *own) {
     const int64_t bytes = own->problem->shape.channels * own->problem->element_bytes;
     const double slices =
         (double)kiln_ceil_div(bytes, SLICE_BYTES) / (double)own->arrangement->panels;
-    return slices * instructions * KILN_OVERLAP(8, columns / 2, 16 + columns / 4);
+    return slices * instructions * KILN_OVERLAP(4, columns / 2, INSTRUCTION_CYCLES(own->device));
 }
 
 static double cycle_microseconds(const model *own) {
@@ -109,6 +113,20 @@ static double working_cycles(const model *own) {
                 (own->rounds * tile + epilogues) / own->tuning->turns);
 }
 
+static double writing_slowdown(const model *own) {
+    const kiln_correlation_problem *problem = own->problem;
+    const int64_t element_bytes = (int64_t)kiln_dtype_size(problem->target_dtype);
+    const double slowdown = WRITING_SLOWDOWN(own->device) + problem->accumulates;
+    if (own->arrangement->filter_tiles == 1) {
+        return slowdown;
+    }
+    const bool shares_lines = problem->shape.filters * element_bytes % LINE_BYTES != 0;
+    const double lines = (double)(own->tuning->tile_filters * element_bytes) / LINE_BYTES;
+    return slowdown +
+           (SCATTERING_SLOWDOWN(own->device) + shares_lines * SHARING_SLOWDOWN(own->device)) /
+               lines;
+}
+
 static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) {
     const kiln_correlation_problem *problem = own->problem;
     const kiln_hopper_arrangement *made = own->arrangement;
@@ -128,7 +146,7 @@ static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) 
                              weights_steps / (double)(made->weights_stages - !made->keeps_weights));
     const double memory_bytes =
         (problem->source_bytes + problem->weights_bytes) * READING_SLOWDOWN(device) +
-        problem->target_bytes * (WRITING_SLOWDOWN(device) + problem->accumulates);
+        problem->target_bytes * writing_slowdown(own);
     return KILN_OVERLAP(8, own->unit_tiles * (source + weights) / UNIT_RATE(device),
                         own->rounds * laps * LATENCY_MICROSECONDS(device),
                         l2_bytes / (L2_RATE_PER_UNIT(device) * device->compute_units),

@@ -3,7 +3,7 @@
 #include "core/arithmetic.h"
 
 enum { VECTOR_BYTES = 16, SLICE_BYTES = 32, BAND_FILTERS = 64, STAGE_ALIGNMENT = 1024 };
-enum { MOST_SPLIT = 8, LEAST_BOX_ROWS = 16 };
+enum { MOST_SPLIT = 8 };
 
 /* The narrow tile that writes whole vectors. The narrower one writes elements. */
 enum { NARROW_VECTOR_FILTERS = 32 };
@@ -207,21 +207,6 @@ static bool choose_split(const kiln_request *request, kiln_schedule *schedule,
            kiln_refuse(request, "it cannot split this problem %d ways", request->split);
 }
 
-/* Boxes are as large as they can be without many rows outside the weights, and a pair has two. */
-static int32_t choose_box_rows(const kiln_correlation_problem *problem,
-                               const kiln_hopper_tuning *tuning) {
-    const bool is_slow = tuning->is_depth_slow;
-    const int64_t length = is_slow ? problem->shape.channels : problem->shape.filters;
-    const int32_t strip =
-        is_slow ? tuning->panel_bytes / problem->element_bytes : tuning->tile_filters;
-    const bool has_two_strips = is_slow && tuning->tile_filters % (2 * BAND_FILTERS) == 0;
-    int32_t rows = (strip & -strip) / (has_two_strips ? 1 : tuning->blocks);
-    while (rows > LEAST_BOX_ROWS && (-length & (rows - 1)) * 16 > length) {
-        rows /= 2;
-    }
-    return rows;
-}
-
 static void describe_axis(const kiln_correlation_problem *problem, int index,
                           const kiln_hopper_reach *reach, kiln_hopper_axis *made) {
     const kiln_correlation_shape *shape = &problem->shape;
@@ -271,7 +256,7 @@ static void describe_work(const kiln_request *request, const kiln_hopper_tuning 
         .tiles = (int32_t)made->tiles,
         .panels = (int32_t)made->panels,
         .split_shift = made->split_shift,
-        .box_rows = choose_box_rows(problem, tuning),
+
         .last_slices = (int32_t)kiln_ceil_div(last_bytes, SLICE_BYTES),
         /* A product in TF32 loses as much as two in 16 bits. */
         .load_products = (int32_t)(cut->most_load_steps * tuning->panel_bytes / 2),
@@ -341,7 +326,7 @@ kiln_map_layout kiln_hopper_begin_source(const kiln_correlation_problem *problem
 
 /* An axis of length 1 gets a stride that the copy engine takes. */
 static kiln_map_layout map_weights(const kiln_correlation_problem *problem,
-                                   const kiln_hopper_tuning *tuning, int32_t box_rows) {
+                                   const kiln_hopper_tuning *tuning) {
     const kiln_correlation_shape *shape = &problem->shape;
     const kiln_conv_strides *strides = &shape->weights;
     const int64_t panel = tuning->panel_bytes / problem->element_bytes;
@@ -352,7 +337,8 @@ static kiln_map_layout map_weights(const kiln_correlation_problem *problem,
                 : begin_map(problem, shape->channels, panel);
     kiln_map_add_axis(&map, shape->taps,
                       shape->taps > 1 ? strides->space[KILN_CONV_WIDTH] : row_stride, 1);
-    kiln_map_add_axis(&map, is_slow ? shape->channels : shape->filters, row_stride, box_rows);
+    kiln_map_add_axis(&map, is_slow ? shape->channels : shape->filters, row_stride,
+                      tuning->box_rows);
     kiln_map_add_axis(&map, shape->groups,
                       shape->groups > 1 ? shape->weights_group_stride : row_stride, 1);
     return map;
@@ -361,7 +347,7 @@ static kiln_map_layout map_weights(const kiln_correlation_problem *problem,
 bool kiln_hopper_finish(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_hopper_tuning *tuning = schedule->instance->tuning;
     kiln_hopper_state *state = KILN_STATE(kiln_hopper_state, schedule);
-    state->weights = map_weights(kiln_correlation_of(request), tuning, state->work.box_rows);
+    state->weights = map_weights(kiln_correlation_of(request), tuning);
     return true;
 }
 
