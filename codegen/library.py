@@ -168,11 +168,11 @@ def _read_descriptions(path: Path) -> list[dict[str, Value]]:
 
 
 def _read_template(
-    environment: jinja2.Environment, source: Path, signatures: tuple[str, ...]
+    environment: jinja2.Environment, source: Path, signatures: tuple[str, ...], bases: list[Path]
 ) -> Template:
     name = source.name.removesuffix(TEMPLATE_SUFFIX)
     path = source.with_name(f"{name}.yaml")
-    layers = _read_descriptions(path)
+    layers = [layer for file in (*bases, path) for layer in _read_descriptions(file)]
     fields = {key: value for layer in layers for key, value in layer.items()}
     for key in ("summary", "parameters", "tests"):
         if key not in fields:
@@ -207,7 +207,7 @@ def _read_template(
 def _read_operation(environment: jinja2.Environment, path: Path) -> Operation:
     keys = ("ranks", "roles", "types")
     fields = read_document(path, "the operation's description").mapping(
-        (*keys, "children", "templates"), keys
+        (*keys, "children", "templates", "extends"), keys
     )
     names = tuple(sorted(other.parent.name for other in path.parent.parent.glob(f"*/{path.name}")))
     roles = [item.text() for item in fields["roles"].alternatives()]
@@ -219,8 +219,10 @@ def _read_operation(environment: jinja2.Environment, path: Path) -> Operation:
         signatures[word] = dict(zip(roles, dtypes, strict=True))
     shared = fields["templates"].alternatives() if "templates" in fields else []
     folders = [*(path.parent.parent / Path(item.text()).name for item in shared), path.parent]
+    extended = fields["extends"].alternatives() if "extends" in fields else []
+    bases = [path.parent / item.text() for item in extended]  # of each of its templates
     templates = [
-        _read_template(environment, source, tuple(signatures))
+        _read_template(environment, source, tuple(signatures), bases)
         for folder in folders
         for source in sorted(folder.glob(f"*{TEMPLATE_SUFFIX}"))
     ]
