@@ -2,10 +2,9 @@
 #include "batchnorm_channels.h"
 
 static kiln_reference_value gradient(const batchnorm_pass *pass, const batchnorm_channel *own,
-                                     double d, double given_dy) {
-    const kiln_reference_value dy = kiln_reference_batchnorm_dy(pass, own, d, given_dy);
+                                     double d, kiln_reference_value dy) {
     const double xh = d * own->inv_std;
-    const double gain = own->scale * own->inv_std;
+    const double gain = own->scale * own->inv_std * own->shrink;
     const double sums_part = (own->dbias.value + xh * own->dscale.value) / pass->values;
 
     /* A kernel that computes the mean may center x up to two deviations away from it. */
@@ -16,8 +15,11 @@ static kiln_reference_value gradient(const batchnorm_pass *pass, const batchnorm
         dy.bound + (own->dbias.bound + xh_size * own->dscale.bound) / pass->values;
     const double relative =
         8 * kiln_reference_roundoff(pass->x_tensor->dtype) + 2 * own->inv_std_error;
+
+    /* Behind a deviation near the type's largest number, the gain is subnormal. */
+    const double least = pass->x_tensor->dtype == KILN_F64 ? 0x1p-1074 : 0x1p-149;
     return (kiln_reference_value){gain * (dy.value - sums_part),
-                                  fabs(gain) * (inherited + relative * size)};
+                                  fabs(gain) * (inherited + relative * size) + least * size};
 }
 
 static void finish_channel(const batchnorm_pass *pass, batchnorm_channel *own,
@@ -52,13 +54,13 @@ static void load_parameters(batchnorm_pass *pass, const kiln_batchnorm_bwd_desc 
     for (int64_t number = 0; number < pass->channel_count; number++) {
         batchnorm_channel *own = &pass->channels[number];
         own->scale = kiln_reference_batchnorm_load(pass, &desc->scale, buffers->scale, number);
-        if (pass->has_relu) {
+        if (pass->activation != NULL) {
             own->bias = kiln_reference_batchnorm_load(pass, &desc->bias, buffers->bias, number);
         }
         if (desc->stats == KILN_STATS_SAVED) {
-            own->base = kiln_reference_batchnorm_load(pass, &desc->mean, buffers->mean, number);
-            own->inv_std =
-                kiln_reference_batchnorm_load(pass, &desc->inv_std, buffers->inv_std, number);
+            kiln_reference_batchnorm_adopt(
+                own, kiln_reference_batchnorm_load(pass, &desc->mean, buffers->mean, number),
+                kiln_reference_batchnorm_load(pass, &desc->inv_std, buffers->inv_std, number));
         }
     }
 }
@@ -69,15 +71,19 @@ kiln_status kiln_reference_batchnorm_bwd(const kiln_batchnorm_bwd_desc *desc,
         .x_tensor = &desc->x,
         .dy_tensor = &desc->dy,
         .result_tensor = &desc->dx,
+        .residual_tensor = &desc->residual,
+        .dresidual_tensor = &desc->dresidual,
         .x = buffers->x,
+        .residual = buffers->residual,
         .dy = buffers->dy,
         .results = buffers->dx,
+        .dresidual = buffers->dresidual,
+        .gradient = gradient,
         .reduce_axes = desc->reduce_axes,
-        .has_relu = desc->activation == KILN_BATCHNORM_RELU,
         .epsilon = desc->epsilon,
     };
-    if (!kiln_reference_batchnorm_open(&pass)) {
-        return kiln_reference_batchnorm_close(&pass, false);
+    if (!kiln_reference_batchnorm_open(&pass, desc->activation, desc->function)) {
+        return kiln_reference_batchnorm_close(&pass);
     }
     load_parameters(&pass, desc, buffers);
     if (desc->stats == KILN_STATS_RECOMPUTE) {
@@ -92,16 +98,16 @@ kiln_status kiln_reference_batchnorm_bwd(const kiln_batchnorm_bwd_desc *desc,
         dscale[kiln_reference_batchnorm_offset(&pass, &desc->dscale, number)] = own->dscale;
         dbias[kiln_reference_batchnorm_offset(&pass, &desc->dbias, number)] = own->dbias;
     }
-    kiln_reference_batchnorm_write(&pass, gradient);
-    return kiln_reference_batchnorm_close(&pass, true);
+    kiln_reference_batchnorm_write(&pass);
+    return kiln_reference_batchnorm_close(&pass);
 }
 
 kiln_status kiln_reference_batchnorm_statistics(const kiln_batchnorm_bwd_desc *desc, const void *x,
                                                 void *mean, void *inv_std) {
     batchnorm_pass pass = {
         .x_tensor = &desc->x, .x = x, .reduce_axes = desc->reduce_axes, .epsilon = desc->epsilon};
-    if (!kiln_reference_batchnorm_open(&pass)) {
-        return kiln_reference_batchnorm_close(&pass, false);
+    if (!kiln_reference_batchnorm_open(&pass, desc->activation, desc->function)) {
+        return kiln_reference_batchnorm_close(&pass);
     }
     kiln_reference_batchnorm_moments(&pass);
     for (int64_t number = 0; number < pass.channel_count; number++) {
@@ -109,13 +115,13 @@ kiln_status kiln_reference_batchnorm_statistics(const kiln_batchnorm_bwd_desc *d
         if (mean != NULL) {
             kiln_reference_store(mean, desc->mean.dtype,
                                  kiln_reference_batchnorm_offset(&pass, &desc->mean, number),
-                                 own->base + own->offset);
+                                 (own->base + own->offset) / own->shrink);
         }
         if (inv_std != NULL) {
             kiln_reference_store(inv_std, desc->inv_std.dtype,
                                  kiln_reference_batchnorm_offset(&pass, &desc->inv_std, number),
-                                 own->inv_std);
+                                 own->inv_std * own->shrink);
         }
     }
-    return kiln_reference_batchnorm_close(&pass, true);
+    return kiln_reference_batchnorm_close(&pass);
 }

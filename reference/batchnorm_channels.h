@@ -3,6 +3,7 @@
 #define KILN_REFERENCE_BATCHNORM_CHANNELS_H
 
 #include <kiln/reference/batchnorm.h>
+#include <kiln/reference/function.h>
 
 /* Keeps what rounding drops, since the reference must be more exact than an f64 kernel. */
 typedef struct batchnorm_total {
@@ -13,11 +14,13 @@ typedef struct batchnorm_total {
 typedef struct batchnorm_sums {
     batchnorm_total d, d_d, dy, dy_d;
     double dy_size, dy_d_size;   /* with absolute values */
-    double dy_doubt, dy_d_doubt; /* the same, where a ReLU could go either way */
+    double dy_doubt, dy_d_doubt; /* the same, for the errors of the activation's derivative */
     double fractions;            /* not 0 if some dy or d is no whole number */
 } batchnorm_sums;
 
+/* All that has x's unit is that of x * shrink, a power of two that keeps squares finite. */
 typedef struct batchnorm_channel {
+    double shrink;
     /* The mean is base + offset. Kept apart, they lose nothing when the mean is large. */
     double base, offset;
     double inv_std, scale, bias;
@@ -29,31 +32,49 @@ typedef struct batchnorm_channel {
 
 typedef struct batchnorm_pass batchnorm_pass;
 
-/* An element of y or dx. */
-typedef kiln_reference_value batchnorm_formula(const batchnorm_pass *pass,
-                                               const batchnorm_channel *own, double d, double dy);
+/* An element of dx, given dy as it is before the activation. */
+typedef kiln_reference_value batchnorm_gradient(const batchnorm_pass *pass,
+                                                const batchnorm_channel *own, double d,
+                                                kiln_reference_value dy);
+
+enum {
+    BATCHNORM_X,
+    BATCHNORM_DY,
+    BATCHNORM_RESIDUAL,
+    BATCHNORM_RESULT,
+    BATCHNORM_DRESIDUAL,
+    BATCHNORM_CHANNEL,
+    BATCHNORM_PLACES
+};
+
+typedef enum batchnorm_job { BATCHNORM_MOMENTS, BATCHNORM_SUMS, BATCHNORM_RESULTS } batchnorm_job;
 
 struct batchnorm_pass {
-    /* The caller fills these in. dy may be absent. */
-    const kiln_tensor *x_tensor, *dy_tensor, *result_tensor;
-    const void *x, *dy;
-    kiln_reference_value *results;
+    /* The caller fills these in. All but x may be absent. */
+    const kiln_tensor *x_tensor, *dy_tensor, *residual_tensor, *result_tensor, *dresidual_tensor;
+    const void *x, *dy, *residual;
+    kiln_reference_value *results, *dresidual;
+    const kiln_function *activation;
+    batchnorm_gradient *gradient; /* without it, the results are y */
     uint32_t reduce_axes;
-    bool has_relu, is_across_devices;
+    bool is_across_devices;
     double epsilon;
 
     int rank;
-    int64_t lengths[KILN_MAX_RANK];    /* fastest in x first */
-    int64_t strides[KILN_MAX_RANK][4]; /* in x, dy, the results and the channels */
+    int64_t lengths[KILN_MAX_RANK]; /* fastest in x first */
+    int64_t strides[KILN_MAX_RANK][BATCHNORM_PLACES];
     int64_t elements, channel_count, parts;
     double values; /* in a channel */
     batchnorm_channel *channels;
-    batchnorm_sums *sums;       /* [part][channel]; part 0 ends with the whole */
-    batchnorm_formula *formula; /* NULL while summing */
+    batchnorm_sums *sums; /* [part][channel]; part 0 ends with the whole */
+    batchnorm_job job;
+    _Atomic kiln_status status;
 };
 
-bool kiln_reference_batchnorm_open(batchnorm_pass *pass);
-kiln_status kiln_reference_batchnorm_close(batchnorm_pass *pass, bool succeeded);
+/* Takes the descriptor's activation. Close the pass even if this is false. */
+bool kiln_reference_batchnorm_open(batchnorm_pass *pass, kiln_batchnorm_activation activation,
+                                   const kiln_function *function);
+kiln_status kiln_reference_batchnorm_close(batchnorm_pass *pass);
 
 /* Channels are numbered row-major over the kept axes. */
 int64_t kiln_reference_batchnorm_offset(const batchnorm_pass *pass, const kiln_tensor *tensor,
@@ -64,16 +85,11 @@ double kiln_reference_batchnorm_load(const batchnorm_pass *pass, const kiln_tens
 /* Sets each channel's mean, variance and inv_std, with their errors, from x. */
 void kiln_reference_batchnorm_moments(batchnorm_pass *pass);
 
+/* Sets a channel's statistics to given ones. */
+void kiln_reference_batchnorm_adopt(batchnorm_channel *own, double mean, double inv_std);
+
 void kiln_reference_batchnorm_sum(batchnorm_pass *pass);
-void kiln_reference_batchnorm_write(batchnorm_pass *pass, batchnorm_formula *formula);
-
-/* y before the activation. */
-kiln_reference_value kiln_reference_batchnorm_y(const batchnorm_pass *pass,
-                                                const batchnorm_channel *own, double d);
-
-/* dy behind the activation. Its bound is all of dy where y is too near 0 to tell. */
-kiln_reference_value kiln_reference_batchnorm_dy(const batchnorm_pass *pass,
-                                                 const batchnorm_channel *own, double d, double dy);
+void kiln_reference_batchnorm_write(batchnorm_pass *pass);
 
 static inline double batchnorm_value_of(batchnorm_total sum) {
     return isfinite(sum.value) ? sum.value + sum.dropped : sum.value;

@@ -2,25 +2,7 @@
 
 #include "bench/elements.h"
 
-#include <inttypes.h>
-
-static bool take_reduced_axes(bench_flags *flags, int rank, uint32_t *reduce_axes) {
-    int64_t axes[KILN_MAX_RANK];
-    int count = 0;
-    BENCH_TRY(bench_take_list(flags, "--reduce-dims", KILN_MAX_RANK, axes, &count));
-    *reduce_axes = count == 0 ? ((1U << rank) - 1) & ~2U : 0;
-    for (int index = 0; index < count; index++) {
-        if (axes[index] < 0 || axes[index] >= rank) {
-            return bench_fail("--reduce-dims has %" PRId64 ", but the axes are 0 to %d",
-                              axes[index], rank - 1);
-        }
-        if ((*reduce_axes >> axes[index] & 1) != 0) {
-            return bench_fail("--reduce-dims repeats axis %" PRId64, axes[index]);
-        }
-        *reduce_axes |= 1U << axes[index];
-    }
-    return true;
-}
+#include <strings.h>
 
 static bool take_parameter_tensor(bench_flags *flags, bench_batchnorm *own) {
     kiln_dtype dtype = own->data.dtype == KILN_F64 ? KILN_F64 : KILN_F32;
@@ -35,16 +17,26 @@ static bool take_parameter_tensor(bench_flags *flags, bench_batchnorm *own) {
            bench_ok(kiln_tensor_packed(&own->parameter, dtype, rank, lengths, KILN_CHANNELS_FIRST));
 }
 
+static bool take_activation(bench_flags *flags, bench_batchnorm *own) {
+    const char *name = "identity";
+    BENCH_TRY(bench_take_text(flags, "--activation", &name));
+    if (strcasecmp(name, "identity") != 0 &&
+        kiln_function_find(name, &own->activation) != KILN_OK) {
+        return bench_fail("--activation must be identity or a function: %s", kiln_last_error());
+    }
+    return true;
+}
+
 bool bench_parse_batchnorm(bench_flags *flags, bench_problem *problem) {
     bench_batchnorm *own = (bench_batchnorm *)problem->details;
     kiln_layout layout;
-    int activation = KILN_BATCHNORM_IDENTITY;
     own->epsilon = 1e-5;
     BENCH_TRY(bench_take_tensor(flags, &own->data, &layout));
     BENCH_TRY(bench_take_real(flags, "--epsilon", &own->epsilon));
-    BENCH_TRY(bench_take_choice(flags, "--activation", "identity|relu", &activation));
-    BENCH_TRY(take_reduced_axes(flags, own->data.rank, &own->reduce_axes));
-    own->activation = (kiln_batchnorm_activation)activation;
+    BENCH_TRY(take_activation(flags, own));
+    own->reduce_axes = ((1U << own->data.rank) - 1) & ~2U;
+    BENCH_TRY(bench_take_axes(flags, "--reduce-dims", own->data.rank, &own->reduce_axes));
+    own->has_residual = bench_take_switch(flags, "--residual");
     BENCH_TRY(bench_add_operand(flags, problem, 0, "x", BENCH_INPUT, own->data));
     own->data.dtype = problem->operands[0].tensor.dtype;
     return take_parameter_tensor(flags, own);
@@ -60,6 +52,14 @@ bool bench_add_batchnorm_result(bench_flags *flags, bench_problem *problem, int 
     BENCH_TRY(bench_add_operand(flags, problem, index, name, BENCH_OUTPUT, tensor));
     problem->operands[index].home = is_in_place ? source : index;
     return true;
+}
+
+bool bench_add_batchnorm_residual(bench_flags *flags, bench_problem *problem, int index,
+                                  const char *name, bench_role role, int result) {
+    const bench_batchnorm *own = (const bench_batchnorm *)problem->details;
+    kiln_tensor tensor = own->data;
+    tensor.dtype = problem->operands[result].tensor.dtype;
+    return !own->has_residual || bench_add_operand(flags, problem, index, name, role, tensor);
 }
 
 bool bench_add_batchnorm_parameter(bench_flags *flags, bench_problem *problem, int index,

@@ -7,14 +7,15 @@
 #include <kiln/reference/batchnorm.h>
 
 #define BENCH_BATCHNORM_HELP                                                                       \
-    "    --epsilon E (1e-5)   --reduce-dims A,... (all but 1)   --activation identity|relu\n"      \
-    "    --param-dtype DTYPE (f32; f64 for f64)\n"
+    "    --epsilon E (1e-5)   --reduce-dims A,... (all but 1)   --activation FUNCTION\n"           \
+    "    --param-dtype DTYPE (f32; f64 for f64)   --residual (added before the activation)\n"
 
 /* A problem's details. */
 typedef struct bench_batchnorm {
     kiln_tensor data, parameter; /* before --type and --strides */
     uint32_t reduce_axes;
-    kiln_batchnorm_activation activation;
+    const kiln_function *activation;
+    bool has_residual;
     kiln_batchnorm_batch batch;
     kiln_batchnorm_stats stats;
     double epsilon, momentum;
@@ -26,6 +27,10 @@ bool bench_parse_batchnorm(bench_flags *flags, bench_problem *problem);
 /* Adds y or dx with the type of operand `source`, and over it with --in-place. */
 bool bench_add_batchnorm_result(bench_flags *flags, bench_problem *problem, int index,
                                 const char *name, int source);
+
+/* With --residual, adds a data operand with the type of operand `result`. */
+bool bench_add_batchnorm_residual(bench_flags *flags, bench_problem *problem, int index,
+                                  const char *name, bench_role role, int result);
 
 bool bench_add_batchnorm_parameter(bench_flags *flags, bench_problem *problem, int index,
                                    const char *name, bench_role role);

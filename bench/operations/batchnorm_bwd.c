@@ -1,6 +1,6 @@
 #include "bench/operations/batchnorm.h"
 
-enum { X, DY, SCALE, MEAN, INV_STD, DX, DSCALE, DBIAS, BIAS, SUMS };
+enum { X, DY, SCALE, MEAN, INV_STD, DX, DSCALE, DBIAS, BIAS, RESIDUAL, DRESIDUAL, SUMS };
 
 static bool parse(bench_flags *flags, bench_problem *problem) {
     bench_batchnorm *own = (bench_batchnorm *)problem->details;
@@ -10,12 +10,15 @@ static bool parse(bench_flags *flags, bench_problem *problem) {
     own->stats = (kiln_batchnorm_stats)stats;
     BENCH_TRY(bench_add_operand(flags, problem, DY, "dy", BENCH_INPUT, own->data));
     BENCH_TRY(bench_add_batchnorm_result(flags, problem, DX, "dx", DY));
+    BENCH_TRY(bench_add_batchnorm_residual(flags, problem, RESIDUAL, "residual", BENCH_INPUT, DX));
+    BENCH_TRY(
+        bench_add_batchnorm_residual(flags, problem, DRESIDUAL, "dresidual", BENCH_OUTPUT, DX));
     BENCH_TRY(bench_add_batchnorm_parameter(flags, problem, SCALE, "scale", BENCH_INPUT));
     if (own->stats == KILN_STATS_SAVED) {
         BENCH_TRY(bench_add_batchnorm_parameter(flags, problem, MEAN, "mean", BENCH_INPUT));
         BENCH_TRY(bench_add_batchnorm_parameter(flags, problem, INV_STD, "inv_std", BENCH_INPUT));
     }
-    if (own->activation != KILN_BATCHNORM_IDENTITY) {
+    if (own->activation != NULL) {
         BENCH_TRY(bench_add_batchnorm_parameter(flags, problem, BIAS, "bias", BENCH_INPUT));
     }
     BENCH_TRY(bench_add_batchnorm_parameter(flags, problem, DSCALE, "dscale", BENCH_OUTPUT));
@@ -40,7 +43,9 @@ static kiln_batchnorm_bwd_desc describe(const bench_problem *problem) {
         .stats = own->stats,
         .epsilon = own->epsilon,
         .bias = operands[BIAS].tensor,
-        .activation = own->activation,
+        .function = own->activation,
+        .residual = operands[RESIDUAL].tensor,
+        .dresidual = operands[DRESIDUAL].tensor,
         .batch = own->batch,
     };
 }
@@ -49,6 +54,8 @@ static kiln_batchnorm_bwd_buffers name_buffers(void *const *pointers) {
     return (kiln_batchnorm_bwd_buffers){
         .size = sizeof(kiln_batchnorm_bwd_buffers),
         .x = pointers[X],
+        .residual = pointers[RESIDUAL],
+        .dresidual = pointers[DRESIDUAL],
         .dy = pointers[DY],
         .scale = pointers[SCALE],
         .mean = pointers[MEAN],
@@ -115,7 +122,7 @@ const bench_operation bench_batchnorm_bwd = {
     .verb = "batchnorm-bwd",
     .help =
         "    x dy scale mean inv_std (and bias, with an activation) -> dx dscale "
-        "dbias\n" BENCH_BATCHNORM_HELP
+        "dbias\n    (and with --residual: residual -> dresidual)\n" BENCH_BATCHNORM_HELP
         "    --stats saved|recompute   --in-place (dx over dy)   --across-devices (both halves)\n",
     .instances = kiln_batchnorm_bwd_operation,
     .parse = parse,

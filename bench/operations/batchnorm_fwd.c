@@ -1,6 +1,6 @@
 #include "bench/operations/batchnorm.h"
 
-enum { X, SCALE, BIAS, Y, MEAN, INV_STD, RUNNING_MEAN, RUNNING_VAR, SUMS };
+enum { X, SCALE, BIAS, Y, MEAN, INV_STD, RUNNING_MEAN, RUNNING_VAR, RESIDUAL, SUMS };
 
 static bool parse(bench_flags *flags, bench_problem *problem) {
     bench_batchnorm *own = (bench_batchnorm *)problem->details;
@@ -8,6 +8,7 @@ static bool parse(bench_flags *flags, bench_problem *problem) {
     BENCH_TRY(bench_take_real(flags, "--momentum", &own->momentum));
     BENCH_TRY(bench_parse_batchnorm(flags, problem));
     BENCH_TRY(bench_add_batchnorm_result(flags, problem, Y, "y", X));
+    BENCH_TRY(bench_add_batchnorm_residual(flags, problem, RESIDUAL, "residual", BENCH_INPUT, Y));
     BENCH_TRY(bench_add_batchnorm_parameter(flags, problem, SCALE, "scale", BENCH_INPUT));
     BENCH_TRY(bench_add_batchnorm_parameter(flags, problem, BIAS, "bias", BENCH_INPUT));
     if (!bench_take_switch(flags, "--no-saved-stats")) {
@@ -39,7 +40,8 @@ static kiln_batchnorm_fwd_desc describe(const bench_problem *problem) {
         .running_mean = operands[RUNNING_MEAN].tensor,
         .running_var = operands[RUNNING_VAR].tensor,
         .reduce_axes = own->reduce_axes,
-        .activation = own->activation,
+        .function = own->activation,
+        .residual = operands[RESIDUAL].tensor,
         .batch = own->batch,
         .epsilon = own->epsilon,
         .momentum = own->momentum,
@@ -50,6 +52,7 @@ static kiln_batchnorm_fwd_buffers name_buffers(void *const *pointers) {
     return (kiln_batchnorm_fwd_buffers){
         .size = sizeof(kiln_batchnorm_fwd_buffers),
         .x = pointers[X],
+        .residual = pointers[RESIDUAL],
         .y = pointers[Y],
         .scale = pointers[SCALE],
         .bias = pointers[BIAS],

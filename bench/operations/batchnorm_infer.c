@@ -1,10 +1,11 @@
 #include "bench/operations/batchnorm.h"
 
-enum { X, SCALE, BIAS, RUNNING_MEAN, RUNNING_VAR, Y };
+enum { X, SCALE, BIAS, RUNNING_MEAN, RUNNING_VAR, Y, RESIDUAL };
 
 static bool parse(bench_flags *flags, bench_problem *problem) {
     BENCH_TRY(bench_parse_batchnorm(flags, problem));
     BENCH_TRY(bench_add_batchnorm_result(flags, problem, Y, "y", X));
+    BENCH_TRY(bench_add_batchnorm_residual(flags, problem, RESIDUAL, "residual", BENCH_INPUT, Y));
     BENCH_TRY(bench_add_batchnorm_parameter(flags, problem, SCALE, "scale", BENCH_INPUT));
     BENCH_TRY(bench_add_batchnorm_parameter(flags, problem, BIAS, "bias", BENCH_INPUT));
     BENCH_TRY(
@@ -24,7 +25,8 @@ static kiln_batchnorm_infer_desc describe(const bench_problem *problem) {
         .running_mean = operands[RUNNING_MEAN].tensor,
         .running_var = operands[RUNNING_VAR].tensor,
         .reduce_axes = own->reduce_axes,
-        .activation = own->activation,
+        .function = own->activation,
+        .residual = operands[RESIDUAL].tensor,
         .epsilon = own->epsilon,
     };
 }
@@ -33,6 +35,7 @@ static kiln_batchnorm_infer_buffers name_buffers(void *const *pointers) {
     return (kiln_batchnorm_infer_buffers){
         .size = sizeof(kiln_batchnorm_infer_buffers),
         .x = pointers[X],
+        .residual = pointers[RESIDUAL],
         .y = pointers[Y],
         .scale = pointers[SCALE],
         .bias = pointers[BIAS],

@@ -7,6 +7,7 @@
 #define KILN_BATCHNORM_ARGS_H
 
 #include "core/divisor.h"
+#include "device/team_layout.h"
 
 #include <kiln/batchnorm.h>
 #include <stdbool.h>
@@ -23,11 +24,32 @@ typedef enum kiln_batchnorm_operand {
     KILN_BN_DBIAS,
     KILN_BN_BIAS,
     KILN_BN_SUMS, /* across devices; it has one more axis than a parameter, at the end */
+    KILN_BN_RESIDUAL,
+    KILN_BN_DRESIDUAL,
     KILN_BN_RUNNING_MEAN = KILN_BN_DSCALE,
-    KILN_BN_RUNNING_VAR = KILN_BN_DBIAS
+    KILN_BN_RUNNING_VAR = KILN_BN_DBIAS,
+    KILN_BN_TOTAL = KILN_BN_MEAN,
+    KILN_BN_VARIANCE = KILN_BN_INV_STD
 } kiln_batchnorm_operand;
 
-enum { KILN_BN_DATA_OPERANDS = 3, KILN_BN_OPERANDS = 10, KILN_BN_MAX_RANK = 5 };
+enum { KILN_BN_WALKED_OPERANDS = 3, KILN_BN_OPERANDS = 12, KILN_BN_MAX_RANK = 5 };
+
+/* Data operands have x's shape. The regular walks follow the strides of the first three, and take
+ * those of the residual and its gradient from their twin, the result. */
+#define KILN_BN_IS_DATA(operand) ((operand) <= KILN_BN_RESULT || (operand) >= KILN_BN_RESIDUAL)
+#define KILN_BN_TWIN(operand) ((operand) >= KILN_BN_RESIDUAL ? KILN_BN_RESULT : (operand))
+
+/* How much of a direction a run does. The last two are the forward pass as a child of other plans.
+ */
+typedef enum kiln_batchnorm_part {
+    KILN_BN_WHOLE,
+    KILN_BN_FIRST_HALF = KILN_BATCHNORM_FIRST_HALF,
+    KILN_BN_SECOND_HALF = KILN_BATCHNORM_SECOND_HALF,
+    KILN_BN_ONLY_MOMENTS,
+    KILN_BN_ONLY_TOTALS
+} kiln_batchnorm_part;
+
+#define KILN_BN_WRITES_RESULTS(part) ((part) == KILN_BN_WHOLE || (part) == KILN_BN_SECOND_HALF)
 
 typedef enum kiln_batchnorm_walk {
     /* A slab is a band of columns in a matrix, and a tile is a few of its rows. This is
@@ -49,6 +71,7 @@ typedef struct kiln_batchnorm_tuning {
     int32_t slab_bytes;         /* the least width of a slab of x, where the channels allow */
     int32_t max_slab_channels;  /* that shared memory has room for */
     int32_t steps_in_flight;    /* each thread's loads of each operand */
+    bool takes_residual;
 } kiln_batchnorm_tuning;
 
 /* Axes, fastest in x first. Neighbours that every operand steps through evenly are merged. */
@@ -59,7 +82,7 @@ typedef struct kiln_batchnorm_axes {
 } kiln_batchnorm_axes;
 
 /* The most numbers for each channel that turn the data into results. */
-enum { KILN_BN_TERMS = 6 };
+enum { KILN_BN_TERMS = 7 };
 
 /* Values of a channel whose mean is the first guess at its own. */
 enum { KILN_BN_SAMPLES = 8 };
@@ -70,8 +93,7 @@ enum { KILN_BN_SAMPLES = 8 };
     (((columns) & ((columns) - 1)) == 0 && (columns) >= (vector) &&                                \
      (sums) * (columns) <= (wave_size) * (vector))
 
-/* Teams' counters lie this many words apart, each in a cache line of its own. */
-enum { KILN_BN_COUNTER_PITCH = 32 };
+enum { KILN_BN_CLEARING_THREADS = 64 };
 
 typedef struct kiln_batchnorm_geometry {
     int64_t channels;
@@ -84,11 +106,11 @@ typedef struct kiln_batchnorm_geometry {
 
     /* The rows and runs walks see [outer][channel][inner], with inner contiguous. */
     int64_t outer; /* flat inference: all elements */
-    int64_t outer_strides[KILN_BN_DATA_OPERANDS];
-    int64_t channel_strides[KILN_BN_DATA_OPERANDS];
-    int64_t step_strides[KILN_BN_DATA_OPERANDS]; /* rows: from a thread's step to its next */
-    kiln_divisor inner;                          /* rows and flat: in elements; runs: in vectors */
-    kiln_divisor columns;                        /* rows: elements across a slab; flat: channels */
+    int64_t outer_strides[KILN_BN_WALKED_OPERANDS];
+    int64_t channel_strides[KILN_BN_WALKED_OPERANDS];
+    int64_t step_strides[KILN_BN_WALKED_OPERANDS]; /* rows: from a thread's step to its next */
+    kiln_divisor inner;         /* rows and flat: in elements; runs: in vectors */
+    kiln_divisor columns;       /* rows: elements across a slab; flat: channels */
     kiln_divisor fast_channels; /* the length of the first kept axis; there are at most two */
     int32_t tile_rows;
     int32_t run_length; /* ragged: in elements */
@@ -96,21 +118,25 @@ typedef struct kiln_batchnorm_geometry {
 
 typedef struct kiln_batchnorm_args {
     void *buffers[KILN_BN_OPERANDS];
-    void *partials;     /* each block's sums */
-    void *terms;        /* multi-pass: [slab][term][channel] */
-    uint32_t *counters; /* on-chip: each team's arrivals */
+    void *partials;   /* each share's sums */
+    void *terms;      /* multi_pass: [slab][term][channel] */
+    kiln_teams teams; /* on_chip */
     kiln_batchnorm_geometry geometry;
-    int32_t prefetch_steps;
-    int32_t attempt; /* multi-pass: sweeps for the sums so far */
-    int32_t half;    /* a kiln_batchnorm_half, or 0 for the whole */
-    bool has_relu;
+    int32_t lead_steps;        /* on_chip: prefetched while the previous kernel ends */
+    int32_t prefetch_steps;    /* on_chip: of the next share, while the team meets */
+    int32_t attempt, attempts; /* multi_pass: sweeps for the sums so far, and launched in all */
+    kiln_batchnorm_part part;
+    int32_t activation; /* its place in the instance's slot */
+    bool has_activation;
     double epsilon, momentum;
     kiln_dtype dtypes[KILN_BN_OPERANDS]; /* KILN_NO_DTYPE: there is no such operand */
     int64_t sample_offsets[KILN_BN_SAMPLES];
     kiln_batchnorm_axes kept, reduced;
 } kiln_batchnorm_args;
 
-/* The kernels of a multi-pass instance; the general instance has the last one too. */
+enum { KILN_BN_KERNEL_ON_CHIP, KILN_BN_KERNEL_CLEAR_TEAMS };
+
+/* The kernels of a multi_pass instance; the general instance has the last one too. */
 enum {
     KILN_BN_KERNEL_SUM,
     KILN_BN_KERNEL_MERGE_SUMS,

@@ -12,12 +12,17 @@ const kiln_operation *kiln_batchnorm_bwd_operation(void) {
 static kiln_status add_operands(kiln_problem *problem, const kiln_batchnorm_bwd_desc *desc) {
     KILN_TRY(kiln_add_input(problem, KILN_BN_DY, "dy", &desc->dy));
     KILN_TRY(kiln_add_output(problem, KILN_BN_RESULT, "dx", &desc->dx, 1U << KILN_BN_DY));
+    KILN_TRY(kiln_batchnorm_add_residual(problem, &desc->residual));
+    if (desc->dresidual.dtype != KILN_NO_DTYPE) {
+        KILN_TRY(kiln_add_output(problem, KILN_BN_DRESIDUAL, "dresidual", &desc->dresidual,
+                                 1U << KILN_BN_DY | 1U << KILN_BN_RESIDUAL));
+    }
     KILN_TRY(kiln_add_input(problem, KILN_BN_SCALE, "scale", &desc->scale));
     if (desc->stats == KILN_STATS_SAVED) {
         KILN_TRY(kiln_add_input(problem, KILN_BN_MEAN, "mean", &desc->mean));
         KILN_TRY(kiln_add_input(problem, KILN_BN_INV_STD, "inv_std", &desc->inv_std));
     }
-    if (desc->activation == KILN_BATCHNORM_RELU) {
+    if (problem->functions[0] != NULL) {
         KILN_TRY(kiln_add_input(problem, KILN_BN_BIAS, "bias", &desc->bias));
     }
     KILN_TRY(kiln_add_output(problem, KILN_BN_DSCALE, "dscale", &desc->dscale, 0));
@@ -35,10 +40,10 @@ static kiln_status describe(kiln_batchnorm_problem *problem, const kiln_batchnor
     *problem = (kiln_batchnorm_problem){
         .common.operation = &kiln_batchnorm_bwd_table,
         .stats = desc->stats,
-        .activation = desc->activation,
         .batch = desc->batch,
         .epsilon = desc->epsilon,
     };
+    KILN_TRY(kiln_batchnorm_set_activation(problem, desc->activation, desc->function));
     KILN_TRY(kiln_batchnorm_add_x(problem, &desc->x));
     KILN_TRY(add_operands(&problem->common, desc));
     KILN_TRY(kiln_batchnorm_complete(problem, desc->reduce_axes, KILN_BATCHNORM_BWD_SUMS));
@@ -54,7 +59,7 @@ kiln_status kiln_batchnorm_bwd_plan(const kiln_batchnorm_bwd_desc *desc,
     kiln_batchnorm_bwd_desc known;
     kiln_batchnorm_problem problem;
     KILN_TRY(kiln_plan_begin(plan));
-    KILN_TRY(kiln_read_struct("desc", desc, KILN_SIZE_THROUGH(kiln_batchnorm_bwd_desc, epsilon),
+    KILN_TRY(kiln_read_struct("desc", desc, KILN_SIZE_THROUGH(kiln_batchnorm_bwd_desc, batch),
                               &known, sizeof known));
     KILN_TRY(describe(&problem, &known));
     return kiln_plan_create(&problem.common, options, plan);
@@ -63,7 +68,7 @@ kiln_status kiln_batchnorm_bwd_plan(const kiln_batchnorm_bwd_desc *desc,
 static kiln_status read_buffers(const kiln_batchnorm_bwd_buffers *buffers, kiln_call *call) {
     kiln_batchnorm_bwd_buffers known;
     KILN_TRY(kiln_read_struct("buffers", buffers,
-                              KILN_SIZE_THROUGH(kiln_batchnorm_bwd_buffers, dbias), &known,
+                              KILN_SIZE_THROUGH(kiln_batchnorm_bwd_buffers, sums), &known,
                               sizeof known));
     call->buffers[KILN_BN_X] = (void *)known.x;
     call->buffers[KILN_BN_DY] = (void *)known.dy;
@@ -75,6 +80,10 @@ static kiln_status read_buffers(const kiln_batchnorm_bwd_buffers *buffers, kiln_
     call->buffers[KILN_BN_DSCALE] = known.dscale;
     call->buffers[KILN_BN_DBIAS] = known.dbias;
     call->buffers[KILN_BN_SUMS] = known.sums;
+    call->buffers[KILN_BN_RESIDUAL] = (void *)known.residual;
+    call->buffers[KILN_BN_DRESIDUAL] = known.dresidual;
+    call->optional_outputs[KILN_BN_RESIDUAL] = "residual";
+    call->optional_outputs[KILN_BN_DRESIDUAL] = "dresidual";
     return KILN_OK;
 }
 

@@ -3,39 +3,38 @@
 #include "batchnorm/cost.h"
 
 #include "core/arithmetic.h"
+#include "core/costs.h"
 
 #include <math.h>
 
 /* The share of the L2 that keeps data for the second sweep, and the cost of a byte found there
  * against one from memory. */
-static const double RETAINED_SHARE = 0.32;
-static const double CACHED_COST = 0.46;
+KILN_COEFFICIENT(RETAINED_SHARE, 0.32);
+KILN_COEFFICIENT(CACHED_COST, 0.46);
 
 /* Narrow pieces waste the DRAM's bursts, and its open pages too unless other teams read their
  * neighbours at the same time. The loss is (this many bytes / the width) squared. */
-static const double BURST_BYTES = 21.5;
-static const double PAGE_BYTES = 27;
+KILN_COEFFICIENT(BURST_BYTES, 21.5);
+KILN_COEFFICIENT(PAGE_BYTES, 27);
 
 /* A unit's cycles for each element of both sweeps, and for each vector besides. */
-static const double ELEMENT_CYCLES = 0.18;
-static const double VECTOR_CYCLES = 0.89;
-static const double RAGGED_FACTOR = 1.6;
-static const double STRIDED_FACTOR = 6; /* a guess: it only has to lose to the other walks */
+KILN_COEFFICIENT(ELEMENT_CYCLES, 0.18);
+KILN_COEFFICIENT(VECTOR_CYCLES, 0.89);
+KILN_COEFFICIENT(RAGGED_FACTOR, 1.6);
+KILN_COEFFICIENT(STRIDED_FACTOR, 6); /* a guess: it only has to lose to the other walks */
 
-static const double LATENCY_MICROSECONDS = 0.88;
-static const double START_MICROSECONDS = 2.6;
-static const double SAMPLES_MICROSECONDS = 0.3;
-static const double NARROW_ROWS_MICROSECONDS = 0.34; /* for each sum */
-static const double ANY_ROWS_MICROSECONDS = 1;
-static const double PARTIAL_MICROSECONDS = 4.2e-5; /* for each sum of each member */
+/* For an instance that chooses among many activations at each step. */
+KILN_COEFFICIENT(CHOICE_FACTOR, 1.12);
+
+KILN_COEFFICIENT(LATENCY_MICROSECONDS, 0.88);
+KILN_COEFFICIENT(START_MICROSECONDS, 2.6);
+KILN_COEFFICIENT(SAMPLES_MICROSECONDS, 0.3);
+KILN_COEFFICIENT(NARROW_ROWS_MICROSECONDS, 0.34); /* for each sum */
+KILN_COEFFICIENT(ANY_ROWS_MICROSECONDS, 1);
+KILN_COEFFICIENT(PARTIAL_MICROSECONDS, 4.2e-5); /* for each sum of each member */
 
 static double square(double value) {
     return value * value;
-}
-
-/* The largest of the limits, and somewhat more where they are close. */
-static double soft_maximum(double a, double b, double c) {
-    return sqrt(sqrt(square(square(a)) + square(square(b)) + square(square(c))));
 }
 
 /* From the sums of a block's threads to the block's. */
@@ -48,7 +47,8 @@ static double block_sums_microseconds(const kiln_device_info *device,
     const int columns = (int)geometry->columns.value;
     const bool is_narrow =
         KILN_BN_IS_NARROW(columns, tuning->vector, tuning->sums, device->wave_size);
-    return tuning->sums * (is_narrow ? NARROW_ROWS_MICROSECONDS : ANY_ROWS_MICROSECONDS);
+    return tuning->sums *
+           (is_narrow ? NARROW_ROWS_MICROSECONDS(device) : ANY_ROWS_MICROSECONDS(device));
 }
 
 double kiln_batchnorm_microseconds(const kiln_request *request, const kiln_schedule *schedule,
@@ -62,31 +62,35 @@ double kiln_batchnorm_microseconds(const kiln_request *request, const kiln_sched
 
     const double between = steps * (pace.is_multi_pass ? rounds : 1);
     const double cached =
-        RETAINED_SHARE * (double)device->l2_bytes / ((double)pace.blocks * cut->tile_bytes);
-    const double again = fmax(between - (double)pace.held_steps, 0) / between;
+        RETAINED_SHARE(device) * (double)device->l2_bytes / ((double)pace.blocks * cut->tile_bytes);
+    const double again =
+        cut->write_bytes > 0 ? fmax(between - (double)pace.held_steps, 0) / between : 0;
     const double far = fmax(again - cached / between, 0);
     const double bytes =
-        cut->read_bytes * (1 + far + CACHED_COST * (again - far)) + cut->write_bytes;
+        cut->read_bytes * (1 + far + CACHED_COST(device) * (again - far)) + cut->write_bytes;
     const double teams = (double)kiln_ceil_div(pace.blocks, pace.team_size);
-    const double waste =
-        square(BURST_BYTES / cut->piece_bytes) + square(PAGE_BYTES / (cut->piece_bytes * teams));
+    const double waste = square(BURST_BYTES(device) / cut->piece_bytes) +
+                         square(PAGE_BYTES(device) / (cut->piece_bytes * teams));
     const double by_memory = kiln_memory_microseconds(device, bytes * (1 + waste));
 
     const double unit_tiles =
         rounds * steps * (double)kiln_ceil_div(pace.blocks, device->compute_units);
     const double by_instructions =
-        unit_tiles * cut->threads * (ELEMENT_CYCLES * tuning->vector + VECTOR_CYCLES) /
-        device->clock_megahertz * (tuning->walk == KILN_BN_WALK_RAGGED ? RAGGED_FACTOR : 1);
+        unit_tiles * cut->threads *
+        (ELEMENT_CYCLES(device) * tuning->vector + VECTOR_CYCLES(device)) /
+        device->clock_megahertz * (tuning->walk == KILN_BN_WALK_RAGGED ? RAGGED_FACTOR(device) : 1);
     const double by_latency = rounds * (double)kiln_ceil_div(pace.steps, tuning->steps_in_flight) *
-                              (1 + again) * LATENCY_MICROSECONDS;
+                              (1 + again) * LATENCY_MICROSECONDS(device);
 
     const double partials =
         pace.team_size > 1 ? (double)pace.team_size * geometry->slab_channels * tuning->sums : 0;
-    const double samples = tuning->stats == KILN_STATS_RECOMPUTE ? SAMPLES_MICROSECONDS : 0;
-    const double pauses = rounds * (pace.round_microseconds + samples +
-                                    block_sums_microseconds(device, tuning, geometry)) +
-                          (pace.is_multi_pass ? 1 : rounds) * partials * PARTIAL_MICROSECONDS;
-    const double total =
-        START_MICROSECONDS + soft_maximum(by_memory, by_instructions, by_latency) + pauses;
-    return total * (tuning->walk == KILN_BN_WALK_STRIDED ? STRIDED_FACTOR : 1);
+    const double samples = tuning->stats == KILN_STATS_RECOMPUTE ? SAMPLES_MICROSECONDS(device) : 0;
+    const double pauses =
+        rounds * (pace.round_microseconds + samples +
+                  block_sums_microseconds(device, tuning, geometry)) +
+        (pace.is_multi_pass ? 1 : rounds) * partials * PARTIAL_MICROSECONDS(device);
+    const double total = START_MICROSECONDS(device) +
+                         KILN_OVERLAP(4, by_memory, by_instructions, by_latency) + pauses;
+    return total * (tuning->walk == KILN_BN_WALK_STRIDED ? STRIDED_FACTOR(device) : 1) *
+           (schedule->instance->slots[0].count > 2 ? CHOICE_FACTOR(device) : 1);
 }

@@ -1,8 +1,10 @@
 #include "batchnorm/describe.h"
 
 #include "core/error.h"
+#include "core/function.h"
 #include "core/plan.h"
 
+#include <float.h>
 #include <math.h>
 
 kiln_status kiln_batchnorm_add_x(kiln_batchnorm_problem *problem, const kiln_tensor *x) {
@@ -11,17 +13,47 @@ kiln_status kiln_batchnorm_add_x(kiln_batchnorm_problem *problem, const kiln_ten
     return kiln_check_floating("x", x);
 }
 
-static kiln_status check_settings(const kiln_batchnorm_problem *problem) {
-    if (problem->activation != KILN_BATCHNORM_IDENTITY &&
-        problem->activation != KILN_BATCHNORM_RELU) {
+kiln_status kiln_batchnorm_set_activation(kiln_batchnorm_problem *problem,
+                                          kiln_batchnorm_activation activation,
+                                          const kiln_function *function) {
+    if (activation != KILN_BATCHNORM_IDENTITY && activation != KILN_BATCHNORM_RELU) {
         return kiln_invalid("activation is %d, which is no kiln_batchnorm_activation",
-                            (int)problem->activation);
+                            (int)activation);
     }
-    if (problem->batch != KILN_BATCHNORM_LOCAL && problem->batch != KILN_BATCHNORM_ACROSS_DEVICES) {
-        return kiln_invalid("batch is %d, which is no kiln_batchnorm_batch", (int)problem->batch);
+    if (activation == KILN_BATCHNORM_RELU && function != NULL) {
+        return kiln_invalid(
+            "activation is KILN_BATCHNORM_RELU, and function is %s; set only one of them",
+            function->name);
     }
+    function = activation == KILN_BATCHNORM_RELU ? &kiln_defined_function_relu : function;
+    return kiln_find_activation(function != NULL ? function->name : NULL,
+                                &problem->common.functions[0]);
+}
+
+kiln_status kiln_batchnorm_add_residual(kiln_problem *problem, const kiln_tensor *residual) {
+    return residual->dtype != KILN_NO_DTYPE
+               ? kiln_add_input(problem, KILN_BN_RESIDUAL, "residual", residual)
+               : KILN_OK;
+}
+
+/* A variance that Kiln computes may be 0, so epsilon must not vanish in the kernels' arithmetic. */
+static kiln_status check_epsilon(const kiln_batchnorm_problem *problem) {
+    const bool is_f64 = problem->common.operands[KILN_BN_X].tensor.dtype == KILN_F64;
+    const double least = is_f64 ? DBL_MIN : FLT_MIN;
     if (!isfinite(problem->epsilon) || problem->epsilon < 0) {
         return kiln_invalid("epsilon is %g; it must be finite and not negative", problem->epsilon);
+    }
+    if (problem->stats == KILN_STATS_RECOMPUTE && problem->epsilon < least) {
+        return kiln_invalid("epsilon is %g, so a constant channel would give NaN; it must be at "
+                            "least %g, and is usually 1e-5",
+                            problem->epsilon, least);
+    }
+    return KILN_OK;
+}
+
+static kiln_status check_settings(const kiln_batchnorm_problem *problem) {
+    if (problem->batch != KILN_BATCHNORM_LOCAL && problem->batch != KILN_BATCHNORM_ACROSS_DEVICES) {
+        return kiln_invalid("batch is %d, which is no kiln_batchnorm_batch", (int)problem->batch);
     }
     if (!(problem->momentum >= 0 && problem->momentum <= 1)) {
         return kiln_invalid("momentum is %g; it must be from 0 to 1", problem->momentum);
@@ -39,6 +71,15 @@ static kiln_status check_type(const kiln_operand *operand, kiln_dtype x_type) {
     return KILN_OK;
 }
 
+static kiln_status check_twin(const kiln_operand *operand, const kiln_operand *twin) {
+    if (operand->tensor.dtype != twin->tensor.dtype) {
+        return kiln_invalid("%s.dtype is %s; it must be %s's, which is %s", operand->name,
+                            kiln_dtype_name(operand->tensor.dtype), twin->name,
+                            kiln_dtype_name(twin->tensor.dtype));
+    }
+    return KILN_OK;
+}
+
 static kiln_status check_shapes_and_types(const kiln_problem *problem, int kept_rank,
                                           const int64_t *kept_lengths) {
     const kiln_tensor *x = &problem->operands[KILN_BN_X].tensor;
@@ -48,7 +89,8 @@ static kiln_status check_shapes_and_types(const kiln_problem *problem, int kept_
             continue;
         }
         KILN_TRY(check_type(operand, x->dtype));
-        KILN_TRY(index < KILN_BN_DATA_OPERANDS
+        KILN_TRY(check_twin(operand, &problem->operands[KILN_BN_TWIN(index)]));
+        KILN_TRY(KILN_BN_IS_DATA(index)
                      ? kiln_check_shape(operand->name, &operand->tensor, x->rank, x->lengths, "x")
                      : kiln_check_shape(operand->name, &operand->tensor, kept_rank, kept_lengths,
                                         "x without its reduced axes"));
@@ -75,6 +117,7 @@ kiln_status kiln_batchnorm_complete(kiln_batchnorm_problem *problem, uint32_t re
         }
     }
     KILN_TRY(check_shapes_and_types(common, kept_rank, kept_lengths));
+    KILN_TRY(check_epsilon(problem));
     if (problem->batch == KILN_BATCHNORM_ACROSS_DEVICES) {
         /* In logical order, since the devices' layouts may differ. */
         kiln_tensor tensor;
@@ -83,12 +126,19 @@ kiln_status kiln_batchnorm_complete(kiln_batchnorm_problem *problem, uint32_t re
                                     KILN_CHANNELS_FIRST));
         KILN_TRY(kiln_add_output(common, KILN_BN_SUMS, "sums", &tensor, 0));
     }
+    problem->has_residual = common->operands[KILN_BN_RESIDUAL].name != NULL ||
+                            common->operands[KILN_BN_DRESIDUAL].name != NULL;
     common->types[0] = x->dtype;
-    common->types[1] = common->operands[KILN_BN_RESULT].tensor.dtype;
+    common->types[1] =
+        problem->part == KILN_BN_WHOLE ? common->operands[KILN_BN_RESULT].tensor.dtype : x->dtype;
     common->rank = x->rank;
     kiln_add_setting(common, "reduce_axes", reduce_axes);
     kiln_add_setting(common, "stats", problem->stats);
-    kiln_add_setting(common, "activation", problem->activation);
+    if (common->functions[0] == &kiln_defined_function_relu) {
+        kiln_add_setting(common, "activation", KILN_BATCHNORM_RELU); /* as tuning files know it */
+    } else {
+        kiln_set_function(common, 0, common->functions[0]);
+    }
     kiln_batchnorm_sort_axes(problem, reduce_axes);
     return KILN_OK;
 }

@@ -20,13 +20,15 @@ static kiln_status describe(kiln_batchnorm_problem *problem, const kiln_batchnor
     *problem = (kiln_batchnorm_problem){
         .common.operation = &kiln_batchnorm_fwd_table,
         .stats = KILN_STATS_RECOMPUTE,
-        .activation = desc->activation,
         .batch = desc->batch,
         .epsilon = desc->epsilon,
         .momentum = desc->momentum,
     };
+    KILN_TRY(kiln_batchnorm_set_activation(problem, desc->activation, desc->function));
     KILN_TRY(kiln_batchnorm_add_x(problem, &desc->x));
-    KILN_TRY(kiln_add_output(common, KILN_BN_RESULT, "y", &desc->y, 1U << KILN_BN_X));
+    KILN_TRY(kiln_add_output(common, KILN_BN_RESULT, "y", &desc->y,
+                             1U << KILN_BN_X | 1U << KILN_BN_RESIDUAL));
+    KILN_TRY(kiln_batchnorm_add_residual(common, &desc->residual));
     KILN_TRY(kiln_add_input(common, KILN_BN_SCALE, "scale", &desc->scale));
     KILN_TRY(kiln_add_input(common, KILN_BN_BIAS, "bias", &desc->bias));
     KILN_TRY(add_optional(common, KILN_BN_MEAN, "mean", &desc->mean));
@@ -61,6 +63,8 @@ static kiln_status read_buffers(const kiln_batchnorm_fwd_buffers *buffers, kiln_
     call->buffers[KILN_BN_RUNNING_MEAN] = known.running_mean;
     call->buffers[KILN_BN_RUNNING_VAR] = known.running_var;
     call->buffers[KILN_BN_SUMS] = known.sums;
+    call->buffers[KILN_BN_RESIDUAL] = (void *)known.residual;
+    call->optional_outputs[KILN_BN_RESIDUAL] = "residual";
     call->optional_outputs[KILN_BN_MEAN] = "mean";
     call->optional_outputs[KILN_BN_INV_STD] = "inv_std";
     call->optional_outputs[KILN_BN_RUNNING_MEAN] = "running_mean";

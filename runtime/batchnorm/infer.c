@@ -14,11 +14,13 @@ static kiln_status describe(kiln_batchnorm_problem *problem,
     kiln_problem *common = &problem->common;
     *problem = (kiln_batchnorm_problem){
         .common.operation = &kiln_batchnorm_infer_table,
-        .activation = desc->activation,
         .epsilon = desc->epsilon,
     };
+    KILN_TRY(kiln_batchnorm_set_activation(problem, desc->activation, desc->function));
     KILN_TRY(kiln_batchnorm_add_x(problem, &desc->x));
-    KILN_TRY(kiln_add_output(common, KILN_BN_RESULT, "y", &desc->y, 1U << KILN_BN_X));
+    KILN_TRY(kiln_add_output(common, KILN_BN_RESULT, "y", &desc->y,
+                             1U << KILN_BN_X | 1U << KILN_BN_RESIDUAL));
+    KILN_TRY(kiln_batchnorm_add_residual(common, &desc->residual));
     KILN_TRY(kiln_add_input(common, KILN_BN_SCALE, "scale", &desc->scale));
     KILN_TRY(kiln_add_input(common, KILN_BN_BIAS, "bias", &desc->bias));
     KILN_TRY(kiln_add_input(common, KILN_BN_RUNNING_MEAN, "running_mean", &desc->running_mean));
@@ -51,5 +53,7 @@ kiln_status kiln_batchnorm_infer_run(const kiln_plan *plan,
     call.buffers[KILN_BN_BIAS] = (void *)known.bias;
     call.buffers[KILN_BN_RUNNING_MEAN] = (void *)known.running_mean;
     call.buffers[KILN_BN_RUNNING_VAR] = (void *)known.running_var;
+    call.buffers[KILN_BN_RESIDUAL] = (void *)known.residual;
+    call.optional_outputs[KILN_BN_RESIDUAL] = "residual";
     return kiln_plan_run(plan, &kiln_batchnorm_infer_table, &call);
 }

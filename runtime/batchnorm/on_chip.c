@@ -1,13 +1,14 @@
-/* Host logic of the algorithm that keeps its data in shared memory between its two sweeps. */
+/* Host logic of on_chip, which keeps its data in shared memory between its two sweeps. */
 #include "batchnorm/cost.h"
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "platform/platform.h"
 
 #include <inttypes.h>
 
 /* The time that a round's loads and stores are not in flight, and what a team's exchange adds. */
-static const double ROUND_MICROSECONDS = 0.87;
-static const double EXCHANGE_MICROSECONDS = 1.3;
+KILN_COEFFICIENT(ROUND_MICROSECONDS, 0.87);
+KILN_COEFFICIENT(EXCHANGE_MICROSECONDS, 1.3);
 
 typedef struct arrangement {
     int64_t teams;
@@ -30,7 +31,8 @@ static arrangement arrange(const kiln_request *request, const kiln_schedule *sch
         .rounds = rounds,
         .steps = kiln_ceil_div(cut->tiles, made.team_size),
         .held_steps = tuning->steps_in_flight,
-        .round_microseconds = ROUND_MICROSECONDS + (made.team_size > 1 ? EXCHANGE_MICROSECONDS : 0),
+        .round_microseconds = ROUND_MICROSECONDS(request->device) +
+                              (made.team_size > 1 ? EXCHANGE_MICROSECONDS(request->device) : 0),
     };
     made.microseconds = kiln_batchnorm_microseconds(request, schedule, cut, pace);
     return made;
@@ -68,13 +70,39 @@ static int64_t steps_to_prefetch(const kiln_batchnorm_tuning *tuning,
     return tuning->walk == KILN_BN_WALK_ROWS && geometry->steps <= 2 * depth ? depth * 3 / 8 : 0;
 }
 
+/* A quarter of a ring fills the wait for the previous kernel and a ticket. Lone blocks with many
+ * slabs do better without. */
+static int64_t steps_to_lead(const kiln_batchnorm_tuning *tuning,
+                             const kiln_batchnorm_geometry *geometry, int64_t teams) {
+    return geometry->team_size > 1 || geometry->slabs <= 2 * teams ? tuning->steps_in_flight / 4
+                                                                   : 0;
+}
+
+/* The workspace holds the teams' counters, their links, and each share's sums. Where there may be a
+ * second attempt at those, it has room for two sets. */
+static void lay_out_workspace(kiln_schedule *schedule, const kiln_batchnorm_cut *cut) {
+    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
+    kiln_batchnorm_state *state = KILN_STATE(kiln_batchnorm_state, schedule);
+    const kiln_batchnorm_geometry *geometry = &state->args.geometry;
+    const int64_t shares = geometry->slabs * geometry->team_size;
+    const int64_t rows = shares * (tuning->stats == KILN_STATS_RECOMPUTE ? 2 : 1);
+    state->links_offset = (size_t)(geometry->slabs + 1) * KILN_COUNTER_PITCH * sizeof(uint32_t);
+    state->partials_offset =
+        state->links_offset + (size_t)kiln_round_up(shares, KILN_COUNTER_PITCH) * sizeof(int32_t);
+    schedule->workspace_bytes =
+        state->partials_offset + (size_t)(rows * geometry->partial_pitch * cut->real_bytes);
+}
+
 static bool schedule_on_chip(const kiln_request *request, kiln_schedule *schedule) {
-    const kiln_kernel *kernel = &schedule->instance->kernels[0];
+    const kiln_kernel *kernel = &schedule->instance->kernels[KILN_BN_KERNEL_ON_CHIP];
     const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
     const int64_t resident = kiln_resident_blocks(request->device, kernel);
     kiln_batchnorm_cut cut;
     if (request->problem->operands[KILN_BN_SUMS].name != NULL) {
         return kiln_refuse(request, "it cannot stop for an all-reduce across devices");
+    }
+    if (request->problem->operands[KILN_BN_RESULT].name == NULL) {
+        return kiln_refuse(request, "there is no second sweep to keep the data for");
     }
     if (!kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, &cut)) {
         return false;
@@ -88,25 +116,29 @@ static bool schedule_on_chip(const kiln_request *request, kiln_schedule *schedul
     }
     kiln_batchnorm_state *state = KILN_STATE(kiln_batchnorm_state, schedule);
     const kiln_batchnorm_geometry *geometry = &state->args.geometry;
-    state->blocks = best.teams * best.team_size;
-    if (best.team_size > 1) {
-        state->partials_offset = (size_t)best.teams * KILN_BN_COUNTER_PITCH * sizeof(uint32_t);
-        schedule->workspace_bytes =
-            state->partials_offset +
-            (size_t)(2 * state->blocks * geometry->partial_pitch * cut.real_bytes);
+    if (geometry->slabs * best.team_size > INT32_MAX / 2) {
+        return kiln_refuse(request, "the slabs would have over 2^30 shares");
     }
+    state->blocks = best.teams * best.team_size;
+    state->args.teams =
+        (kiln_teams){.size = kiln_make_divisor(best.team_size), .slabs = (int32_t)geometry->slabs};
+    if (best.team_size > 1) {
+        lay_out_workspace(schedule, &cut);
+    }
+    state->args.lead_steps = (int32_t)steps_to_lead(tuning, geometry, best.teams);
     state->args.prefetch_steps = (int32_t)steps_to_prefetch(tuning, geometry);
     schedule->microseconds = best.microseconds;
     return true;
 }
 
 static kiln_status launch_on_chip(const kiln_schedule *schedule, const kiln_call *call) {
-    const kiln_batchnorm_args args = kiln_batchnorm_bind(schedule, call);
-    const kiln_grid grid = {
-        .x = KILN_STATE(const kiln_batchnorm_state, schedule)->blocks,
-        .cooperative = args.geometry.team_size > 1,
-    };
-    return kiln_platform_launch(&schedule->instance->kernels[0], grid, &args, call->stream);
+    if (schedule->split > 1) {
+        const kiln_batchnorm_args args = kiln_batchnorm_bind(schedule, call);
+        const kiln_kernel *clear = &schedule->instance->kernels[KILN_BN_KERNEL_CLEAR_TEAMS];
+        KILN_TRY(kiln_platform_launch_early(clear, (kiln_grid){.x = 1}, KILN_NO_CLUSTER, &args,
+                                            call->stream));
+    }
+    return kiln_batchnorm_launch_early(schedule, call);
 }
 
 const kiln_algorithm kiln_batchnorm_on_chip = {

@@ -1,11 +1,13 @@
 #include "batchnorm/problem.h"
 
-/* A parameter has only the kept axes, so its axis number is the count of kept axes before. Where
- * there is no dy, x stands in for it. */
+#include <string.h>
+
+/* A parameter has only the kept axes, so its axis number is the count of kept axes before. Where a
+ * data operand is absent, x stands in for it. */
 static int64_t stride_along(const kiln_problem *problem, int operand, int axis,
                             uint32_t reduce_axes) {
     const kiln_tensor *tensor = &problem->operands[operand].tensor;
-    if (operand < KILN_BN_DATA_OPERANDS) {
+    if (KILN_BN_IS_DATA(operand)) {
         return (tensor->rank > 0 ? tensor : &problem->operands[KILN_BN_X].tensor)->strides[axis];
     }
     if ((reduce_axes >> axis & 1) != 0) {
@@ -38,22 +40,30 @@ static void append_axis(kiln_batchnorm_axes *axes, const kiln_problem *problem, 
     }
 }
 
+static bool follows_twin(const kiln_problem *problem, int operand) {
+    const kiln_tensor *own = &problem->operands[operand].tensor;
+    const kiln_tensor *twin = &problem->operands[KILN_BN_TWIN(operand)].tensor;
+    return memcmp(own->strides, twin->strides, (size_t)own->rank * sizeof *own->strides) == 0;
+}
+
 static void find_regular_form(kiln_batchnorm_problem *problem) {
     const kiln_batchnorm_axes *reduced = &problem->reduced;
     bool has_inner = reduced->count > 0;
-    for (int operand = 0; operand < KILN_BN_DATA_OPERANDS; operand++) {
+    for (int operand = 0; operand < KILN_BN_WALKED_OPERANDS; operand++) {
         has_inner = has_inner && reduced->strides[operand][0] == 1;
     }
     const int outer_axis = has_inner ? 1 : 0;
     const bool has_outer = reduced->count > outer_axis;
 
-    problem->is_regular = problem->values > 0 && reduced->count <= outer_axis + 1;
+    problem->is_regular = problem->values > 0 && reduced->count <= outer_axis + 1 &&
+                          follows_twin(&problem->common, KILN_BN_RESIDUAL) &&
+                          follows_twin(&problem->common, KILN_BN_DRESIDUAL);
     for (int axis = 1; axis < problem->kept.count; axis++) {
-        problem->is_regular &= continues(&problem->kept, axis, KILN_BN_DATA_OPERANDS);
+        problem->is_regular &= continues(&problem->kept, axis, KILN_BN_WALKED_OPERANDS);
     }
     problem->inner = has_inner ? reduced->lengths[0] : 1;
     problem->outer = has_outer ? reduced->lengths[outer_axis] : 1;
-    for (int operand = 0; operand < KILN_BN_DATA_OPERANDS; operand++) {
+    for (int operand = 0; operand < KILN_BN_WALKED_OPERANDS; operand++) {
         problem->channel_strides[operand] =
             problem->kept.count > 0 ? problem->kept.strides[operand][0] : problem->inner;
         problem->outer_strides[operand] =

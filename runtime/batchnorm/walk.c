@@ -2,7 +2,7 @@
 
 #include "batchnorm/problem.h"
 #include "core/arithmetic.h"
-#include "platform/hopper_host.h"
+#include "platform/platform.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -18,11 +18,11 @@ static int64_t element_bytes(const kiln_batchnorm_problem *problem, int operand)
     return (int64_t)kiln_dtype_size(problem->common.operands[operand].tensor.dtype);
 }
 
-static bool all_divide(const int64_t strides[KILN_BN_DATA_OPERANDS], int64_t vector) {
+static bool all_divide(const int64_t strides[KILN_BN_WALKED_OPERANDS], int64_t vector) {
     return (strides[KILN_BN_X] | strides[KILN_BN_DY] | strides[KILN_BN_RESULT]) % vector == 0;
 }
 
-static bool all_equal(const int64_t strides[KILN_BN_DATA_OPERANDS], int64_t value) {
+static bool all_equal(const int64_t strides[KILN_BN_WALKED_OPERANDS], int64_t value) {
     return strides[KILN_BN_X] == value && strides[KILN_BN_DY] == value &&
            strides[KILN_BN_RESULT] == value;
 }
@@ -130,7 +130,8 @@ static bool cut_regular(const kiln_request *request, kiln_schedule *schedule, in
         return kiln_refuse(request, "x is empty");
     }
     if (!problem->is_regular) {
-        return kiln_refuse(request, "the data operands are not all [outer][channel][inner]");
+        return kiln_refuse(request, "the data operands are not all [outer][channel][inner], or a "
+                                    "residual's strides are not the result's");
     }
     if (problem->kept.count > 2 || problem->channels > INT32_MAX / 2) {
         return kiln_refuse(request,
@@ -139,11 +140,15 @@ static bool cut_regular(const kiln_request *request, kiln_schedule *schedule, in
     geometry->fast_channels =
         kiln_make_divisor(problem->kept.count > 1 ? problem->kept.lengths[0] : problem->channels);
     geometry->outer = problem->outer;
-    for (int operand = 0; operand < KILN_BN_DATA_OPERANDS; operand++) {
+    for (int operand = 0; operand < KILN_BN_WALKED_OPERANDS; operand++) {
         geometry->outer_strides[operand] = problem->outer_strides[operand];
         geometry->channel_strides[operand] = problem->channel_strides[operand];
-        schedule->alignments[operand] =
-            (int32_t)kiln_min(tuning->vector * element_bytes(problem, operand), WIDEST_ACCESS);
+    }
+    for (int operand = 0; operand < KILN_BN_OPERANDS; operand++) {
+        if (KILN_BN_IS_DATA(operand)) {
+            schedule->alignments[operand] =
+                (int32_t)kiln_min(tuning->vector * element_bytes(problem, operand), WIDEST_ACCESS);
+        }
     }
     return tuning->walk == KILN_BN_WALK_ROWS ? cut_rows(request, tuning, threads, geometry)
                                              : cut_runs(request, tuning, geometry);
@@ -155,7 +160,9 @@ void kiln_batchnorm_open_state(const kiln_request *request, kiln_schedule *sched
     kiln_batchnorm_state *state = KILN_STATE(kiln_batchnorm_state, schedule);
     *state = (kiln_batchnorm_state){
         .args = {.geometry = *geometry,
-                 .has_relu = problem->activation == KILN_BATCHNORM_RELU,
+                 .activation = schedule->choices[0],
+                 .has_activation = problem->common.functions[0] != NULL,
+                 .part = problem->part,
                  .epsilon = problem->epsilon,
                  .momentum = problem->momentum,
                  .kept = problem->kept,
@@ -175,6 +182,9 @@ bool kiln_batchnorm_cut_slabs(const kiln_request *request, kiln_schedule *schedu
         return kiln_refuse(request, "it is for %s statistics",
                            tuning->stats == KILN_STATS_SAVED ? "saved" : "recomputed");
     }
+    if (problem->has_residual && !tuning->takes_residual) {
+        return kiln_refuse(request, "it has no room for a residual");
+    }
     kiln_batchnorm_geometry geometry = {
         .channels = problem->channels, .values = problem->values, .slab_channels = 1};
     if (tuning->walk != KILN_BN_WALK_STRIDED &&
@@ -185,9 +195,11 @@ bool kiln_batchnorm_cut_slabs(const kiln_request *request, kiln_schedule *schedu
     geometry.slabs = kiln_max(kiln_ceil_div(problem->channels, geometry.slab_channels), 1);
     cut->tiles = count_tiles(&geometry, tuning->walk, threads);
     cut->real_bytes = kiln_max(element_bytes(problem, KILN_BN_X), sizeof(float));
-    cut->write_bytes = elements * (double)element_bytes(problem, KILN_BN_RESULT);
+    cut->write_bytes = elements * (double)(element_bytes(problem, KILN_BN_RESULT) +
+                                           element_bytes(problem, KILN_BN_DRESIDUAL));
     cut->read_bytes =
-        elements * (double)(element_bytes(problem, KILN_BN_X) + element_bytes(problem, KILN_BN_DY));
+        elements * (double)(element_bytes(problem, KILN_BN_X) + element_bytes(problem, KILN_BN_DY) +
+                            element_bytes(problem, KILN_BN_RESIDUAL));
     cut->threads = threads;
     cut->tile_bytes = fmax(cut->read_bytes / (double)geometry.slabs / (double)cut->tiles, 1);
     const int64_t piece = kiln_max(problem->inner, 1) * geometry.slab_channels;
@@ -213,7 +225,7 @@ bool kiln_batchnorm_set_team(const kiln_request *request, kiln_schedule *schedul
     kiln_batchnorm_geometry *geometry = &KILN_STATE(kiln_batchnorm_state, schedule)->args.geometry;
     geometry->team_size = (int32_t)team_size;
     geometry->steps = (int32_t)steps;
-    for (int operand = 0; operand < KILN_BN_DATA_OPERANDS; operand++) {
+    for (int operand = 0; operand < KILN_BN_WALKED_OPERANDS; operand++) {
         geometry->step_strides[operand] =
             steps > 1 ? geometry->outer_strides[operand] * team_size * geometry->tile_rows : 0;
     }
@@ -225,10 +237,11 @@ kiln_batchnorm_args kiln_batchnorm_bind(const kiln_schedule *schedule, const kil
     const kiln_batchnorm_state *state = KILN_STATE(const kiln_batchnorm_state, schedule);
     kiln_batchnorm_args args = state->args;
     memcpy((void *)args.buffers, (const void *)call->buffers, sizeof args.buffers);
-    args.half = call->part;
+    args.part = call->part != 0 ? (kiln_batchnorm_part)call->part : args.part;
     if (schedule->workspace_bytes > 0) {
         args.terms = call->workspace;
-        args.counters = call->workspace;
+        args.teams.counters = call->workspace;
+        args.teams.links = (int32_t *)((char *)call->workspace + state->links_offset);
         args.partials = (char *)call->workspace + state->partials_offset;
     }
     return args;
@@ -237,15 +250,13 @@ kiln_batchnorm_args kiln_batchnorm_bind(const kiln_schedule *schedule, const kil
 kiln_status kiln_batchnorm_launch(const kiln_schedule *schedule, const kiln_call *call,
                                   int kernel) {
     const kiln_batchnorm_args args = kiln_batchnorm_bind(schedule, call);
-    const kiln_batchnorm_state *state = KILN_STATE(const kiln_batchnorm_state, schedule);
-    const kiln_kernel *launched = &schedule->instance->kernels[kernel];
-    const kiln_grid grid = {.x = state->blocks};
-    return state->starts_early ? kiln_platform_launch_early(launched, grid, (kiln_grid){.x = 1},
-                                                            &args, call->stream)
-                               : kiln_platform_launch(launched, grid, &args, call->stream);
+    const kiln_grid grid = {.x = KILN_STATE(const kiln_batchnorm_state, schedule)->blocks};
+    return kiln_platform_launch(&schedule->instance->kernels[kernel], grid, &args, call->stream);
 }
 
-kiln_status kiln_batchnorm_launch_first_kernel(const kiln_schedule *schedule,
-                                               const kiln_call *call) {
-    return kiln_batchnorm_launch(schedule, call, 0);
+kiln_status kiln_batchnorm_launch_early(const kiln_schedule *schedule, const kiln_call *call) {
+    const kiln_batchnorm_args args = kiln_batchnorm_bind(schedule, call);
+    const kiln_grid grid = {.x = KILN_STATE(const kiln_batchnorm_state, schedule)->blocks};
+    return kiln_platform_launch_early(&schedule->instance->kernels[0], grid, KILN_NO_CLUSTER, &args,
+                                      call->stream);
 }

@@ -9,17 +9,17 @@
 typedef struct kiln_batchnorm_state {
     kiln_batchnorm_args args;
     int64_t blocks;
-    bool starts_early;      /* its kernel awaits the previous one */
-    size_t partials_offset; /* in the workspace, after the terms or the counters */
+    size_t links_offset;    /* on_chip: in the workspace, after the counters */
+    size_t partials_offset; /* after the terms or the links */
 } kiln_batchnorm_state;
 
 /* What the cost models need to know of a cut. */
 typedef struct kiln_batchnorm_cut {
     int64_t tiles;      /* in a slab */
     int64_t real_bytes; /* of a partial sum */
-    double read_bytes;  /* of x, and dy if there is one */
-    double write_bytes; /* of y or dx */
-    double tile_bytes;  /* that a tile reads, on average */
+    double read_bytes;  /* of all data */
+    double write_bytes;
+    double tile_bytes; /* that a tile reads, on average */
     int threads;
     double piece_bytes; /* of x that a slab has in one place */
 } kiln_batchnorm_cut;
@@ -39,9 +39,8 @@ bool kiln_batchnorm_set_team(const kiln_request *request, kiln_schedule *schedul
 /* The state's arguments with a call's pointers. */
 kiln_batchnorm_args kiln_batchnorm_bind(const kiln_schedule *schedule, const kiln_call *call);
 
-/* Launches one kernel on the state's blocks. */
+/* Launches one kernel on the state's blocks. One that starts early must await the previous one. */
 kiln_status kiln_batchnorm_launch(const kiln_schedule *schedule, const kiln_call *call, int kernel);
-kiln_status kiln_batchnorm_launch_first_kernel(const kiln_schedule *schedule,
-                                               const kiln_call *call);
+kiln_status kiln_batchnorm_launch_early(const kiln_schedule *schedule, const kiln_call *call);
 
 #endif

@@ -17,7 +17,19 @@ parameters:
     range: [32, 4096]
     step: 32
     default: 128
+  activation:
+    about: the functions that it can apply
+    functions: function.is_activation
+    default: none or relu
+  residual:
+    about: whether it has room for a residual, which a problem need not have
+    choices: [no_residual, residual]
+    default: no_residual
 derived:
+  is_rows: walk == "rows"
+  is_ragged: walk == "ragged"
+  is_strided: false
+  takes_residual: residual == "residual"
   vector: "[vector_bytes // types.x.bytes, 1] | max"
   real_bytes: "[types.x.bytes, 4] | max"
   # Slabs are evened out to less than twice the least width. A thread speaks for each channel, and a
@@ -38,9 +50,11 @@ rules:
       a slab of {{ slab_bytes }} bytes has more {{ types.x }} channels than a block of
       {{ block_size }} can speak for; use a larger block or a narrower slab
 tests: |
-  {% set in_place = "--in-place" if result == types[loaded[-1]] else "" %}
+  {% set in_place = "--in-place" if result == types[replaced] else "" %}
   {% set split = "" if instance.entry.template.name == "per_block" else "--split-k 3" %}
-  {% set relu = "--activation relu" %}
+  {% set line = line if none in activation.members else line ~ " --activation " ~ activation.functions[0].name %}
+  {% set last = "--activation " ~ activation.functions[-1].name if none in activation.members and activation else "" %}
+  {% set fused = last ~ (" --residual" if takes_residual else "") %}
   {% if walk == "rows" %}
     {% set inner = 1 if slab_bytes < 512 else 7 %}
     {% set width = (slab_bytes // types.x.bytes + inner * vector - 1) // (inner * vector) * vector %}
@@ -49,20 +63,20 @@ tests: |
       {{ line }} --shape {{ count }},{{ width }},{{ inner }}
     {% endfor %}
     {{ line }} --shape {{ rows * (3 * depth + 4) - 1 }},{{ width }},{{ inner }} {{ split }} {{ in_place }}
-    {{ line }} --shape {{ rows * 3 }},{{ 5 * width + vector }},{{ inner }} {{ split }} {{ relu }}
+    {{ line }} --shape {{ rows * 3 }},{{ 5 * width + vector }},{{ inner }} {{ split }} {{ fused }}
     {{ line }} --shape {{ 5 * vector }},3,7
   {% elif walk == "ragged" %}
     {% for count in (block_size - 2, block_size - 1, block_size) %}
       {{ line }} --shape 1,{{ vector }},{{ count * vector + 1 }}
     {% endfor %}
     {{ line }} --shape {{ (2 * depth + 1) * vector }},2,{{ block_size * 2 - 1 }} {{ split }} {{ in_place }}
-    {{ line }} --shape 3,{{ vector }},{{ block_size * vector - 3 }} {{ split }} {{ relu }}
+    {{ line }} --shape 3,{{ vector }},{{ block_size * vector - 3 }} {{ split }} {{ fused }}
   {% else %}
     {% for count in (block_size - 1, block_size, block_size + 1) %}
       {{ line }} --shape 1,2,{{ count * vector }}
     {% endfor %}
     {{ line }} --shape {{ 3 * depth + 4 }},2,{{ (block_size - 1) * vector }} {{ split }} {{ in_place }}
-    {{ line }} --shape 5,11,{{ (block_size - 3) * vector }} {{ split }} {{ relu }}
+    {{ line }} --shape 5,11,{{ (block_size - 3) * vector }} {{ split }} {{ fused }}
   {% endif %}
   {% if instance.entry.template.name != "on_chip" and has_halves %}
     {{ line }} --shape 2,{{ 3 * vector }},{{ {"rows": 1, "runs": 40, "ragged": 41}[walk] }} --across-devices

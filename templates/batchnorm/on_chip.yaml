@@ -5,9 +5,10 @@ extends: common.yaml
 parameters:
   shared_kb: {about: shared memory for a block, tag: s, range: [8, 227]}
 derived:
-  step_bytes: block_size * vector * (types.x.bytes + (result.bytes if "dy" in loaded else 0))
-  depth: (shared_kb * 1024 - slab_memory_bytes) // step_bytes
-  shared_bytes: depth * step_bytes + slab_memory_bytes
+  step_bytes: block_size * vector * (types.x.bytes + result.bytes * (loads_dy + takes_residual))
+  beside_ring_bytes: slab_memory_bytes + 16
+  depth: (shared_kb * 1024 - beside_ring_bytes) // step_bytes
+  shared_bytes: depth * step_bytes + beside_ring_bytes
   # No more than leave each thread 128 registers.
   blocks_per_unit: "[[228 // (shared_kb + 1), 512 // block_size] | min, 1] | max"
 rules:

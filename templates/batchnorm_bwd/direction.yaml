@@ -4,11 +4,13 @@ parameters:
     choices: [saved, recompute]
     default: saved
 derived:
-  direction: "'bwd'"
-  loaded: "['x', 'dy']"
+  arithmetic: "'backward_' ~ stats"
+  loads_dy: true
+  replaced: "'dy'"
+  can_overflow: types.x | string != "f16"
   result: types.dy
   sums: 2 if stats == "saved" else 4
-  terms: 6
+  terms: 7
   has_halves: stats == "saved"
   line: >-
     "batchnorm-bwd --dtype %s --type dy=%s --stats %s" % (types.x, types.dy, stats)

@@ -1,6 +1,8 @@
 # dx has dy's type. The types of the per-channel operands are chosen at run time.
 ranks: [2, 3, 4, 5]
 roles: [x, dy]
+templates: ../batchnorm
+extends: direction.yaml
 types:
   f16: [f16, f16]
   bf16: [bf16, bf16]

@@ -1,10 +1,12 @@
 derived:
-  direction: "'fwd'"
+  arithmetic: "'forward_parts'"
   stats: "'recompute'"
-  loaded: "['x']"
+  loads_dy: false
+  replaced: "'x'"
+  can_overflow: types.x | string != "f16"
   result: types.y
   sums: 2
-  terms: 4
+  terms: 5
   has_halves: true
   line: >-
     "batchnorm-fwd --dtype %s --type y=%s" % (types.x, types.y)

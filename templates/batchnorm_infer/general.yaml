@@ -1,2 +1,2 @@
 summary: Any strides and any element-aligned pointers, one element at a time.
-extends: [direction.yaml, ../batchnorm/general.yaml]
+extends: ../batchnorm/general.yaml

@@ -1,6 +1,7 @@
 # The types of the per-channel operands are chosen at run time.
 ranks: [2, 3, 4, 5]
 roles: [x, y]
+extends: direction.yaml
 types:
   f16: [f16, f16]
   bf16: [bf16, bf16]

@@ -1,3 +1,3 @@
 summary: >
   One sweep through registers. Each block works out the terms of its own slab of channels.
-extends: [direction.yaml, ../batchnorm/sweeps.yaml]
+extends: ../batchnorm/sweeps.yaml

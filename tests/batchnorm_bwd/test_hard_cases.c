@@ -44,7 +44,7 @@ static void test_exact_zeros(const char *layout) {
 static void test_empty(void) {
     const bench_hooks dscale = {NULL, expect_zeros, "dscale"};
     const bench_hooks dbias = {NULL, expect_zeros, "dbias"};
-    check_line(&dscale, "batchnorm-bwd --shape 0,5,3 --stats recompute --epsilon 0");
+    check_line(&dscale, "batchnorm-bwd --shape 0,5,3 --stats recompute");
     check_line(&dbias, "batchnorm-bwd --shape 4,5,0");
 }
 

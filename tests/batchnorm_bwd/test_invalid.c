@@ -50,6 +50,7 @@ static kiln_batchnorm_bwd_buffers good_buffers(memory *device) {
 
 static void test_descriptors(void) {
     CHECK_INVALID(desc.size = 0, "desc.size is 0");
+    CHECK_INVALID(desc.size = offsetof(kiln_batchnorm_bwd_desc, bias), "desc.size is");
     CHECK_INVALID(desc.reduce_axes = 1 << 4, "names axis 4, but x has rank 2");
     CHECK_INVALID(desc.reduce_axes = 2, "scale.lengths[0] is 8");
     CHECK_INVALID(desc.dy.lengths[0] = 5, "dy.lengths[0] is 5, but x has 4096");
@@ -69,6 +70,12 @@ static void test_descriptors(void) {
     CHECK_INVALID(desc.activation = KILN_BATCHNORM_RELU, "bias.dtype is 0");
     CHECK_INVALID((desc.batch = KILN_BATCHNORM_ACROSS_DEVICES, desc.stats = KILN_STATS_RECOMPUTE),
                   "only part of the batch");
+    CHECK_INVALID(CHECK_OK(kiln_function_find("add", &desc.function)), "add, which has 2 input");
+    CHECK_INVALID((desc.activation = KILN_BATCHNORM_RELU, desc.function = kiln_function_at(0)),
+                  "set only one");
+    CHECK_INVALID((desc.residual = desc.x, desc.residual.lengths[0] = 5),
+                  "residual.lengths[0] is 5");
+    CHECK_INVALID(desc.stats = KILN_STATS_RECOMPUTE, "epsilon is 0,");
     CHECK_INVALID(desc.epsilon = -1, "epsilon is -1");
     CHECK_INVALID(desc.epsilon = NAN, "epsilon is nan");
 }
@@ -96,6 +103,12 @@ static void test_struct_growth(void) {
     CHECK_FAILS(kiln_batchnorm_bwd_plan(&grown.known, NULL, NULL), KILN_INVALID_ARGUMENT,
                 "plan is NULL");
     grown.later = 0;
+    CHECK_OK(kiln_batchnorm_bwd_plan(&grown.known, NULL, &plan));
+    kiln_plan_destroy(plan);
+
+    /* The first release's descriptor ended here, and none was shorter. */
+    grown.known.size = offsetof(kiln_batchnorm_bwd_desc, function);
+    grown.known.residual.dtype = KILN_I32;
     CHECK_OK(kiln_batchnorm_bwd_plan(&grown.known, NULL, &plan));
     kiln_plan_destroy(plan);
 }
@@ -129,6 +142,7 @@ static void test_runs(memory *device) {
 
     CHECK_RUN_FAILS(own.buffers.size = 8, "buffers.size is 8");
     CHECK_RUN_FAILS(own.buffers.x = NULL, "x is NULL");
+    CHECK_RUN_FAILS(own.buffers.residual = device->x, "desc.residual was not");
     CHECK_RUN_FAILS(own.buffers.dbias = NULL, "dbias is NULL");
     CHECK_RUN_FAILS(own.buffers.mean = (char *)device->mean + 1, "not aligned for f32");
     CHECK_RUN_FAILS(own.buffers.x = device->x + 1, "aligned to 16 bytes");

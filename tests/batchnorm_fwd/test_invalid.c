@@ -13,7 +13,7 @@ typedef struct memory {
 
 static kiln_batchnorm_fwd_desc good_desc(void) {
     const int64_t shape[] = {SAMPLES, CHANNELS};
-    kiln_batchnorm_fwd_desc desc = {.size = sizeof desc};
+    kiln_batchnorm_fwd_desc desc = {.size = sizeof desc, .epsilon = 1e-5};
     CHECK_OK(kiln_tensor_packed(&desc.x, KILN_F32, 2, shape, KILN_CHANNELS_FIRST));
     CHECK_OK(kiln_tensor_packed(&desc.scale, KILN_F32, 1, &shape[1], KILN_CHANNELS_FIRST));
     desc.y = desc.x;

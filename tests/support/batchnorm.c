@@ -21,20 +21,24 @@ void make_constant(bench_trial *trial, void *unused) {
     }
 }
 
-void mislead_samples(bench_trial *trial, void *unused) {
+void zero_samples(bench_trial *trial, int first_channel, int every) {
     const kiln_tensor *x = trial_tensor(trial, "x");
     kiln_batchnorm_problem problem = {0};
-    double mean = 1e4;
-    (void)unused;
-    add_large_mean(trial, &mean);
     CHECK_OK(kiln_add_input(&problem.common, KILN_BN_X, "x", x));
     kiln_batchnorm_sort_axes(&problem, ~2U);
-    for (int64_t channel = 1; channel < x->lengths[1]; channel += 3) {
+    for (int64_t channel = first_channel; channel < x->lengths[1]; channel += every) {
         for (int sample = 0; sample < KILN_BN_SAMPLES; sample++) {
             kiln_reference_store(trial->inputs[0], x->dtype,
                                  channel * x->strides[1] + problem.sample_offsets[sample], 0);
         }
     }
+}
+
+void mislead_samples(bench_trial *trial, void *unused) {
+    double mean = 1e4;
+    (void)unused;
+    add_large_mean(trial, &mean);
+    zero_samples(trial, 1, 3);
 }
 
 void plant_nan(bench_trial *trial, void *unused) {

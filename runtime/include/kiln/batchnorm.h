@@ -6,9 +6,11 @@
 #ifndef KILN_BATCHNORM_H
 #define KILN_BATCHNORM_H
 
+#include <kiln/function.h>
 #include <kiln/plan.h>
 #include <kiln/tensor.h>
 
+/* A descriptor's `function` offers more. */
 typedef enum kiln_batchnorm_activation {
     KILN_BATCHNORM_IDENTITY = 0,
     KILN_BATCHNORM_RELU = 1 /* y = max(y, 0), and dy counts as 0 where y <= 0; NaN passes */
@@ -48,16 +50,22 @@ typedef struct kiln_batchnorm_fwd_desc {
     uint32_t reduce_axes;
     kiln_batchnorm_activation activation;
     kiln_batchnorm_batch batch;
-    /* Used as given, 0 included. The momentum is at most 1. */
+    /* Both are used as given. Epsilon must be above 0, and the momentum from 0 to 1. */
     double epsilon, momentum;
+    /* Instead of `activation`: any function with one input and one output, from kiln_function_find.
+     */
+    const kiln_function *function;
+    kiln_tensor residual; /* optional, of y's type: y = activation(y + residual) */
 } kiln_batchnorm_fwd_desc;
 
-/* y may be x when their types and strides are equal; no other output may overlap anything. */
+/* y may be x or the residual when their types and strides are equal; no other output may overlap
+ * anything. */
 typedef struct kiln_batchnorm_fwd_buffers {
     size_t size;
     const void *x, *scale, *bias;
     void *y, *mean, *inv_std, *running_mean, *running_var;
     double *sums; /* across devices only */
+    const void *residual;
 } kiln_batchnorm_fwd_buffers;
 
 KILN_API const kiln_operation *kiln_batchnorm_fwd_operation(void);
@@ -84,13 +92,18 @@ typedef struct kiln_batchnorm_infer_desc {
     uint32_t reduce_axes; /* the axes that the per-channel operands lack, as in training */
     kiln_batchnorm_activation activation;
     double epsilon;
+    /* Instead of `activation`: any function with one input and one output, from kiln_function_find.
+     */
+    const kiln_function *function;
+    kiln_tensor residual; /* optional, of y's type: y = activation(y + residual) */
 } kiln_batchnorm_infer_desc;
 
-/* y may be x when their types and strides are equal, and may overlap nothing else. */
+/* y may be x or the residual when their types and strides are equal, and overlaps nothing else. */
 typedef struct kiln_batchnorm_infer_buffers {
     size_t size;
     const void *x, *scale, *bias, *running_mean, *running_var;
     void *y;
+    const void *residual;
 } kiln_batchnorm_infer_buffers;
 
 KILN_API const kiln_operation *kiln_batchnorm_infer_operation(void);
@@ -126,21 +139,27 @@ typedef struct kiln_batchnorm_bwd_desc {
     /* Bit i reduces axis i. 0 reduces every axis but 1, which is spatial batchnorm. */
     uint32_t reduce_axes;
     kiln_batchnorm_stats stats;
-    /* Added to the biased variance by KILN_STATS_RECOMPUTE. Used as given, 0 included. */
+    /* Added to the biased variance by KILN_STATS_RECOMPUTE. It must then be above 0. */
     double epsilon;
     /* Only with an activation: y is worked out again from x, which is cheaper than reading it. */
     kiln_tensor bias;
     kiln_batchnorm_activation activation;
     kiln_batchnorm_batch batch;
+    const kiln_function *function; /* as in the forward pass */
+    /* Each optional, of dy's type. dresidual is dy taken back through the activation. */
+    kiln_tensor residual, dresidual;
 } kiln_batchnorm_bwd_desc;
 
-/* dx may be dy when their strides are equal; no other output may overlap anything. */
+/* With equal strides, dx may be dy, and dresidual may be dy or the residual; no other output may
+ * overlap anything. */
 typedef struct kiln_batchnorm_bwd_buffers {
     size_t size;
     const void *x, *dy, *scale, *mean, *inv_std;
     void *dx, *dscale, *dbias;
     const void *bias; /* with an activation only */
     double *sums;     /* across devices only */
+    const void *residual;
+    void *dresidual;
 } kiln_batchnorm_bwd_buffers;
 
 KILN_API const kiln_operation *kiln_batchnorm_bwd_operation(void);

@@ -1,0 +1,108 @@
+/* The mean and the variance, where they come from x: device/moments.h, a channel at a time. */
+#ifndef KILN_BATCHNORM_DEVICE_STATISTICS_H
+#define KILN_BATCHNORM_DEVICE_STATISTICS_H
+
+#include "batchnorm/device/totals.h"
+
+enum { SUM_D = SUMS - 2, SUM_D_D };
+
+/* A channel's STAGE term. Its slab is summed until every channel's is SETTLED. Each mend of its
+ * centering counts the stage down from GUESSED. MASKED is for the backward pass. */
+enum { SETTLED, MASKED, MENDED, GUESSED = MENDED + KILN_MOST_MENDS };
+
+typedef struct samples {
+    x_element at[KILN_BN_SAMPLES];
+} samples;
+
+KILN_DEVICE samples read_samples(const kiln_batchnorm_args *args, int64_t channel) {
+    samples read = {{0}};
+    if (channel >= 0 && args->geometry.values > 0) {
+        const x_element *first =
+            (const x_element *)args->buffers[KILN_BN_X] + channel_offset(args, KILN_BN_X, channel);
+        KILN_UNROLL
+        for (int sample = 0; sample < KILN_BN_SAMPLES; sample++) {
+            read.at[sample] = first[args->sample_offsets[sample]];
+        }
+    }
+    return read;
+}
+
+KILN_DEVICE real sample_value(x_element sample) {
+    x_vector vector = {{0}};
+    memcpy(vector.words, &sample, sizeof sample);
+    return x_at(vector, 0);
+}
+
+/* The mean of a few samples is nearly always center enough. Differences from one of them make it
+ * exact for a constant channel. */
+KILN_DEVICE void guess_centering(slab_memory *memory, int64_t channel, samples read) {
+    const real first = sample_value(read.at[0]);
+    real differences = 0;
+    KILN_UNROLL
+    for (int sample = 1; sample < KILN_BN_SAMPLES; sample++) {
+        differences += sample_value(read.at[sample]) - first;
+    }
+    const kiln_centering guess = {1, first + differences / KILN_BN_SAMPLES};
+    set_centering(memory, guess);
+    *own(memory, STAGE) = channel >= 0 ? GUESSED : SETTLED;
+}
+
+KILN_DEVICE void add_to_moments(thread_sums *sums, int element, real d) {
+    sums->at[SUM_D][element % OWN_CHANNELS] += d;
+    sums->at[SUM_D_D][element % OWN_CHANNELS] += d * d;
+}
+
+/* Of d, and so in shrunk units. */
+typedef struct moments {
+    real values, mean_d, variance;
+} moments;
+
+/* Is false if the channel has nothing left to do, or must be summed again under a mended centering.
+ */
+KILN_DEVICE bool find_moments(const kiln_batchnorm_args *args, slab_memory *memory, int64_t channel,
+                              moments *found) {
+    if (channel < 0 || *own(memory, STAGE) == SETTLED) {
+        return false;
+    }
+    found->values = (real)args->geometry.values;
+    const real share = found->values > 0 ? 1 / found->values : 0;
+    const real mean_square = own_total(args, memory, SUM_D_D) * share;
+    found->mean_d = own_total(args, memory, SUM_D) * share;
+    found->variance = kiln_variance_of(found->mean_d, mean_square);
+
+    kiln_centering centering = {*own(memory, SHRINK), *own(memory, CENTER)};
+    if (*own(memory, STAGE) > MENDED &&
+        kiln_mend_centering(&centering, found->mean_d, mean_square)) {
+        set_centering(memory, centering);
+        *own(memory, STAGE) -= 1;
+        return false;
+    }
+    *own(memory, STAGE) = SETTLED;
+    return true;
+}
+
+/* Sets the terms of y, and returns the inv_std of d. */
+KILN_DEVICE real set_y_terms(const kiln_batchnorm_args *args, slab_memory *memory, moments found,
+                             parameter scale, parameter bias) {
+    const real inv_std = inv_std_of(args, found.variance, *own(memory, SHRINK));
+    const real gain = value_of(args, KILN_BN_SCALE, scale) * inv_std;
+    *own(memory, GAIN) = gain;
+    *own(memory, OFFSET) = value_of(args, KILN_BN_BIAS, bias) - gain * found.mean_d;
+    return inv_std;
+}
+
+/* For the whole block, once the terms have passed a barrier. */
+KILN_DEVICE bool is_settled(const kiln_batchnorm_args *args, const slab_memory *memory) {
+    bool goes_on = !IS_ROWS && memory->terms[STAGE][0] != SETTLED;
+    if (IS_ROWS) {
+        KILN_UNROLL_BY(1)
+        for (int channel = kiln_lane(); channel < args->geometry.slab_channels;
+             channel += KILN_WAVE_SIZE) {
+            goes_on |= memory->terms[STAGE][channel] != SETTLED;
+        }
+        goes_on = kiln_any_in_wave(goes_on);
+    }
+    return !goes_on;
+}
+
+#endif

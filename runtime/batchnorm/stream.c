@@ -1,0 +1,49 @@
+/* Host logic of stream, and of inference's general template, which is stream with any strides. */
+#include "batchnorm/cost.h"
+#include "core/arithmetic.h"
+#include "platform/platform.h"
+
+/* A block spreads the cost of its terms over up to this many batches of loads. */
+enum { MOST_BATCHES = 4 };
+
+static bool schedule_stream(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_kernel *kernel = &schedule->instance->kernels[0];
+    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
+    kiln_batchnorm_cut cut;
+    if (!kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, &cut)) {
+        return false;
+    }
+    kiln_batchnorm_state *state = KILN_STATE(kiln_batchnorm_state, schedule);
+    const int64_t slabs = state->args.geometry.slabs;
+    const int64_t resident = kiln_resident_blocks(request->device, kernel);
+    const int64_t batches = kiln_clamp(
+        kiln_ceil_div(slabs * cut.tiles, resident * tuning->steps_in_flight), 1, MOST_BATCHES);
+    const int64_t team_size =
+        kiln_min(kiln_ceil_div(cut.tiles, batches * tuning->steps_in_flight), KILN_MAX_GRID_X);
+    if (!kiln_batchnorm_set_team(request, schedule, &cut,
+                                 request->split != 0 ? request->split : team_size)) {
+        return false;
+    }
+    const int64_t shares = slabs * schedule->split;
+    const kiln_batchnorm_pace pace = {
+        .blocks = kiln_min(shares, resident),
+        .team_size = 1,
+        .rounds = kiln_ceil_div(shares, resident),
+        .steps = state->args.geometry.steps,
+        .held_steps = state->args.geometry.steps,
+    };
+    state->blocks = kiln_min(shares, KILN_MAX_GRID_X);
+    schedule->microseconds = kiln_batchnorm_microseconds(request, schedule, &cut, pace);
+    return true;
+}
+
+const kiln_algorithm kiln_batchnorm_infer_stream = {
+    .schedule = schedule_stream,
+    .launch = kiln_batchnorm_launch_early,
+};
+
+const kiln_algorithm kiln_batchnorm_infer_general = {
+    .schedule = schedule_stream,
+    .launch = kiln_batchnorm_launch_early,
+    .takes_negative_strides = true,
+};

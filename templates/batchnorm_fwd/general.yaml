@@ -1,1 +1,0 @@
-extends: [direction.yaml, ../batchnorm/general.yaml]

@@ -1,1 +1,0 @@
-extends: [direction.yaml, ../batchnorm/per_block.yaml]
