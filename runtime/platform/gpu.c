@@ -89,11 +89,6 @@ kiln_status kiln_platform_launch(const kiln_kernel *kernel, kiln_grid grid, cons
     const dim3 threads = {(unsigned)kernel->threads, 1, 1};
     const unsigned shared_bytes = (unsigned)kernel->shared_bytes;
     void *parameters[] = {(void *)arguments};
-    if (grid.cooperative) {
-        return status_of(hipLaunchCooperativeKernel(kernel->entry, blocks, threads, parameters,
-                                                    shared_bytes, stream),
-                         "a cooperative launch");
-    }
     return status_of(
         hipLaunchKernel(kernel->entry, blocks, threads, parameters, shared_bytes, stream),
         "a launch");

@@ -39,9 +39,7 @@
  *     Add one with release order; wait for `value` or more with acquire order. Device scope.
  * kiln_counter_take(counter), kiln_counter_poll(counter)
  *     Add one and return the old value; read the value, in a loop that waits. They order nothing.
- * kiln_grid_arrive(), kiln_grid_await(ticket)
- *     The halves of a barrier for the whole grid, in grid_barrier.h; work can go on between them.
- *     They and waiting on a counter need a cooperative launch.
+ *     A block may wait only for blocks that are known to be running: see device/team.h.
  *
  * kiln_await_previous_kernel(), kiln_admit_next_kernel()
  *     A kernel that is launched early must call the first before it touches global memory. It can

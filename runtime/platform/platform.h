@@ -13,9 +13,9 @@
 #define KILN_MAX_GRID_X ((INT64_C(1) << 22) - 1)
 #define KILN_MAX_GRID_YZ 65535
 
+/* Other work may leave room for only one of a grid's blocks at a time: see device/team.h. */
 typedef struct kiln_grid {
-    int64_t x, y, z;  /* blocks; a y or z of 0 counts as 1 */
-    bool cooperative; /* all blocks are resident at once, and may wait for each other */
+    int64_t x, y, z; /* blocks; a y or z of 0 counts as 1 */
 } kiln_grid;
 
 /* The calling thread's device. `info` stays valid and unchanged for the life of the process. */
@@ -36,7 +36,7 @@ int kiln_platform_most_cluster_blocks(const kiln_device_info *device);
 #define KILN_NO_CLUSTER ((kiln_grid){.x = 1, .y = 1, .z = 1})
 
 /* Like kiln_platform_launch, on any device, in clusters of that many blocks along each axis. Where
- * the device can, a kernel that is not cooperative starts before the stream's previous one ends, so
+ * the device can, the kernel starts before the stream's previous one ends, so
  * it must call kiln_await_previous_kernel(). */
 kiln_status kiln_platform_launch_early(const kiln_kernel *kernel, kiln_grid grid, kiln_grid cluster,
                                        const void *arguments, kiln_stream stream);

@@ -96,13 +96,6 @@ void kiln_host_cluster_await(void) {
     }
 }
 
-void kiln_host_grid_barrier(void) {
-    if (!launch->grid.cooperative) {
-        kiln_host_fault("a grid barrier without a cooperative launch");
-    }
-    wait_at(&launch->meeting, "the grid's barrier");
-}
-
 gpu_block *kiln_host_peer(uint32_t rank) {
     const gpu_thread *self = launch->running;
     if (rank >= self->place.cluster_blocks) {

@@ -80,6 +80,7 @@ typedef struct gpu_launch {
     thread_queue ready;
     gpu_thread *running;
     int64_t pauses; /* since a thread last did anything else */
+    bool has_polled;
     const gpu_engines *engines;
 } gpu_launch;
 

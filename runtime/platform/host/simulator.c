@@ -18,6 +18,7 @@ typedef struct residents {
     int64_t slots, cluster_blocks;
     int64_t used_blocks;    /* those of the slots that have held a cluster */
     int64_t started, total; /* clusters */
+    bool is_shared;         /* the launch polls, so all its slots are kept filled */
 } residents;
 
 gpu_launch kiln_host_current;
@@ -56,6 +57,7 @@ void kiln_host_wake(thread_queue *line) {
 
 void kiln_host_pause(void) {
     launch->pauses++;
+    launch->has_polled = true;
     kiln_host_enqueue(&launch->ready, "a change in memory");
     kiln_fiber_suspend();
 }
@@ -179,9 +181,21 @@ static int64_t find_free_slot(const residents *device) {
     return -1;
 }
 
-static void run_until_stalled(void) {
+/* Leaves a launch that polls what the other streams might. */
+static void share_device(residents *device) {
+    static int64_t launches;
+    const int64_t choices[] = {device->slots, 1, kiln_ceil_div(device->slots, 2)};
+    device->slots = choices[launches++ % 3];
+    device->is_shared = true;
+}
+
+static bool has_block_to_start(const residents *device) {
+    return launch->has_polled && (!device->is_shared || find_free_slot(device) >= 0);
+}
+
+static void run_until_stalled(const residents *device) {
     launch->pauses = 0;
-    while (launch->ready.first != NULL && fault[0] == '\0' &&
+    while (launch->ready.first != NULL && fault[0] == '\0' && !has_block_to_start(device) &&
            launch->pauses <= 2 * launch->meeting.members) {
         launch->running = launch->ready.first;
         launch->ready.first = launch->running->next;
@@ -223,17 +237,18 @@ static kiln_status report_deadlock(const residents *device) {
 }
 
 static kiln_status run_grid(residents *device) {
-    while (launch->grid.cooperative && device->started < device->total) {
-        KILN_TRY(start_cluster(device, device->started));
-    }
     for (;;) {
-        run_until_stalled();
+        run_until_stalled(device);
         if (fault[0] != '\0') {
             const kiln_host_place *at = kiln_host_position;
             return kiln_fail(KILN_DEVICE_ERROR, "kernel fault in thread %u of block %u,%u,%u: %s",
                              at->thread.x, at->block.x, at->block.y, at->block.z, fault);
         }
         if (advance_engines(device)) {
+            continue;
+        }
+        if (launch->has_polled && !device->is_shared) {
+            share_device(device);
             continue;
         }
         const int64_t slot = find_free_slot(device);
@@ -266,11 +281,6 @@ kiln_status kiln_host_launch_clusters(const kiln_kernel *kernel, kiln_grid grid,
     KILN_TRY(kiln_check_clusters(info, &grid, &cluster));
     const int64_t blocks = grid.x * grid.y * grid.z;
     const int64_t room = kiln_resident_blocks(info, kernel);
-    if (grid.cooperative && blocks > room) {
-        return kiln_fail(KILN_DEVICE_ERROR,
-                         "a cooperative launch of %" PRId64 " blocks does not fit the device",
-                         blocks);
-    }
     /* A real chip has room for a cluster of any size, so this small one makes room for one. */
     residents device = {.cluster_blocks = cluster.x * cluster.y * cluster.z};
     device.total = blocks / device.cluster_blocks;

@@ -19,9 +19,9 @@ typedef struct kiln_host_place {
 /* Where the running fiber is in its launch. */
 extern const kiln_host_place *kiln_host_position;
 
-/* Runs a kernel to its end. Faults and deadlocks give KILN_DEVICE_ERROR. Unless the launch is
- * cooperative, clusters start in order, and only when those before them have ended or can do
- * nothing but wait, up to as many as the device holds. */
+/* Runs a kernel to its end. Faults and deadlocks give KILN_DEVICE_ERROR. Clusters start in order,
+ * each when the one before it has ended. Launches that poll memory instead get, in turn, all of the
+ * device's room, room for one cluster, and half, as they may beside other streams' work. */
 kiln_status kiln_host_launch_clusters(const kiln_kernel *kernel, kiln_grid grid, kiln_grid cluster,
                                       const void *arguments);
 
@@ -31,7 +31,6 @@ static inline kiln_status kiln_host_launch(const kiln_kernel *kernel, kiln_grid 
 }
 
 void kiln_host_block_barrier(void);
-void kiln_host_grid_barrier(void);
 void kiln_host_numbered_barrier(int number, int threads, bool waits);
 void kiln_host_cluster_arrive(void);
 void kiln_host_cluster_await(void);

@@ -102,12 +102,9 @@ static cudaError_t launch_on_hopper(const kiln_kernel *kernel, kiln_grid grid, k
             return error;
         }
     }
-    const cudaLaunchAttribute cooperative = {.id = cudaLaunchAttributeCooperative,
-                                             .val.cooperative = 1};
-    const cudaLaunchAttribute early = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
-                                       .val.programmaticStreamSerializationAllowed = 1};
     cudaLaunchAttribute attributes[] = {
-        grid.cooperative ? cooperative : early,
+        {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+         .val.programmaticStreamSerializationAllowed = 1},
         {.id = cudaLaunchAttributeClusterDimension,
          .val.clusterDim = {(unsigned)cluster.x, (unsigned)cluster.y, (unsigned)cluster.z}},
     };
