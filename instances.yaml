@@ -66,7 +66,7 @@ batchnorm_bwd:
     block_size: 256
     shared_kb: 64
 
-  - kernel: multi_pass # few large channels, without a cooperative launch
+  - kernel: multi_pass # across devices, and few large channels
     types: [f16, bf16, f32, f64]
     walk: [rows, runs]
     stats: [saved, recompute]
@@ -101,6 +101,38 @@ batchnorm_bwd:
     vector_bytes: 2
     depth: 8
     threads_per_unit: 1024
+
+  # The entries above hold ReLU alone, and general holds everything.
+  - kernel: on_chip # two blocks overlap each other's arithmetic
+    targets: sm_90
+    types: [f16, bf16]
+    walk: rows
+    block_size: 256
+    activation: [silu, hardswish]
+    shared_kb: 113
+  - kernel: on_chip
+    targets: sm_90
+    types: [f16, bf16]
+    walk: rows
+    stats: recompute
+    block_size: 384
+    activation: silu or hardswish
+    shared_kb: 227
+  - kernel: on_chip # any activation, and a residual
+    targets: sm_90
+    types: [f16, bf16]
+    walk: rows
+    block_size: 384
+    activation: none or all
+    residual: residual
+    shared_kb: 227
+  - kernel: multi_pass
+    types: [f16, bf16, f32]
+    walk: [rows, runs]
+    block_size: 256
+    activation: none or all
+    residual: residual
+    depth: 2
 
 batchnorm_fwd:
   - kernel: general # any strides, any alignment
@@ -137,7 +169,7 @@ batchnorm_fwd:
     walk: [rows, runs]
     block_size: 256
     shared_kb: 64
-  - kernel: multi_pass # across devices, or without a cooperative launch
+  - kernel: multi_pass # across devices
     types: [f16, bf16, f32, f64]
     walk: [rows, runs, ragged]
     block_size: 256
@@ -160,6 +192,30 @@ batchnorm_fwd:
     walk: [rows, runs]
     block_size: 256
     depth: 8
+
+  # The entries above hold ReLU alone, and general holds everything.
+  - kernel: on_chip # more threads, for the arithmetic
+    targets: sm_90
+    types: [f16, bf16]
+    walk: rows
+    block_size: 512
+    activation: silu or hardswish
+    shared_kb: 227
+  - kernel: on_chip # any activation, and a residual
+    targets: sm_90
+    types: [f16, bf16]
+    walk: rows
+    block_size: 512
+    activation: none or all
+    residual: residual
+    shared_kb: 227
+  - kernel: multi_pass
+    types: [f16, bf16, f32]
+    walk: [rows, runs]
+    block_size: 256
+    activation: none or all
+    residual: residual
+    depth: 2
 
 batchnorm_infer:
   - kernel: general # any strides, any alignment
@@ -198,6 +254,13 @@ batchnorm_infer:
     vector_bytes: 2
     depth: 8
     threads_per_unit: 1024
+  - kernel: stream # every activation, and a residual
+    types: [f16, bf16, f32]
+    walk: [rows, runs]
+    block_size: 256
+    activation: none or all
+    residual: residual
+    depth: 2
 
 conv_bwd_data:
   - {kernel: general, types: [f16, bf16, f32], block_size: 256} # any strides, any alignment
