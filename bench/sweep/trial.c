@@ -2,6 +2,7 @@
 
 #include "bench/elements.h"
 #include "bench/generate.h"
+#include "bench/sweep/subnormals.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -155,7 +156,8 @@ bool bench_trial_prepare(bench_trial *trial) {
         return bench_fail("no host memory to derive the inputs");
     }
     BENCH_TRY(bench_trial_upload(trial));
-    return !bench_needs_reference(trial->settings) || compute_reference(trial);
+    return !bench_needs_reference(trial->settings) ||
+           (compute_reference(trial) && bench_allow_for_flushing(trial, compute_reference));
 }
 
 bool bench_trial_fit_workspace(bench_trial *trial, const kiln_plan *plan) {

@@ -118,7 +118,22 @@ static void test_workspace_limits(void) {
     }
 }
 
+static void make_dy_subnormal(bench_trial *trial, void *context) {
+    (void)context;
+    for (int64_t index = 0; index < bench_element_count(trial_tensor(trial, "dy")); index += 2) {
+        trial_set(trial, "dy", index, 0x1p-15);
+    }
+}
+
+/* On gfx90a, whose matrix cores take them as zero, the instances differ and all are right. */
+static void test_subnormals(void) {
+    const bench_hooks hooks = {.edit_inputs = make_dy_subnormal};
+    check_line(&hooks, "conv-bwd-weight --dtype f16 --type dw=f32 --layout nwc --shape 1,8,20 "
+                       "--filters 8 --window 1 --init uniform");
+}
+
 int main(void) {
+    test_subnormals();
     test_partial_sums_are_f32();
     test_length_1_axes();
     test_empty_tensors();

@@ -94,6 +94,12 @@ static float read_seat(const product *own, seat place, int first_word) {
     uint32_t bits = own->dtype == KILN_F32
                         ? words[place.element]
                         : words[place.element / 2] >> (place.element % 2 * 16) << 16;
+#ifdef KILN_HOST_CDNA2 /* it takes 16-bit subnormals as zero */
+    if (own->dtype != KILN_F32 &&
+        (bits & (own->dtype == KILN_F16 ? 0x7c000000 : 0x7f800000)) == 0) {
+        return 0;
+    }
+#endif
 #ifdef KILN_MATRIX_MMA
     bits &= ~UINT32_C(0x1fff); /* TF32 has no more */
 #endif
