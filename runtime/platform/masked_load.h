@@ -1,4 +1,5 @@
-/* kiln_load_or_zero(words, address, bytes, is_wanted): kiln_load, or zeros without a read there. */
+/* kiln_load_or_zero(words, address, bytes, is_wanted): kiln_load, or zeros without a read there.
+ * kiln_start_loads(): keeps the loads before it from being put off until they are needed. */
 #ifndef KILN_PLATFORM_MASKED_LOAD_H
 #define KILN_PLATFORM_MASKED_LOAD_H
 
@@ -10,8 +11,13 @@ static __device__ __attribute__((unused)) KILN_ALIGNED(16) uint32_t kiln_zeros[4
 /* A branch around a load would cut the loop into pieces, and make the waits after it full ones. */
 KILN_DEVICE void kiln_load_or_zero(uint32_t *words, const void *address, int bytes,
                                    bool is_wanted) {
-    const uintptr_t chosen = is_wanted ? (uintptr_t)address : (uintptr_t)kiln_zeros;
-    kiln_load(words, (const void *)chosen, bytes, KILN_KEEP);
+    uintptr_t zeros = (uintptr_t)kiln_zeros;
+    asm("" : "+v"(zeros)); /* or it is copied to vector registers anew in every turn of a loop */
+    kiln_load(words, (const void *)(is_wanted ? (uintptr_t)address : zeros), bytes, KILN_KEEP);
+}
+
+KILN_DEVICE void kiln_start_loads(void) {
+    __builtin_amdgcn_sched_barrier(0);
 }
 #else
 KILN_DEVICE void kiln_load_or_zero(uint32_t *words, const void *address, int bytes,
@@ -23,6 +29,9 @@ KILN_DEVICE void kiln_load_or_zero(uint32_t *words, const void *address, int byt
     if (is_wanted) {
         kiln_load(words, address, bytes, KILN_KEEP);
     }
+}
+
+KILN_DEVICE void kiln_start_loads(void) {
 }
 #endif
 

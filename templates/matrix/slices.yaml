@@ -6,9 +6,11 @@ parameters:
 derived:
   core: "'KILN_MATRIX_TF32' if math == 'tf32' else 'KILN_MATRIX_EXACT'"
   has_chains: element.bytes == 2 or math == "tf32"
-  # The padding puts the lines that a wave reads at once in different banks.
-  image_padding: 16 // element.bytes if image_is_depth_fast else 8
-  plain_padding: 16 // element.bytes if plain_is_depth_fast else 8
+  # The padding puts the lines that a wave reads at once in different banks. One stage is for
+  # AMD's chips, whose waves read a slow operand a whole line at a time.
+  slow_padding: 8 if stages > 1 else 0
+  image_padding: 16 // element.bytes if image_is_depth_fast else slow_padding
+  plain_padding: 16 // element.bytes if plain_is_depth_fast else slow_padding
   transposes_plain: false
   band_rows: 16 * wave_rows
 rules:
