@@ -1,13 +1,14 @@
 /* Host logic of the general instance. */
 #include "conv/weights/split/split.h"
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "platform/platform.h"
 
 /* A part pays only if it has this many positions. */
 enum { LEAST_POSITIONS = 256 };
 
 /* Of one compute unit: every product waits for two narrow loads. */
-static const double PRODUCTS_PER_CYCLE = 4;
+KILN_COEFFICIENT(PRODUCTS_PER_CYCLE, 4);
 
 typedef struct general_state {
     kiln_conv_state common;
@@ -27,7 +28,7 @@ static bool schedule_general(const kiln_request *request, kiln_schedule *schedul
     const double units = (double)kiln_min(state->blocks * split, device->compute_units);
     schedule->microseconds =
         4 * KILN_LAUNCH_MICROSECONDS + kiln_memory_microseconds(device, problem->input_bytes) +
-        problem->flops / 2 / (PRODUCTS_PER_CYCLE * units * device->clock_megahertz);
+        problem->flops / 2 / (PRODUCTS_PER_CYCLE(device) * units * device->clock_megahertz);
     if (split > 1) {
         return kiln_conv_set_split(request, schedule, split, KILN_CONV_FILTER_TAP_CHANNEL,
                                    KILN_CONV_PARTIALS_ONLY);

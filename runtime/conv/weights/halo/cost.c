@@ -2,33 +2,34 @@
 #include "conv/weights/halo/task.h"
 #include "conv/weights/split/split.h"
 #include "core/arithmetic.h"
+#include "core/costs.h"
 
 #include <math.h>
 
 /* Clocks of a whole compute unit. Products and loads from shared memory were seen to add up. */
-static const double MATRIX_PRODUCT_CLOCKS = 1.06 / 2048;
-static const double FRAGMENT_LOAD_CLOCKS = 3.1;
-static const double GATHER_CLOCKS = 14; /* for a fragment whose lanes load their own elements */
-static const double MATRIX_STEP_CLOCKS = 4;
-static const double FMA_CLOCKS = 1.17 / 128;
-static const double SCALAR_LOAD_CLOCKS = 0.022;
-static const double SCALAR_STEP_CLOCKS = 0.39;
-static const double COPY_CLOCKS = 0.23;
-static const double WAITED_COPY_CLOCKS = 0.52; /* for units too short to copy asynchronously */
-static const double THREAD_TILE_CLOCKS = 1.56; /* for a thread to start on a tile */
+KILN_COEFFICIENT(MATRIX_PRODUCT_CLOCKS, 5.176e-4);
+KILN_COEFFICIENT(FRAGMENT_LOAD_CLOCKS, 3.1);
+KILN_COEFFICIENT(GATHER_CLOCKS, 14); /* for a fragment whose lanes load their own elements */
+KILN_COEFFICIENT(MATRIX_STEP_CLOCKS, 4);
+KILN_COEFFICIENT(FMA_CLOCKS, 9.141e-3);
+KILN_COEFFICIENT(SCALAR_LOAD_CLOCKS, 0.022);
+KILN_COEFFICIENT(SCALAR_STEP_CLOCKS, 0.39);
+KILN_COEFFICIENT(COPY_CLOCKS, 0.23);
+KILN_COEFFICIENT(WAITED_COPY_CLOCKS, 0.52); /* for units too short to copy asynchronously */
+KILN_COEFFICIENT(THREAD_TILE_CLOCKS, 1.56); /* for a thread to start on a tile */
 
-static const double IDLE_WORKER_COST = 0.22; /* beside a busy one */
-static const double SLAB_EDGE_BYTES = 11;    /* lost where a slab cuts a pixel */
-static const double L2_COST = 0.65;          /* of a byte, beside one from memory */
-static const double START_MICROSECONDS = 2.1;
-static const double SUM_MICROSECONDS = 0.023; /* for each of a thread's sums, at the end */
-static const double UNHIDDEN_TILES = 0.45;
+KILN_COEFFICIENT(IDLE_WORKER_COST, 0.22); /* beside a busy one */
+KILN_COEFFICIENT(SLAB_EDGE_BYTES, 11);    /* lost where a slab cuts a pixel */
+KILN_COEFFICIENT(L2_COST, 0.65);          /* of a byte, beside one from memory */
+KILN_COEFFICIENT(START_MICROSECONDS, 2.1);
+KILN_COEFFICIENT(SUM_MICROSECONDS, 0.023); /* for each of a thread's sums, at the end */
+KILN_COEFFICIENT(UNHIDDEN_TILES, 0.45);
 
 /* What is lost when work and memory take equally long, with and without a second block or a third
  * stage to keep memory busy across a barrier. */
-static const double DEEP_OVERLAP_LOSS = 0.15;
-static const double SHALLOW_OVERLAP_LOSS = 0.33;
-static const double LONE_BLOCK_COST = 1.04; /* nothing else runs while it starts and ends */
+KILN_COEFFICIENT(DEEP_OVERLAP_LOSS, 0.15);
+KILN_COEFFICIENT(SHALLOW_OVERLAP_LOSS, 0.33);
+KILN_COEFFICIENT(LONE_BLOCK_COST, 1.04); /* nothing else runs while it starts and ends */
 
 static double step_clocks(const kiln_halo_task *task) {
     const kiln_halo_tuning *tuning = task->tuning;
@@ -36,23 +37,26 @@ static double step_clocks(const kiln_halo_task *task) {
     const double products = rows * tuning->job_filters * tuning->slide * tuning->run;
     const double x_loads = rows * (tuning->run + tuning->slide - 1);
     if (tuning->form == KILN_HALO_FMA) {
-        return SCALAR_STEP_CLOCKS + products * FMA_CLOCKS +
-               (x_loads + tuning->job_filters * tuning->run) * SCALAR_LOAD_CLOCKS;
+        return SCALAR_STEP_CLOCKS(task->device) + products * FMA_CLOCKS(task->device) +
+               (x_loads + tuning->job_filters * tuning->run) * SCALAR_LOAD_CLOCKS(task->device);
     }
     const double conflicts = task->axes[KILN_HALO_W].stride % 2 == 0 ? 2 : 1;
-    const double x_clocks =
-        tuning->form == KILN_HALO_STEM ? GATHER_CLOCKS : FRAGMENT_LOAD_CLOCKS * conflicts;
+    const double x_clocks = tuning->form == KILN_HALO_STEM
+                                ? GATHER_CLOCKS(task->device)
+                                : FRAGMENT_LOAD_CLOCKS(task->device) * conflicts;
     const int64_t dy_fragments = kiln_ceil_div(tuning->job_filters, 16) * tuning->run;
-    return MATRIX_STEP_CLOCKS + products * tuning->step_strips * MATRIX_PRODUCT_CLOCKS +
-           x_loads / 16 * x_clocks + (double)dy_fragments * FRAGMENT_LOAD_CLOCKS;
+    return MATRIX_STEP_CLOCKS(task->device) +
+           products * tuning->step_strips * MATRIX_PRODUCT_CLOCKS(task->device) +
+           x_loads / 16 * x_clocks + (double)dy_fragments * FRAGMENT_LOAD_CLOCKS(task->device);
 }
 
-static double copy_clocks(double bytes, int32_t unit_bytes) {
-    return bytes / unit_bytes * (unit_bytes < 4 ? WAITED_COPY_CLOCKS : COPY_CLOCKS);
+static double copy_clocks(const kiln_halo_task *task, double bytes, int32_t unit_bytes) {
+    return bytes / unit_bytes *
+           (unit_bytes < 4 ? WAITED_COPY_CLOCKS(task->device) : COPY_CLOCKS(task->device));
 }
 
 static double paid_workers(const kiln_halo_task *task, int64_t busy) {
-    return (double)busy + IDLE_WORKER_COST * (double)(task->workers - busy);
+    return (double)busy + IDLE_WORKER_COST(task->device) * (double)(task->workers - busy);
 }
 
 static double tile_clocks(const kiln_halo_task *task, const kiln_halo_cut *cut,
@@ -60,9 +64,9 @@ static double tile_clocks(const kiln_halo_task *task, const kiln_halo_cut *cut,
     const int64_t steps = kiln_halo_product(cut->tile.strips) / task->tuning->step_strips;
     const int64_t busy = cut->slabs.crew_jobs * kiln_min(cut->slabs.crews, steps);
     const double workers = paid_workers(task, busy);
-    return (double)task->threads * THREAD_TILE_CLOCKS +
-           copy_clocks((double)bytes.x, task->x_unit_bytes) +
-           copy_clocks((double)bytes.dy, task->dy_unit_bytes) +
+    return (double)task->threads * THREAD_TILE_CLOCKS(task->device) +
+           copy_clocks(task, (double)bytes.x, task->x_unit_bytes) +
+           copy_clocks(task, (double)bytes.dy, task->dy_unit_bytes) +
            (double)kiln_ceil_div(steps, cut->slabs.crews) * workers * step_clocks(task);
 }
 
@@ -70,7 +74,7 @@ static double edge_loss(const kiln_halo_task *task, const kiln_halo_slabs *slabs
     const int64_t bytes = task->tuning->form == KILN_HALO_STEM
                               ? slabs->dy_bytes
                               : kiln_min(slabs->x_bytes, slabs->dy_bytes);
-    return slabs->count > 1 ? SLAB_EDGE_BYTES / (double)bytes : 0;
+    return slabs->count > 1 ? SLAB_EDGE_BYTES(task->device) / (double)bytes : 0;
 }
 
 static double thread_sums(const kiln_halo_task *task) {
@@ -85,11 +89,12 @@ static double combine(const kiln_halo_task *task, double working, double reading
     const bool is_deep = task->unit_blocks > 1 || task->tuning->stages > 2;
     const double longer = working > reading ? working : reading;
     const double shorter = working > reading ? reading : working;
-    const double loss = is_deep ? DEEP_OVERLAP_LOSS : SHALLOW_OVERLAP_LOSS;
-    const double microseconds = START_MICROSECONDS + unhidden + longer +
+    const double loss =
+        is_deep ? DEEP_OVERLAP_LOSS(task->device) : SHALLOW_OVERLAP_LOSS(task->device);
+    const double microseconds = START_MICROSECONDS(task->device) + unhidden + longer +
                                 loss * shorter * shorter / longer +
-                                thread_sums(task) * SUM_MICROSECONDS;
-    return microseconds * (task->unit_blocks > 1 ? 1 : LONE_BLOCK_COST);
+                                thread_sums(task) * SUM_MICROSECONDS(task->device);
+    return microseconds * (task->unit_blocks > 1 ? 1 : LONE_BLOCK_COST(task->device));
 }
 
 double kiln_halo_microseconds(const kiln_device_info *device, const kiln_halo_task *task,
@@ -102,11 +107,13 @@ double kiln_halo_microseconds(const kiln_device_info *device, const kiln_halo_ta
     const double working = unit_tiles * tile_clocks(task, cut, bytes) / device->clock_megahertz;
 
     const double round_bytes = (double)((bytes.x + bytes.dy) * device->compute_units);
-    const double read_bytes = fmax(task->problem->input_bytes, L2_COST * unit_tiles * round_bytes);
+    const double read_bytes =
+        fmax(task->problem->input_bytes, L2_COST(task->device) * unit_tiles * round_bytes);
     const double reading =
         kiln_memory_microseconds(device, read_bytes * (1 + edge_loss(task, &cut->slabs)));
 
-    const double unhidden_bytes = UNHIDDEN_TILES * round_bytes * (double)task->unit_blocks;
+    const double unhidden_bytes =
+        UNHIDDEN_TILES(task->device) * round_bytes * (double)task->unit_blocks;
     return combine(task, working, reading, kiln_memory_microseconds(device, unhidden_bytes));
 }
 
@@ -129,9 +136,9 @@ kiln_halo_floor kiln_halo_find_floor(const kiln_halo_task *task, const kiln_halo
         .steps = strips / tuning->step_strips,
         .step_clocks = step_clocks(task),
         .tiles = tiles,
-        .copy_clocks = tiles * (double)task->threads * THREAD_TILE_CLOCKS +
-                       copy_clocks(x_bytes, task->x_unit_bytes) +
-                       copy_clocks(dy_bytes, task->dy_unit_bytes),
+        .copy_clocks = tiles * (double)task->threads * THREAD_TILE_CLOCKS(task->device) +
+                       copy_clocks(task, x_bytes, task->x_unit_bytes) +
+                       copy_clocks(task, dy_bytes, task->dy_unit_bytes),
     };
 }
 
@@ -151,9 +158,9 @@ double kiln_halo_least_microseconds(const kiln_request *request, const kiln_halo
         workers = (double)blocks * paid_workers(task, slabs->crew_jobs * slabs->crews) /
                   (double)slabs->crews;
         read_bytes *= 1 + edge_loss(task, slabs);
-        unhidden_bytes =
-            UNHIDDEN_TILES * (double)(task->resident * task->tuning->step_strips *
-                                      task->tuning->run * (slabs->x_bytes + slabs->dy_bytes));
+        unhidden_bytes = UNHIDDEN_TILES(task->device) *
+                         (double)(task->resident * task->tuning->step_strips * task->tuning->run *
+                                  (slabs->x_bytes + slabs->dy_bytes));
         const int64_t most_split = kiln_conv_choose_split(request, task->resident / blocks);
         split = kiln_clamp(tiles, 1, most_split);
         busy_units = kiln_min(busy_units, blocks * most_split);

@@ -144,6 +144,7 @@ bool kiln_halo_make_task(const kiln_request *request, const kiln_instance *insta
                          kiln_halo_task *task) {
     const kiln_halo_tuning *tuning = instance->tuning;
     task->problem = kiln_conv_problem_of(request);
+    task->device = request->device;
     task->tuning = tuning;
     order_axes(task);
     const bool is_bundled =

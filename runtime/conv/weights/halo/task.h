@@ -16,6 +16,7 @@ typedef struct kiln_halo_axis {
 /* A problem as one instance sees it. */
 typedef struct kiln_halo_task {
     const kiln_conv_problem *problem;
+    const kiln_device_info *device;
     const kiln_halo_tuning *tuning;
     kiln_halo_axis axes[KILN_HALO_AXES];
     int64_t phases; /* of all axes together */

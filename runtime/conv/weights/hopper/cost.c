@@ -2,35 +2,36 @@
  * sweeps of every tile over convolutions from several networks, on an H100. */
 #include "conv/weights/hopper/schedule.h"
 #include "core/arithmetic.h"
+#include "core/costs.h"
 
 #include <math.h>
 
 /* The tensor cores run at this share of the boost clock, and the slower the more of them are busy.
  */
-static const double CLOCK_SHARE = 0.91;
-static const double FULL_DEVICE_SLOWDOWN = 0.14;
-static const double PAIR_SLOWDOWN = 0.012;
+KILN_COEFFICIENT(CLOCK_SHARE, 0.91);
+KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.14);
+KILN_COEFFICIENT(PAIR_SLOWDOWN, 0.012);
 
 /* Bytes in a microsecond: what one unit can take in, and what the L2 supplies for each. Without
  * clusters, neighbouring units ask for the same lines at once, and some requests are served
  * together. */
-static const double UNIT_RATE = 100e3;
-static const double L2_RATE_PER_UNIT = 68e3;
-static const double UNCLUSTERED_TRAFFIC = 0.84;
+KILN_COEFFICIENT(UNIT_RATE, 100e3);
+KILN_COEFFICIENT(L2_RATE_PER_UNIT, 68e3);
+KILN_COEFFICIENT(UNCLUSTERED_TRAFFIC, 0.84);
 
 /* The surcharges on pixels that straddle cache lines, on narrow panels that groups put off their
  * boundaries, on memory that many clusters read, and on reading with some units idle. */
-static const double STRADDLING_TRAFFIC = 1.45;
-static const double OFFSET_GROUP_TRAFFIC = 2.4;
-static const double SHARED_READING = 0.3;
-static const double IDLE_READING = 0.2;
+KILN_COEFFICIENT(STRADDLING_TRAFFIC, 1.45);
+KILN_COEFFICIENT(OFFSET_GROUP_TRAFFIC, 2.4);
+KILN_COEFFICIENT(SHARED_READING, 0.3);
+KILN_COEFFICIENT(IDLE_READING, 0.2);
 
 /* A block fills its pipeline, and at the end moves its sums out. An early merge hides half a
  * launch. */
-static const double BLOCK_MICROSECONDS = 2.4;
-static const double MICROSECONDS_PER_SUM = 72e-6;
-static const double TEAM_MICROSECONDS = 1.1;
-static const double HIDDEN_MICROSECONDS = 1.1;
+KILN_COEFFICIENT(BLOCK_MICROSECONDS, 2.4);
+KILN_COEFFICIENT(MICROSECONDS_PER_SUM, 72e-6);
+KILN_COEFFICIENT(TEAM_MICROSECONDS, 1.1);
+KILN_COEFFICIENT(HIDDEN_MICROSECONDS, 1.1);
 
 /* A cluster lies within one of the chip's 8 groups of units, whose sizes are only sure to be even.
  */
@@ -48,14 +49,17 @@ typedef struct model {
     double block_microseconds;
 } model;
 
-static double straddling(const kiln_conv_shape *shape, int operand, int64_t panel_channels) {
+static double straddling(const kiln_request *request, int operand, int64_t panel_channels) {
+    const kiln_conv_shape *shape = &kiln_conv_problem_of(request)->shape;
+    const kiln_device_info *device = request->device;
     const bool is_x = operand == KILN_CONV_X;
     const int64_t group_channels = is_x ? shape->channels : shape->filters;
     if (shape->groups > 1 && panel_channels < 64 && group_channels % panel_channels != 0) {
-        return OFFSET_GROUP_TRAFFIC;
+        return OFFSET_GROUP_TRAFFIC(device);
     }
-    const int64_t pixel_stride = (is_x ? &shape->x : &shape->dy)->space[KILN_CONV_WIDTH];
-    return pixel_stride % panel_channels != 0 ? STRADDLING_TRAFFIC : 1;
+    const kiln_conv_strides *strides = is_x ? &shape->x : &shape->dy;
+    const int64_t row_stride = kiln_max(strides->space[KILN_CONV_WIDTH], strides->channel);
+    return row_stride % panel_channels != 0 ? STRADDLING_TRAFFIC(device) : 1;
 }
 
 static model make_model(const kiln_request *request, const kiln_conv_hopper_tuning *tuning,
@@ -70,9 +74,9 @@ static model make_model(const kiln_request *request, const kiln_conv_hopper_tuni
     const double filter_tiles = (double)kiln_ceil_div(shape->filters, tuning->tile_filters);
 
     const double x_traffic = cut->x_bytes * (double)cut->column_tiles * x_readers *
-                             straddling(shape, KILN_CONV_X, tuning->panel_channels);
+                             straddling(request, KILN_CONV_X, tuning->panel_channels);
     const double dy_traffic = cut->dy_bytes * filter_tiles * dy_readers *
-                              straddling(shape, KILN_CONV_DY, tuning->panel_channels);
+                              straddling(request, KILN_CONV_DY, tuning->panel_channels);
     const double dy_bytes =
         (double)shape->positions * groups * (double)shape->filters * problem->element_bytes;
     const double shared_bytes =
@@ -86,14 +90,14 @@ static model make_model(const kiln_request *request, const kiln_conv_hopper_tuni
         .steps = cut->steps,
         .most_parts = kiln_conv_choose_split(&unforced, KILN_MAX_GRID_YZ),
         .pair = is_paired ? 2 : 1,
-        .product_microseconds = cut->step_cycles * (1 + is_paired * PAIR_SLOWDOWN) /
-                                (CLOCK_SHARE * device->clock_megahertz),
-        .intake_microseconds = (cut->x_bytes + cut->dy_bytes) / UNIT_RATE,
+        .product_microseconds = cut->step_cycles * (1 + is_paired * PAIR_SLOWDOWN(device)) /
+                                (CLOCK_SHARE(device) * device->clock_megahertz),
+        .intake_microseconds = (cut->x_bytes + cut->dy_bytes) / UNIT_RATE(device),
         .l2_microseconds = (x_traffic + dy_traffic) * groups * (double)cut->steps /
-                           (L2_RATE_PER_UNIT * device->compute_units),
-        .memory_microseconds =
-            kiln_memory_microseconds(device, problem->input_bytes + SHARED_READING * shared_bytes),
-        .block_microseconds = BLOCK_MICROSECONDS + sums * MICROSECONDS_PER_SUM,
+                           (L2_RATE_PER_UNIT(device) * device->compute_units),
+        .memory_microseconds = kiln_memory_microseconds(
+            device, problem->input_bytes + SHARED_READING(device) * shared_bytes),
+        .block_microseconds = BLOCK_MICROSECONDS(device) + sums * MICROSECONDS_PER_SUM(device),
     };
 }
 
@@ -102,45 +106,37 @@ static int64_t resident_blocks(const model *own, int64_t team) {
     return team * own->pair > 2 ? kiln_max(units - UNITS_LOST_TO_CLUSTERS_OF_4, 4) : units;
 }
 
-/* The time of work that overlaps: the longest, and somewhat more where others come close to it. */
-static double overlap(const double *times, int count) {
-    double total = 0;
-    for (int index = 0; index < count; index++) {
-        const double square = times[index] * times[index];
-        total += square * square * square * square;
-    }
-    return sqrt(sqrt(sqrt(total)));
-}
-
 static double estimate(const model *own, int64_t parts, int64_t team) {
+    const kiln_device_info *device = own->request->device;
     const double blocks = (double)(own->tiles * parts * team);
     const double waves = ceil(blocks / (double)resident_blocks(own, team));
     const double steps = waves * ceil((double)own->steps / (double)(parts * team));
-    const double busy_share = blocks / (waves * own->request->device->compute_units);
+    const double busy_share = blocks / (waves * device->compute_units);
     const double times[] = {
-        steps * own->product_microseconds * (1 + FULL_DEVICE_SLOWDOWN * busy_share),
+        steps * own->product_microseconds * (1 + FULL_DEVICE_SLOWDOWN(device) * busy_share),
         steps * own->intake_microseconds,
-        own->l2_microseconds * (team * own->pair == 1 ? UNCLUSTERED_TRAFFIC : 1),
-        own->memory_microseconds * (1 + IDLE_READING * (1 - busy_share)),
+        own->l2_microseconds * (team * own->pair == 1 ? UNCLUSTERED_TRAFFIC(device) : 1),
+        own->memory_microseconds * (1 + IDLE_READING(device) * (1 - busy_share)),
     };
     const kiln_conv_problem *problem = kiln_conv_problem_of(own->request);
     const bool merges = parts > 1 || problem->accumulates || !problem->dw.is_packed;
-    return overlap(times, sizeof times / sizeof *times) +
-           waves * (own->block_microseconds + (team > 1 ? TEAM_MICROSECONDS : 0)) +
-           (merges ? kiln_conv_merge_microseconds(own->request, parts) - HIDDEN_MICROSECONDS : 0);
+    return kiln_overlap(8, times, sizeof times / sizeof *times) +
+           waves * (own->block_microseconds + (team > 1 ? TEAM_MICROSECONDS(device) : 0)) +
+           (merges ? kiln_conv_merge_microseconds(own->request, parts) - HIDDEN_MICROSECONDS(device)
+                   : 0);
 }
 
 /* No split's estimate is below this: it has every unit equally busy, and no merge. */
 static double least_estimate(const model *own) {
-    const double steps =
-        (double)own->tiles * (double)own->steps / own->request->device->compute_units;
+    const kiln_device_info *device = own->request->device;
+    const double steps = (double)own->tiles * (double)own->steps / device->compute_units;
     const double times[] = {
-        steps * own->product_microseconds * (1 + FULL_DEVICE_SLOWDOWN),
+        steps * own->product_microseconds * (1 + FULL_DEVICE_SLOWDOWN(device)),
         steps * own->intake_microseconds,
-        own->l2_microseconds * (own->pair == 1 ? UNCLUSTERED_TRAFFIC : 1),
+        own->l2_microseconds * (own->pair == 1 ? UNCLUSTERED_TRAFFIC(device) : 1),
         own->memory_microseconds,
     };
-    return overlap(times, sizeof times / sizeof *times) + own->block_microseconds;
+    return kiln_overlap(8, times, sizeof times / sizeof *times) + own->block_microseconds;
 }
 
 /* The same split always gets the same team, whoever chose it. */

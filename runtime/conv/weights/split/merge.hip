@@ -36,15 +36,19 @@ KILN_DEVICE column add_parts(const kiln_conv_merge_args *args, int element, int 
     return total;
 }
 
-/* Gives each of the first `columns` threads the total of all threads that have its column. */
+/* Gives each of the first `columns` threads the total of all threads that have its column. There
+ * are at least two columns. */
 KILN_DEVICE column add_threads(column total, int columns) {
-    int distance = columns;
-    for (; distance < KILN_WAVE_SIZE; distance *= 2) {
-        KILN_UNROLL
-        for (int index = 0; index < VECTOR; index++) {
-            total.sums[index] += kiln_shuffle_f32(total.sums[index], kiln_lane() ^ distance);
+    KILN_UNROLL
+    for (int distance = 2; distance < KILN_WAVE_SIZE; distance *= 2) {
+        if (distance >= columns) {
+            KILN_UNROLL
+            for (int index = 0; index < VECTOR; index++) {
+                total.sums[index] += kiln_shuffle_xor_f32(total.sums[index], distance);
+            }
         }
     }
+    const int distance = columns > KILN_WAVE_SIZE ? columns : KILN_WAVE_SIZE;
     column *totals = (column *)kiln_shared_memory();
     totals[threadIdx.x] = total;
     kiln_block_barrier();
@@ -174,7 +178,7 @@ KILN_DEVICE column redo_nans(const kiln_conv_redo_args *args, redo_memory *memor
     return memory->totals[threadIdx.x];
 }
 
-KILN_KERNEL(merge_and_redo, kiln_conv_redo_args, THREADS, 4) {
+KILN_KERNEL(merge_and_redo, kiln_conv_redo_args, THREADS, 3) {
     redo_memory *memory = (redo_memory *)kiln_shared_memory();
     column total = add_column(&args.merge);
     if (kiln_any_in_block(has_total(&args.merge) && kiln_holds_nan(total.sums, VECTOR),
@@ -186,5 +190,5 @@ KILN_KERNEL(merge_and_redo, kiln_conv_redo_args, THREADS, 4) {
 
 KILN_RECORD kiln_kernel kiln_conv_merge_kernel = {KILN_ENTRY(merge), THREADS, 4,
                                                   THREADS * sizeof(column)};
-KILN_RECORD kiln_kernel kiln_conv_merge_and_redo_kernel = {KILN_ENTRY(merge_and_redo), THREADS, 4,
+KILN_RECORD kiln_kernel kiln_conv_merge_and_redo_kernel = {KILN_ENTRY(merge_and_redo), THREADS, 3,
                                                            sizeof(redo_memory)};
