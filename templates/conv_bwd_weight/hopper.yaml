@@ -1,3 +1,3 @@
-# What the two Hopper templates have in common.
+# What the Hopper templates have in common.
 types: [f16, bf16]
 targets: sm_90

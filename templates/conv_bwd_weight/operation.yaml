@@ -1,7 +1,7 @@
 # dy has x's type. dw's type is chosen at run time.
 ranks: [3, 4, 5]
 roles: [x]
-children: [elementwise]
+children: [elementwise, batchnorm_fwd]
 types:
   f16: [f16]
   bf16: [bf16]

@@ -13,6 +13,9 @@ static const char *const problems[] = {
     /* Strides larger than the window, with inputs left over at the end. */
     "--layout nhwc --shape 2,16,12,11 --filters 8 --window 2,1 --stride 3,4",
     "--layout ndhwc --shape 1,8,7,6,9 --filters 8 --window 1,2,3 --stride 2,5,4 --pad 0,1,1",
+    /* Patches, whose taps become channels. */
+    "--layout nhwc --shape 2,2,8,12 --filters 8 --window 4,4 --stride 4,4",
+    "--layout nchw --shape 2,3,8,16 --filters 8 --window 4,8 --stride 4,8 --accumulate",
     /* Windows that are long, or as large as x. */
     "--layout nwc --shape 1,8,70 --filters 8 --window 33 --dilation 2 --pad 9",
     "--layout nhwc --shape 3,8,4,5 --filters 8 --window 4,5",

@@ -62,26 +62,6 @@ static kiln_conv_im2col_geometry describe_windows(const kiln_conv_shape *shape, 
     return geometry;
 }
 
-static kiln_conv_hopper_cut cut_up(const kiln_conv_shape *shape,
-                                   const kiln_conv_hopper_tuning *tuning) {
-    const int64_t panel_bytes =
-        KILN_CONV_IM2COL_PIXELS * tuning->panel_channels * (int64_t)sizeof(uint16_t);
-    const int64_t x_panels = shape->taps * kiln_ceil_div(shape->channels, tuning->panel_channels);
-    const int64_t dy_panels = kiln_ceil_div(shape->filters, tuning->panel_channels);
-    const int64_t consumers = tuning->tile_filters / tuning->panel_channels;
-    const int64_t column_tiles = kiln_ceil_div(x_panels, tuning->tile_panels);
-    const int64_t sums = tuning->tile_filters * tuning->tile_panels * tuning->panel_channels;
-    return (kiln_conv_hopper_cut){
-        .column_tiles = column_tiles,
-        .steps = kiln_ceil_div(shape->positions, KILN_CONV_IM2COL_PIXELS),
-        .stage_bytes = (consumers + tuning->tile_panels) * panel_bytes,
-        .x_bytes = (double)(x_panels * panel_bytes) / (double)column_tiles,
-        .dy_bytes = (double)(dy_panels * panel_bytes) / (double)kiln_ceil_div(dy_panels, consumers),
-        .step_cycles =
-            (double)(sums * KILN_CONV_IM2COL_PIXELS) / KILN_CONV_HOPPER_PRODUCTS_PER_CYCLE,
-    };
-}
-
 static bool map_inputs(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_conv_problem *problem = kiln_conv_problem_of(request);
     const kiln_conv_shape *shape = &problem->shape;
@@ -108,7 +88,9 @@ static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule
     if (!kiln_conv_problem_of(request)->dy.is_matrix) {
         return kiln_refuse(request, "dy's pixels are not evenly spaced");
     }
-    const kiln_conv_hopper_cut cut = cut_up(shape, schedule->instance->tuning);
+    const kiln_conv_hopper_cut cut =
+        kiln_conv_hopper_cut_panels(shape, schedule->instance->tuning,
+                                    kiln_ceil_div(shape->positions, KILN_CONV_IM2COL_PIXELS));
     return kiln_conv_hopper_arrange(request, schedule, &cut) &&
            (kiln_has_conceded(schedule) || map_inputs(request, schedule));
 }

@@ -1,6 +1,7 @@
 #include "conv/weights/problem.h"
 
 #include "conv/copies.h"
+#include "conv/patches.h"
 
 static void find_facts(kiln_conv_problem *problem) {
     const kiln_conv_shape *shape = &problem->shape;
@@ -45,11 +46,24 @@ bool kiln_conv_check_channels_last(const kiln_request *request) {
            kiln_refuse(request, "x or dy is not channels-last");
 }
 
-static bool add_main(const kiln_request *request, kiln_schedule *schedule,
-                     const kiln_conv_layer *layer, const kiln_place *places) {
-    kiln_conv_problem inner = {0};
+static bool add_layer(const kiln_request *request, kiln_schedule *schedule,
+                      const kiln_conv_layer *layer, const kiln_place *places,
+                      kiln_frame *const *frames) {
+    kiln_conv_problem inner = {.common.frames = frames};
     return kiln_conv_describe(&inner, layer) == KILN_OK &&
            kiln_add_main(request, schedule, &inner.common, places);
+}
+
+static bool with_merged_taps(const kiln_request *request, kiln_schedule *schedule) {
+    static const kiln_place places[] = {{.operand = 0}, {.operand = 1}, {.operand = 2}};
+    kiln_conv_layer merged = kiln_conv_problem_of(request)->layer;
+    return kiln_conv_merge_taps(&merged) && add_layer(request, schedule, &merged, places, NULL);
+}
+
+static bool add_main(const kiln_request *request, kiln_schedule *schedule,
+                     const kiln_conv_layer *layer, const kiln_place *places) {
+    static kiln_frame *const frames[] = {with_merged_taps, NULL};
+    return add_layer(request, schedule, layer, places, frames);
 }
 
 static bool copy(const kiln_request *request, kiln_schedule *schedule, bool pads) {
@@ -66,4 +80,5 @@ static bool through_padded_copies(const kiln_request *request, kiln_schedule *sc
     return copy(request, schedule, true);
 }
 
-kiln_frame *const kiln_conv_weights_frames[] = {through_copies, through_padded_copies, NULL};
+kiln_frame *const kiln_conv_weights_frames[] = {with_merged_taps, through_copies,
+                                                through_padded_copies, NULL};

@@ -58,6 +58,7 @@ typedef struct kiln_conv_halo_geometry {
 typedef union kiln_conv_hopper_geometry {
     kiln_conv_im2col_geometry im2col;
     kiln_conv_halo_geometry halo;
+    kiln_divisor image_steps; /* of hopper_pointwise */
 } kiln_conv_hopper_geometry;
 
 typedef struct kiln_conv_hopper_args {

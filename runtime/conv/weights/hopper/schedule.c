@@ -47,6 +47,27 @@ bool kiln_conv_hopper_accepts(const kiln_request *request) {
            kiln_refuse(request, "dw, the positions or a padded axis count more than 2^30");
 }
 
+kiln_conv_hopper_cut kiln_conv_hopper_cut_panels(const kiln_conv_shape *shape,
+                                                 const kiln_conv_hopper_tuning *tuning,
+                                                 int64_t steps) {
+    const int64_t panel_bytes =
+        KILN_CONV_IM2COL_PIXELS * tuning->panel_channels * (int64_t)sizeof(uint16_t);
+    const int64_t x_panels = shape->taps * kiln_ceil_div(shape->channels, tuning->panel_channels);
+    const int64_t dy_panels = kiln_ceil_div(shape->filters, tuning->panel_channels);
+    const int64_t consumers = tuning->tile_filters / tuning->panel_channels;
+    const int64_t column_tiles = kiln_ceil_div(x_panels, tuning->tile_panels);
+    const int64_t sums = tuning->tile_filters * tuning->tile_panels * tuning->panel_channels;
+    return (kiln_conv_hopper_cut){
+        .column_tiles = column_tiles,
+        .steps = steps,
+        .stage_bytes = (consumers + tuning->tile_panels) * panel_bytes,
+        .x_bytes = (double)(x_panels * panel_bytes) / (double)column_tiles,
+        .dy_bytes = (double)(dy_panels * panel_bytes) / (double)kiln_ceil_div(dy_panels, consumers),
+        .step_cycles =
+            (double)(sums * KILN_CONV_IM2COL_PIXELS) / KILN_CONV_HOPPER_PRODUCTS_PER_CYCLE,
+    };
+}
+
 bool kiln_conv_hopper_arrange(const kiln_request *request, kiln_schedule *schedule,
                               const kiln_conv_hopper_cut *cut) {
     const kiln_conv_shape *shape = &kiln_conv_problem_of(request)->shape;

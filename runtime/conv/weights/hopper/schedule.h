@@ -27,6 +27,11 @@ typedef struct kiln_conv_hopper_cut {
     double step_cycles;       /* of a unit that never waits for its data */
 } kiln_conv_hopper_cut;
 
+/* The cut of an algorithm whose steps load a square panel for each 64 filters or columns. */
+kiln_conv_hopper_cut kiln_conv_hopper_cut_panels(const kiln_conv_shape *shape,
+                                                 const kiln_conv_hopper_tuning *tuning,
+                                                 int64_t steps);
+
 /* Refuses inputs that no tensor map describes. Then every length and pad fits in 30 bits. */
 bool kiln_conv_hopper_accepts(const kiln_request *request);
 
