@@ -293,6 +293,10 @@ conv_bwd_data:
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 32, tile_pixels: 512, turns: 2, panel_bytes: 64}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 8, tile_pixels: 256, turns: 2}
   - {kernel: hopper_halo, types: f32, math: tf32, tile_filters: 64, tile_pixels: 224, turns: 2}
+  # Channels-first layers of one tap on Hopper: few filters, and many.
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2}
+
   # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
   - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
      tile_filters: 128, tile_pixels: 128, tile_depth: 32, block_size: 128, blocks_per_unit: 2,
@@ -309,10 +313,18 @@ conv_bwd_data:
   - {kernel: gemm_matrix, types: f32, targets: nvidia, math: tf32,
      tile_filters: 128, tile_pixels: 128, tile_depth: 16, block_size: 128, blocks_per_unit: 2,
      stages: 3}
-  # True f32.
+  # True f32: most layers.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 64, tile_pixels: 192, tile_depth: 16, block_size: 128, blocks_per_unit: 3,
+     stages: 3, unroll: 4}
+  # Those with too few tiles for that.
   - {kernel: gemm_fma, types: f32, targets: nvidia,
      tile_filters: 64, tile_pixels: 128, tile_depth: 16, block_size: 128, blocks_per_unit: 3,
      stages: 3}
+  # Any layout and alignment, with no workspace. AMD has it too.
+  - {kernel: gemm_fma, types: f32,
+     tile_filters: 64, tile_pixels: 64, tile_depth: 16, block_size: 128, blocks_per_unit: 4,
+     copies: registers, stages: 1, source_vector_bytes: 4, weights_vector_bytes: 4, unroll: 4}
 
   # The portable implicit GEMM on AMD, which copies through registers. 16-bit types: wide layers.
   - {kernel: gemm_matrix, types: [f16, bf16], targets: amd_matrix,
@@ -379,9 +391,17 @@ conv_bwd_weight:
 
   - kernel: stem # with less shared memory
     types: [f16, bf16]
-    targets: [cdna, nvidia_small]
+    targets: nvidia_small
     tiles: 3
     filters: 64
+    shared_kb: 64
+
+  - kernel: stem # and two waves for each SIMD
+    types: [f16, bf16]
+    targets: cdna
+    tiles: 3
+    filters: 64
+    block_size: 512
     shared_kb: 64
 
   - kernel: stem # and fewer registers
@@ -474,11 +494,21 @@ conv_bwd_weight:
 
   - kernel: grouped # any window and stride, with less shared memory
     types: [f16, bf16]
-    targets: [cdna, nvidia_small]
+    targets: nvidia_small
     tiles: 9
     slide: 1
     run: 1
     filters: 16
+    shared_kb: 64
+
+  - kernel: grouped # and two waves for each SIMD
+    types: [f16, bf16]
+    targets: cdna
+    tiles: 9
+    slide: 1
+    run: 1
+    filters: 16
+    block_size: 512
     shared_kb: 64
 
   - kernel: grouped # and fewer registers
@@ -544,6 +574,9 @@ conv_bwd_weight:
   - {kernel: hopper_halo, types: [f16, bf16], panel_channels: [32, 64]}
   # Narrow 3x3x3 layers.
   - {kernel: hopper_halo, types: [f16, bf16], panel_channels: 32, planes: 3}
+  # Channels-first layers of one tap: few filters, and many.
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_columns: 128}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_columns: 128, shares: dy}
 
   # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
   - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
@@ -569,6 +602,10 @@ conv_bwd_weight:
   - {kernel: gemm_matrix, types: f32, targets: nvidia, math: tf32,
      tile_filters: 128, tile_columns: 128, tile_depth: 16, block_size: 128, blocks_per_unit: 2,
      stages: 4}
+  # TF32 with few filters.
+  - {kernel: gemm_matrix, types: f32, targets: nvidia, math: tf32,
+     tile_filters: 64, tile_columns: 192, tile_depth: 16, block_size: 128, blocks_per_unit: 3,
+     stages: 4, wave_rows: 1}
   # Channels-first layers of one tap, where they lie.
   - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia_large, vectors: pixels,
      tile_filters: 128, tile_columns: 256, tile_depth: 32, block_size: 256, blocks_per_unit: 1,
@@ -661,6 +698,10 @@ conv_fwd:
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 32, tile_pixels: 512, turns: 2, panel_bytes: 64}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 8, tile_pixels: 256, turns: 2}
   - {kernel: hopper_halo, types: f32, math: tf32, tile_filters: 64, tile_pixels: 224, turns: 2}
+  # Channels-first layers of one tap on Hopper: few filters, and many.
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2}
+
   # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
   - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
      tile_filters: 128, tile_pixels: 128, tile_depth: 32, block_size: 128, blocks_per_unit: 2,
@@ -677,10 +718,18 @@ conv_fwd:
   - {kernel: gemm_matrix, types: f32, targets: nvidia, math: tf32,
      tile_filters: 128, tile_pixels: 128, tile_depth: 16, block_size: 128, blocks_per_unit: 2,
      stages: 3}
-  # True f32.
+  # True f32: most layers.
+  - {kernel: gemm_fma, types: f32, targets: nvidia,
+     tile_filters: 64, tile_pixels: 192, tile_depth: 16, block_size: 128, blocks_per_unit: 3,
+     stages: 3, unroll: 4, weights_vector_bytes: 4}
+  # Those with too few tiles for that.
   - {kernel: gemm_fma, types: f32, targets: nvidia,
      tile_filters: 64, tile_pixels: 128, tile_depth: 16, block_size: 128, blocks_per_unit: 3,
      stages: 3, weights_vector_bytes: 4}
+  # Any layout and alignment, with no workspace. AMD has it too.
+  - {kernel: gemm_fma, types: f32,
+     tile_filters: 64, tile_pixels: 64, tile_depth: 16, block_size: 128, blocks_per_unit: 4,
+     copies: registers, stages: 1, source_vector_bytes: 4, weights_vector_bytes: 4, unroll: 4}
 
   # The portable implicit GEMM on AMD, which copies through registers. 16-bit types: wide layers.
   - {kernel: gemm_matrix, types: [f16, bf16], targets: amd_matrix,
