@@ -69,7 +69,7 @@ def examine(unit: Unit) -> list[Finding]:
 
 
 def without_matrix_cores(units: list[Unit], findings: list[Finding]) -> list[str]:
-    users = {unit.source.stem for unit in units if "platform/matrix.h" in unit.source.read_text()}
+    users = {unit.source.stem for unit in units if "platform/matrix" in unit.source.read_text()}
     built = {(found.instance, found.target) for found in findings if found.instance in users}
     served = {(found.instance, found.target) for found in findings if found.has_matrix_instructions}
     return [f"{name} on {target}: no matrix instruction" for name, target in sorted(built - served)]
