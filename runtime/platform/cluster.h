@@ -2,17 +2,16 @@
  * them (see kiln_platform_most_cluster_blocks). Elsewhere, and in a launch without them, a block is
  * a cluster of its own, so one kernel serves both cases.
  *
- * kiln_cluster_rank(), kiln_cluster_blocks()
- *     This block's place in its cluster, with x fastest, and how many there are.
+ * kiln_cluster_rank()        this block's place in its cluster, with x fastest
  * kiln_cluster_barrier()     waits for every thread of the cluster, and orders their accesses
  * kiln_cluster_arrive(), kiln_cluster_await()
  *     Its halves; work can go on between them. A thread calls them in turn.
  * kiln_cluster_rendezvous()  only waits, and so does not stall on stores that are on their way
  *
- * kiln_load_from_peer(words, shared, rank, bytes), kiln_store_to_peer(shared, rank, words, bytes)
- *     Like kiln_load_shared and kiln_store_shared, at the place in block `rank` that `shared` is in
- *     this one. That block must have started and not have ended: pass one of the barriers above
- *     before the first access to another block, and one after the last.
+ * kiln_store_to_peer(shared, rank, words, bytes)
+ *     Like kiln_store_shared, at the place in block `rank` that `shared` is in this one. That block
+ *     must have started and not have ended: pass one of the barriers above before the first access
+ *     to another block, and one after the last.
  */
 #ifndef KILN_PLATFORM_CLUSTER_H
 #define KILN_PLATFORM_CLUSTER_H
@@ -24,10 +23,6 @@
 #else
 KILN_DEVICE uint32_t kiln_cluster_rank(void) {
     return 0;
-}
-
-KILN_DEVICE uint32_t kiln_cluster_blocks(void) {
-    return 1;
 }
 
 KILN_DEVICE void kiln_cluster_arrive(void) {
@@ -50,11 +45,6 @@ KILN_DEVICE void *kiln_peer_pointer(const void *shared, uint32_t rank) {
 KILN_DEVICE void kiln_cluster_barrier(void) {
     kiln_cluster_arrive();
     kiln_cluster_await();
-}
-
-KILN_DEVICE void kiln_load_from_peer(uint32_t *words, const void *shared, uint32_t rank,
-                                     int bytes) {
-    kiln_load_shared(words, kiln_peer_pointer(shared, rank), bytes);
 }
 
 KILN_DEVICE void kiln_store_to_peer(void *shared, uint32_t rank, const uint32_t *words, int bytes) {

@@ -25,8 +25,7 @@
  * kiln_barrier_arrive(barrier), kiln_barrier_arrive_at_peer(peer_barrier)
  * kiln_barrier_arrive_expecting(barrier, bytes)
  * kiln_barrier_await(barrier, parity)
- *     Waits for the end of the latest phase of this parity. A new barrier has just ended an odd
- * one.
+ *     Waits for the latest phase of this parity to end. A new barrier has just ended an odd one.
  *
  * The copy engine. One thread starts a copy. Coordinates are in the map's order, the dense axis
  * first, and along that axis they lie a multiple of 16 bytes from the start.
@@ -36,12 +35,6 @@
  * kiln_copy_pixels(copy, spatial_rank, channel, at, image, offsets)
  *     Loads the pixels under one tap of consecutive windows. The first window's origin is `at`, and
  *     the tap lies `offsets` (uint16_t) from the origin.
- * kiln_store_box(map, source, policy, rank, at)
- *     Writes a box from shared memory, less what is past the tensor's ends. `at` is not negative.
- * kiln_commit_stores()       closes a group of this thread's stores
- * KILN_AWAIT_STORES_READ(pending), KILN_AWAIT_STORES(pending)
- *     Wait until all but this many of the newest groups have read their sources, or are complete.
- *     Every source must have been read before its block ends.
  * kiln_publish_shared()
  *     Lets the copy engine and wgmma see what this thread has written to shared memory. It goes
  *     before the barrier that the reader passes.
@@ -59,10 +52,11 @@
  * KILN_WGMMA(type, columns, a_order, b_order, sums, a, b, adds)
  *     `type` is f16, bf16 or tf32, and `columns` 8, 16 or a multiple of 32 up to 256, both written
  *     out. `sums` has columns / 2 floats, which are overwritten unless `adds`. `a` and `b` are
- * views. tf32 reads floats less their low 13 bits, and only with the depth fast.
+ *     views. tf32 reads floats less their low 13 bits, and only with the depth fast.
  * KILN_WGMMA_FROM_REGISTERS(type, columns, b_order, sums, a, b, adds)
- *     `a` is four words. Word w is in row kiln_wgmma_row(2 * w), at byte 16 * (w / 2) + lane % 4
- * * 4. kiln_wgmma_begin(), kiln_wgmma_commit()    around each batch of products
+ *     `a` is four words. Word w is in row kiln_wgmma_row(2 * w), and starts at byte
+ *     16 * (w / 2) + lane % 4 * 4.
+ * kiln_wgmma_begin(), kiln_wgmma_commit()    around each batch of products
  * KILN_WGMMA_AWAIT(pending)  until at most this many of the wave's newest batches are incomplete
  * kiln_wgmma_pin(sums, count)
  *     The compiler does not know that the sums change in the background. This keeps it from moving

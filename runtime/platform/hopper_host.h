@@ -12,8 +12,8 @@
 #define KILN_MAP_MAX_STEP 8
 #define KILN_MAP_MAX_PIXELS 1024
 
-/* Whether the L2 drops a copy's lines before others, in their turn, or after others. */
-typedef enum kiln_l2_policy { KILN_L2_STREAM, KILN_L2_NORMAL, KILN_L2_KEEP } kiln_l2_policy;
+/* Whether the L2 drops a copy's lines before others, or in their turn. */
+typedef enum kiln_l2_policy { KILN_L2_STREAM, KILN_L2_NORMAL } kiln_l2_policy;
 
 /* Opaque. It travels in a kernel's arguments. */
 typedef struct __attribute__((aligned(64))) kiln_tensor_map {

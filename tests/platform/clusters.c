@@ -17,7 +17,7 @@ static void check_clusters(kiln_grid size) {
     const int64_t blocks = size.x * size.y * size.z;
     const kiln_grid grid = {.x = 2 * size.x, .y = size.y, .z = 2 * size.z};
     memset(reports, 0, sizeof reports);
-    const cluster_args args = {upload(reports, sizeof reports)};
+    const cluster_args args = {(uint32_t)blocks, upload(reports, sizeof reports)};
     if (blocks > most_cluster_blocks()) {
         CHECK_FAILS(run(&exchange_kernel, grid, size, &args), KILN_DEVICE_ERROR, "no clusters of");
         CHECK_OK(kiln_device_free(args.reports));
@@ -27,14 +27,10 @@ static void check_clusters(kiln_grid size) {
     download(reports, args.reports, sizeof reports);
     int wrong = 0;
     for (int cluster = 0; cluster < 4; cluster++) {
-        int64_t total = 0;
-        for (int64_t rank = 0; rank < blocks; rank++) {
-            total += block_number(size, cluster, rank);
-        }
         for (int64_t index = 0; index < blocks * THREADS; index++) {
             const int64_t rank = index / THREADS;
             const cluster_report got = reports[block_number(size, cluster, rank)][index % THREADS];
-            wrong += got.rank != rank || got.blocks != blocks || got.total != total ||
+            wrong += got.rank != rank ||
                      got.received != block_number(size, cluster, (rank + blocks - 1) % blocks);
         }
     }
@@ -51,7 +47,7 @@ int main(void) {
     check_clusters((kiln_grid){.x = 2, .y = 3, .z = 2});
     check_clusters((kiln_grid){.x = KILN_MOST_CLUSTER_BLOCKS, .y = 2, .z = 1});
     if (most_cluster_blocks() > 1) {
-        const cluster_args args = {NULL};
+        const cluster_args args = {2, NULL};
         CHECK_FAILS(run(&exchange_kernel, (kiln_grid){.x = 3}, (kiln_grid){.x = 2}, &args),
                     KILN_DEVICE_ERROR, "do not divide");
     }

@@ -8,12 +8,12 @@ enum { THREADS = 128, TILE_BYTES = 64 << 10, SHARED_BYTES = TILE_BYTES + 2048 };
 
 /* Each thread of each block writes one of these. */
 typedef struct cluster_report {
-    uint32_t rank, blocks;
+    uint32_t rank;
     uint32_t received; /* the number in the grid of the block one rank before */
-    uint32_t total;    /* of the numbers of all blocks in the cluster */
 } cluster_report;
 
 typedef struct cluster_args {
+    uint32_t blocks; /* in a cluster */
     cluster_report *reports;
 } cluster_args;
 
@@ -22,9 +22,18 @@ typedef struct copy_args {
     int32_t at[KILN_MAP_MAX_RANK];
     uint16_t offsets[KILN_MAP_MAX_RANK - 2];
     int32_t rank, rows, row_bytes, policy;
-    bool takes_pixels, is_transposed;
+    bool takes_pixels;
     uint16_t *loaded; /* the rows, for each block */
 } copy_args;
+
+/* Each wave moves four matrices of 8 x 8. */
+enum { MATRIX_ELEMENTS = 8 * THREADS };
+
+typedef struct matrix_args {
+    bool is_transposed;
+    uint16_t *stored; /* what shared memory then holds */
+    uint32_t *loaded; /* four words for each thread */
+} matrix_args;
 
 /* Where an operand lies in a matrix of MATRIX_ROWS rows. */
 typedef struct operand_place {
@@ -59,9 +68,6 @@ typedef enum mistake {
     READS_SUMS_IN_FLIGHT,
     CHANGES_AN_OPERAND,
     HIDES_AN_OPERAND,
-    HIDES_A_SOURCE,
-    CHANGES_A_SOURCE,
-    LEAVES_A_STORE,
     TAKES_TOO_MANY_REGISTERS,
     MISCOUNTS_A_GROUP,
     VISITS_TOO_SOON,

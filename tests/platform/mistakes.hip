@@ -1,5 +1,5 @@
-/* A kernel that loads a tile, multiplies it by itself, stores it and visits its neighbour, with at
- * most one mistake. */
+/* A kernel that loads a tile, multiplies it by itself and visits its neighbour, with at most one
+ * mistake. */
 #include "tile.h"
 
 enum { ROW_BYTES = 128, PIECE_BYTES = 64 * ROW_BYTES, TWO = 0x4000 };
@@ -60,24 +60,9 @@ KILN_DEVICE void multiply(const mistake_args *args) {
     kiln_group_barrier(1, THREADS + (args->made == MISCOUNTS_A_GROUP ? KILN_WAVE_SIZE : 0));
 }
 
-KILN_DEVICE void store(const mistake_args *args) {
-    if (args->made == HIDES_AN_OPERAND) {
-        kiln_publish_shared();
-    }
-    if (args->made == HIDES_A_SOURCE) {
-        change_tile(false);
-    }
-    kiln_store_box(&args->map, find_tile(), KILN_L2_NORMAL, 2, origin);
-    kiln_commit_stores();
-    if (args->made == CHANGES_A_SOURCE) {
-        change_tile(true);
-    }
-    KILN_AWAIT_STORES_READ(args->made == LEAVES_A_STORE);
-}
-
 KILN_DEVICE void visit(void) {
-    uint32_t word = 0;
-    kiln_load_from_peer(&word, kiln_shared_memory(), kiln_cluster_rank() ^ 1, sizeof word);
+    float values[4];
+    kiln_load_peer(values, kiln_peer_address(find_tile(), kiln_cluster_rank() ^ 1));
 }
 
 KILN_KERNEL(err, mistake_args, THREADS, 4) {
@@ -88,9 +73,6 @@ KILN_KERNEL(err, mistake_args, THREADS, 4) {
     KILN_RAISE_REGISTERS(args.made == TAKES_TOO_MANY_REGISTERS ? 136 : 128);
     load(&args);
     multiply(&args);
-    if (threadIdx.x == 0) {
-        store(&args);
-    }
     kiln_cluster_barrier();
     visit();
     if (args.made != VISITS_TOO_LATE) {

@@ -1,13 +1,14 @@
 /* The copy engine against plain index arithmetic, on random maps: boxes and pixels of every rank
- * and row width, over the tensor's edges, and the maps that it must refuse. */
+ * and row width, over the tensor's edges, and the maps that it must refuse. Also the moves of
+ * 8 x 8 matrices. */
 #include "core/arithmetic.h"
 #include "run.h"
 
-extern const kiln_kernel load_kernel, store_kernel;
+extern const kiln_kernel load_kernel, turn_kernel;
 
-enum { TRIALS = 96, MOST_HALVES = 1 << 17, MOST_BLOCKS = 3, OUTSIDE = -1, UNTOUCHED = 0xeeee };
+enum { TRIALS = 96, MOST_HALVES = 1 << 17, MOST_BLOCKS = 3, OUTSIDE = -1 };
 
-typedef enum copy_kind { BOX_LOAD, PIXEL_LOAD, BOX_STORE } copy_kind;
+typedef enum copy_kind { BOX_LOAD, PIXEL_LOAD } copy_kind;
 
 typedef struct trial {
     copy_args args;
@@ -37,7 +38,7 @@ static void draw_axis(trial *drawn, copy_kind kind, int axis) {
     if (kind != PIXEL_LOAD) {
         map->steps[axis] = (uint32_t)draw(1, 3);
         map->box[axis] = (uint32_t)draw(1, 4 * map->steps[axis]);
-        args->at[axis] = draw(kind == BOX_STORE ? 0 : -1, 1);
+        args->at[axis] = draw(-1, 1);
         args->rows *= (int)kiln_ceil_div(map->box[axis], map->steps[axis]);
     } else if (axis == map->rank - 1) {
         map->steps[axis] = 1;
@@ -57,9 +58,8 @@ static trial draw_trial(copy_kind kind, int number) {
         .args = {.rank = draw(kind == PIXEL_LOAD ? 3 : 2, KILN_MAP_MAX_RANK),
                  .rows = 1,
                  .row_bytes = 16 << number % 4,
-                 .policy = number % 3,
-                 .takes_pixels = kind == PIXEL_LOAD,
-                 .is_transposed = draw(0, 1)},
+                 .policy = number / 4 % 2,
+                 .takes_pixels = kind == PIXEL_LOAD},
         .layout = {.has_words = draw(0, 1), .steps = {1}},
     };
     kiln_map_layout *map = &drawn.layout;
@@ -130,27 +130,24 @@ static void check_load(copy_kind kind, int number) {
                kind == BOX_LOAD ? "a box" : "pixels", drawn.args.rank, drawn.args.row_bytes);
 }
 
-static void check_store(int number) {
-    trial drawn = draw_trial(BOX_STORE, number);
-    memset(tensor, UNTOUCHED & 0xff, drawn.tensor_bytes);
-    void *destination = upload(tensor, drawn.tensor_bytes);
-    CHECK_OK(kiln_platform_encode_map(&drawn.layout, destination, &drawn.args.map));
-    CHECK_OK(run(&store_kernel, KILN_NO_CLUSTER, KILN_NO_CLUSTER, &drawn.args));
-    download(results, destination, drawn.tensor_bytes);
-    for (int half = 0; half < drawn.args.rows * drawn.args.row_bytes / 2; half++) {
-        const int64_t place = find_in_tensor(&drawn, half);
-        if (place != OUTSIDE) {
-            tensor[place] = (uint16_t)half;
-        }
-    }
+static void check_matrices(bool is_transposed) {
+    uint16_t stored[MATRIX_ELEMENTS] = {0};
+    uint16_t loaded[MATRIX_ELEMENTS] = {0};
+    matrix_args args = {is_transposed, upload(stored, sizeof stored),
+                        upload(loaded, sizeof loaded)};
+    CHECK_OK(run(&turn_kernel, KILN_NO_CLUSTER, KILN_NO_CLUSTER, &args));
+    download(stored, args.stored, sizeof stored);
+    download(loaded, args.loaded, sizeof loaded);
     int wrong = 0;
-    for (size_t index = 0; index < drawn.tensor_bytes / 2; index++) {
-        wrong += results[index] != tensor[index];
+    for (int index = 0; index < MATRIX_ELEMENTS; index++) {
+        const int lane = index / 8 % 32;
+        const int matrix = index / 256 * 4 + index % 8 / 2;
+        const int row = lane / 4;
+        const int column = lane % 4 * 2 + index % 2;
+        const int element = is_transposed ? 8 * column + row : 8 * row + column;
+        wrong += stored[index] != index || loaded[index] != 64 * matrix + element;
     }
-    CHECK_THAT(wrong == 0, "%d wrong in store %d: rank %d, %d of %d bytes a row, steps of %u",
-               wrong, number, drawn.args.rank, drawn.args.row_bytes,
-               (int)drawn.layout.lengths[0] * kiln_map_element_bytes(&drawn.layout),
-               drawn.layout.steps[1]);
+    CHECK_THAT(wrong == 0, "%d wrong in %s matrices", wrong, is_transposed ? "turned" : "plain");
 }
 
 static bool is_nan(uint32_t bits) {
@@ -232,8 +229,7 @@ int main(void) {
         check_load(BOX_LOAD, number);
         check_load(PIXEL_LOAD, number);
     }
-    for (int number = 0; number < TRIALS; number++) {
-        check_store(number);
-    }
+    check_matrices(false);
+    check_matrices(true);
     return test_status();
 }

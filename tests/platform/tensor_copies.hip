@@ -10,8 +10,8 @@ KILN_KERNEL(load, copy_args, THREADS, 1) {
         .map = &args.map,
         .destination = find_tile() + SHIFT_BYTES,
         .barrier = expect_bytes(bytes),
-        .is_multicast = kiln_cluster_blocks() > 1,
-        .blocks = (uint16_t)((1 << kiln_cluster_blocks()) - 1),
+        .is_multicast = gridDim.x > 1,
+        .blocks = (uint16_t)((1 << gridDim.x) - 1),
         .policy = (kiln_l2_policy)args.policy,
     };
     kiln_await_previous_kernel();
@@ -32,48 +32,25 @@ KILN_KERNEL(load, copy_args, THREADS, 1) {
     kiln_cluster_rendezvous();
 }
 
-/* Makes each 16 bits of the piece hold their own number. A wave writes 32 rows of 8 at once. */
-KILN_DEVICE void number_piece(const copy_args *args, uint32_t piece) {
-    for (int first = (int)threadIdx.x / 32 * 32; first * 16 < args->rows * args->row_bytes;
-         first += THREADS) {
-        uint32_t words[4];
-        KILN_UNROLL
-        for (int matrix = 0; matrix < 4; matrix++) {
-            const int row = kiln_lane() / 4;
-            const int column = kiln_lane() % 4 * 2;
-            const uint32_t low = 8 * (first + 8 * matrix) +
-                                 (args->is_transposed ? 8 * column + row : 8 * row + column);
-            words[matrix] = low | (low + (args->is_transposed ? 8 : 1)) << 16;
-        }
-        kiln_store_matrices(kiln_swizzle(piece + 16 * (first + kiln_lane()), args->row_bytes),
-                            words, args->is_transposed);
+/* Stores matrices so that each 16 bits of shared memory hold their own number, and loads them. */
+KILN_KERNEL(turn, matrix_args, THREADS, 1) {
+    const uint32_t own_row = find_tile() + 16 * threadIdx.x;
+    const int row = kiln_lane() / 4;
+    const int column = kiln_lane() % 4 * 2;
+    uint32_t words[4];
+    KILN_UNROLL
+    for (int matrix = 0; matrix < 4; matrix++) {
+        const uint32_t low = 64 * (threadIdx.x / KILN_WAVE_SIZE * 4 + matrix) +
+                             (args.is_transposed ? 8 * column + row : 8 * row + column);
+        words[matrix] = low | (low + (args.is_transposed ? 8 : 1)) << 16;
     }
-}
-
-/* One warpgroup makes the piece, with the registers of the one that stores it. */
-KILN_KERNEL(store, copy_args, 2 * THREADS, 2) {
-    enum { PIECE_IS_READY = 5 };
-    const uint32_t piece = find_tile() + SHIFT_BYTES;
-    if (kiln_warpgroup() == 0) {
-        KILN_RAISE_REGISTERS(216);
-        number_piece(&args, piece);
-        kiln_publish_shared();
-        kiln_group_arrive(PIECE_IS_READY, 2 * THREADS);
-    } else {
-        KILN_LOWER_REGISTERS(40);
-        kiln_await_previous_kernel();
-        kiln_group_barrier(PIECE_IS_READY, 2 * THREADS);
-        if (threadIdx.x == THREADS) {
-            kiln_store_box(&args.map, piece, (kiln_l2_policy)args.policy, args.rank, args.at);
-            kiln_commit_stores();
-            if (args.is_transposed) {
-                KILN_AWAIT_STORES(0);
-            } else {
-                KILN_AWAIT_STORES_READ(0);
-            }
-        }
-    }
+    kiln_store_matrices(own_row, words, args.is_transposed);
+    kiln_block_barrier();
+    kiln_load_matrices(words, own_row, args.is_transposed);
+    kiln_await_previous_kernel();
+    memcpy(args.stored + 8 * threadIdx.x, kiln_shared_pointer(own_row), 16);
+    memcpy(args.loaded + 4 * threadIdx.x, words, sizeof words);
 }
 
 KILN_RECORD kiln_kernel load_kernel = {KILN_ENTRY(load), THREADS, 1, SHARED_BYTES};
-KILN_RECORD kiln_kernel store_kernel = {KILN_ENTRY(store), 2 * THREADS, 2, SHARED_BYTES};
+KILN_RECORD kiln_kernel turn_kernel = {KILN_ENTRY(turn), THREADS, 1, SHARED_BYTES};

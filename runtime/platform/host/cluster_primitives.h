@@ -6,10 +6,6 @@ KILN_DEVICE uint32_t kiln_cluster_rank(void) {
     return kiln_host_position->cluster_rank;
 }
 
-KILN_DEVICE uint32_t kiln_cluster_blocks(void) {
-    return kiln_host_position->cluster_blocks;
-}
-
 KILN_DEVICE void kiln_cluster_arrive(void) {
     kiln_host_cluster_arrive();
 }

@@ -20,7 +20,6 @@ static void finish(gpu_block *block) {
             KILN_HOST_FAULT("the block ends while a wgmma of wave %d is in flight", wave);
         }
     }
-    kiln_hopper_finish_stores(owner);
 }
 
 static void drop_transfers(transfer *first) {
@@ -39,7 +38,6 @@ static void release(gpu_block *block) {
     for (int wave = 0; wave < MOST_THREADS / LANES; wave++) {
         kiln_hopper_drop_products(&owner->products[wave]);
     }
-    drop_transfers(owner->stores);
     free(owner);
 }
 

@@ -2,12 +2,10 @@
  *
  * - A load's destination is NaN from its start. It lands only when its barrier is awaited and no
  *   thread can run.
- * - A store's source must stay as it is until the store is awaited. Global memory changes only when
- *   the store's completion is awaited, or the block ends.
  * - wgmma writes its sums when it is awaited. What changed in an operand meanwhile counts as NaN,
  *   which is no fault, since kernels multiply stale rows and drop the sums.
- * - Stores and wgmma miss what threads wrote, unless one has called kiln_publish_shared() since the
- *   engines last touched those bytes. */
+ * - wgmma misses what threads wrote, unless one has called kiln_publish_shared() since the engines
+ *   last touched those bytes. */
 #ifndef KILN_PLATFORM_HOST_HOPPER_MODEL_H
 #define KILN_PLATFORM_HOST_HOPPER_MODEL_H
 
@@ -65,14 +63,11 @@ typedef struct row_span {
     size_t first, bytes;
 } row_span;
 
-/* A copy in flight. */
+/* A load in flight. */
 typedef struct transfer {
     struct transfer *next;
     map_piece piece;
     uint32_t address;
-    unsigned thread, group; /* this and the rest are a store's */
-    bool has_read;
-    chunk source[];
 } transfer;
 
 typedef struct transaction_barrier {
@@ -105,8 +100,6 @@ typedef struct hopper_block {
     size_t shared_bytes;
     int barrier_count;
     transaction_barrier barriers[MOST_BARRIERS];
-    transfer *stores;
-    unsigned store_groups[MOST_THREADS];
     wave_products products[MOST_THREADS / LANES];
     int spare_registers, registers[MOST_THREADS]; /* 0 until a thread changes its count */
     thread_queue short_of_registers;
@@ -155,7 +148,6 @@ row_span kiln_hopper_find_row(map_piece *piece, int row);
 
 /* hopper_copies.c */
 void kiln_hopper_land_load(hopper_block *owner, transfer *load);
-void kiln_hopper_finish_stores(hopper_block *owner);
 
 /* hopper_wgmma.c */
 void kiln_hopper_drop_products(wave_products *wave);

@@ -43,12 +43,6 @@ void kiln_prefetch_map(const kiln_tensor_map *map);
 void kiln_copy_box(kiln_copy copy, int rank, const int32_t *at);
 void kiln_copy_pixels(kiln_copy copy, int spatial_rank, int32_t channel, const int32_t *at,
                       int32_t image, const uint16_t *offsets);
-void kiln_store_box(const kiln_tensor_map *map, uint32_t source, kiln_l2_policy policy, int rank,
-                    const int32_t *at);
-void kiln_commit_stores(void);
-void kiln_host_await_stores(int pending, bool completes);
-#define KILN_AWAIT_STORES_READ(pending) kiln_host_await_stores(pending, false)
-#define KILN_AWAIT_STORES(pending) kiln_host_await_stores(pending, true)
 void kiln_publish_shared(void);
 
 void kiln_load_matrices(uint32_t *words, uint32_t address, bool is_transposed);

@@ -8,12 +8,6 @@ KILN_DEVICE uint32_t kiln_cluster_rank(void) {
     return rank;
 }
 
-KILN_DEVICE uint32_t kiln_cluster_blocks(void) {
-    uint32_t blocks;
-    asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(blocks));
-    return blocks;
-}
-
 KILN_DEVICE void kiln_cluster_arrive(void) {
     asm volatile("barrier.cluster.arrive;" ::: "memory");
 }

@@ -82,10 +82,8 @@ KILN_DEVICE uint64_t kiln_cache_hint(kiln_l2_policy policy) {
     uint64_t hint;
     if (policy == KILN_L2_STREAM) {
         asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(hint));
-    } else if (policy == KILN_L2_NORMAL) {
-        asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(hint));
     } else {
-        asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(hint));
+        asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(hint));
     }
     return hint;
 }
@@ -135,37 +133,6 @@ KILN_DEVICE void kiln_copy_pixels(kiln_copy copy, int spatial_rank, int32_t chan
 
 #undef KILN_COPY
 #undef KILN_COPY_AS
-
-#define KILN_STORE(shape, coordinates, ...)                                                        \
-    asm volatile("cp.async.bulk.tensor." shape ".global.shared::cta.bulk_group.L2::cache_hint "    \
-                 "[%0, " coordinates "], [%1], %2;" ::"l"(map),                                    \
-                 "r"(source), "l"(kiln_cache_hint(policy)), __VA_ARGS__                            \
-                 : "memory")
-
-KILN_DEVICE void kiln_store_box(const kiln_tensor_map *map, uint32_t source, kiln_l2_policy policy,
-                                int rank, const int32_t *at) {
-    if (rank == 2) {
-        KILN_STORE("2d", "{%3, %4}", "r"(at[0]), "r"(at[1]));
-    } else if (rank == 3) {
-        KILN_STORE("3d", "{%3, %4, %5}", "r"(at[0]), "r"(at[1]), "r"(at[2]));
-    } else if (rank == 4) {
-        KILN_STORE("4d", "{%3, %4, %5, %6}", "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]));
-    } else {
-        KILN_STORE("5d", "{%3, %4, %5, %6, %7}", "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]),
-                   "r"(at[4]));
-    }
-}
-
-#undef KILN_STORE
-
-KILN_DEVICE void kiln_commit_stores(void) {
-    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
-}
-
-#define KILN_AWAIT_STORES_READ(pending)                                                            \
-    asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(pending) : "memory")
-#define KILN_AWAIT_STORES(pending)                                                                 \
-    asm volatile("cp.async.bulk.wait_group %0;" ::"n"(pending) : "memory")
 
 KILN_DEVICE void kiln_publish_shared(void) {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
