@@ -19,10 +19,15 @@ KILN_DEVICE kiln_tally kiln_begin_tally(float first) {
     return tally;
 }
 
-KILN_DEVICE void kiln_add_to_tally(kiln_tally *tally, float value) {
-    const float distance = value - tally->center;
+/* With a weight of 1, or else with a weight and a value of 0, which add nothing. */
+KILN_DEVICE void kiln_add_to_tally_if(kiln_tally *tally, float value, float weight) {
+    const float distance = fmaf(-weight, tally->center, value);
     tally->sum += distance;
     tally->squares = fmaf(distance, distance, tally->squares);
+}
+
+KILN_DEVICE void kiln_add_to_tally(kiln_tally *tally, float value) {
+    kiln_add_to_tally_if(tally, value, 1);
 }
 
 KILN_DEVICE void kiln_move_tally(kiln_tally *tally, float count, float center) {

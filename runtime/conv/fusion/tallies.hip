@@ -4,8 +4,21 @@
 #include "conv/fusion/args.h"
 #include "device/sums.h"
 
-enum { THREADS = KILN_TALLIES_THREADS, WAVES = THREADS / KILN_WAVE_SIZE };
+enum { THREADS = KILN_TALLIES_THREADS, WAVES = THREADS / KILN_WAVE_SIZE, DEPTH = 4 };
 enum { COUNT, SUM, SQUARES, WIDTH };
+
+/* `words` are a kiln_tally_part. */
+KILN_DEVICE void add_part(double sums[WIDTH], const uint32_t words[4], double center) {
+    kiln_tally_part part;
+    memcpy(&part, words, sizeof part);
+    const double step = part.center - center;
+    const double sum = part.sum + part.count * step;
+    if (part.count > 0) {
+        sums[COUNT] += part.count;
+        sums[SUM] += sum;
+        sums[SQUARES] += part.squares + step * (part.sum + sum);
+    }
+}
 
 KILN_KERNEL(merge_tallies, kiln_merge_parts_args, THREADS, 4) {
     const kiln_tally_part *parts =
@@ -14,18 +27,18 @@ KILN_KERNEL(merge_tallies, kiln_merge_parts_args, THREADS, 4) {
     kiln_await_previous_kernel();
     const double center = parts[0].center;
     double sums[WIDTH] = {0, 0, 0};
-    KILN_UNROLL_BY(4)
-    for (int index = (int)threadIdx.x; index < args.parts; index += THREADS) {
-        uint32_t words[4];
-        kiln_tally_part part;
-        kiln_load(words, parts + index, sizeof part, KILN_STREAM);
-        memcpy(&part, words, sizeof part);
-        const double step = part.center - center;
-        const double sum = part.sum + part.count * step;
-        if (part.count > 0) {
-            sums[COUNT] += part.count;
-            sums[SUM] += sum;
-            sums[SQUARES] += part.squares + step * (part.sum + sum);
+    for (int first = (int)threadIdx.x; first < args.parts; first += DEPTH * THREADS) {
+        uint32_t words[DEPTH][4] = {{0}};
+        KILN_UNROLL
+        for (int turn = 0; turn < DEPTH; turn++) {
+            const int index = first + turn * THREADS;
+            if (index < args.parts) {
+                kiln_load(words[turn], parts + index, sizeof *parts, KILN_STREAM);
+            }
+        }
+        KILN_UNROLL
+        for (int turn = 0; turn < DEPTH; turn++) {
+            add_part(sums, words[turn], center);
         }
     }
     kiln_block_sums(sums, WIDTH, WAVES, (double *)kiln_shared_memory());
