@@ -1,7 +1,7 @@
 # w has x's type. y's type is chosen at run time.
 ranks: [3, 4, 5]
 roles: [source]
-children: [elementwise]
+children: [elementwise, batchnorm_fwd]
 types:
   f16: [f16]
   bf16: [bf16]

@@ -1,5 +1,5 @@
-/* Seeded random problems in each direction, on every applicable instance. An argument sets how
- * many. */
+/* Seeded random problems in each direction, plain and fused, on every applicable instance. An
+ * argument sets how many. */
 #include "tests/support/check.h"
 
 #include <inttypes.h>
@@ -91,7 +91,8 @@ static void append_layouts(char *line, test_random *random, const direction *way
     }
 }
 
-static void append_options(char *line, test_random *random, const direction *way) {
+/* Some fusions need workspace, so they get no limit. */
+static void append_options(char *line, test_random *random, const direction *way, bool is_fused) {
     static const char *const dtypes[] = {"f16", "bf16", "f32"};
     append(line, " --dtype %s", dtypes[random_between(random, 0, 2)]);
     append(line, " --init %s", one_in(random, 4) ? "normal" : "integers");
@@ -105,15 +106,70 @@ static void append_options(char *line, test_random *random, const direction *way
     }
     if (way->splits && one_in(random, 4)) {
         append(line, " --split-k %" PRId64, random_between(random, 1, 5));
-    } else if (one_in(random, 6)) {
+    } else if (!is_fused && one_in(random, 6)) {
         append(line, " --workspace-limit %" PRId64, random_between(random, 0, 20000));
+    }
+}
+
+/* Functions whose inputs have these names. The last two have further outputs. */
+static const struct {
+    const char *name, *per_channel, *whole;
+} functions[] = {
+    {"relu", NULL, NULL},
+    {"scale --set alpha=-0.5", NULL, NULL},
+    {"bias_relu", "bias", NULL},
+    {"bias_silu", "bias", NULL},
+    {"bias_add_relu", "bias", "residual"},
+    {"multiply", NULL, "b"},
+    {"sum_and_difference", NULL, "b"},
+    {"mask_sums --channel-sum total,moment", "center", "input"},
+};
+
+static void append_after(char *line, test_random *random, char *per_channel, const int64_t *result,
+                         int rank) {
+    const int64_t index = random_between(random, 0, sizeof functions / sizeof *functions - 1);
+    const char *whole = functions[index].whole;
+    append(line, " --after %s", functions[index].name);
+    if (functions[index].per_channel != NULL && !one_in(random, 8)) {
+        append(per_channel, ",%s", functions[index].per_channel);
+        if (one_in(random, 3)) {
+            append(line, " --type %s=bf16", functions[index].per_channel);
+        }
+    }
+    if (whole != NULL && one_in(random, 4)) {
+        append_random_strides(line, random, whole, result, rank);
+    } else if (whole != NULL && strstr(line, "--accumulate") == NULL && one_in(random, 3)) {
+        append(line, " --in-place %s", whole);
+    }
+}
+
+static void append_fusion(char *line, test_random *random, int way, const tensors *lengths) {
+    static const char *const seconds[] = {"w", "w", "dy"};
+    const int64_t *const results[] = {lengths->y, lengths->x, lengths->w};
+    char per_channel[BENCH_LINE_BYTES] = "";
+    const int64_t parts = random_between(random, 1, 7);
+    if ((parts & 1) != 0) {
+        append_after(line, random, per_channel, results[way], lengths->rank);
+    }
+    if ((parts & 2) != 0) {
+        append(line, " --statistics");
+    }
+    if ((parts & 4) != 0) {
+        append(line, " --before affine_relu");
+        append(per_channel, ",shift%s", one_in(random, 4) ? "" : ",scale");
+        if (one_in(random, 3)) {
+            append(line, " --before %s=hardswish", seconds[way]);
+        }
+    }
+    if (per_channel[0] != '\0') {
+        append(line, " --per-channel %s", per_channel + 1);
     }
 }
 
 int main(int count, char **arguments) {
     const long usual = is_host_platform() ? 30 : 300;
     const long problems = count > 1 ? strtol(arguments[1], NULL, 10) : usual;
-    for (long index = 0; index < 3 * problems; index++) {
+    for (long index = 0; index < 6 * problems; index++) {
         const direction *way = &directions[index % 3];
         test_random random = {.seed = (uint64_t)index};
         char line[BENCH_LINE_BYTES] = "";
@@ -122,7 +178,11 @@ int main(int count, char **arguments) {
         append_channels(line, &random, &lengths);
         append_window(line, &random, &lengths);
         append_layouts(line, &random, way, &lengths);
-        append_options(line, &random, way);
+        const bool is_fused = index >= 3 * problems;
+        append_options(line, &random, way, is_fused);
+        if (is_fused) {
+            append_fusion(line, &random, (int)(index % 3), &lengths);
+        }
         check_line(NULL, "%s", line);
     }
     return test_status();

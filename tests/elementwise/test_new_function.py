@@ -1,6 +1,8 @@
-"""Adds functions to a copy of the catalog, builds them for the host, and checks their values."""
+"""Adds functions to a copy of the catalog, builds them for the host, and checks their values: as
+elementwise operations, after a convolution and as activations."""
 
 import math
+import re
 import struct
 
 from codegen.expression import CALLS
@@ -36,6 +38,10 @@ DEFINITIONS = """
 TUNED = """\
   - {kernel: tiled, types: f32, function: new_main, tile_rows: 32, tile_columns: 64, thread_rows: 2}
 """
+INSTANCES = (
+    *("*_new_*", "elementwise_*_all_2to2_*", "elementwise_*to4_*", "elementwise_general_*_2to1_*"),
+    *("conv_fwd_general_f16*", "conv_fwd_general_f32*", "batchnorm_?wd_general_f16_b*"),
+)
 
 
 def new_main(x, y):
@@ -57,6 +63,17 @@ def new_maths(a, b):
         "whole": whole + a - max(a, b),
         "truths": sum(truth << bit for bit, truth in enumerate(truths)),
     }
+
+
+def mish(a):
+    return a * math.tanh(math.log1p(math.exp(a)))
+
+
+def read_manual():
+    """The definitions and the commands that open it."""
+    text = (ROOT / "docs/functions.md").read_text(encoding="utf-8")
+    definitions, commands, *_ = re.findall(r"```(?:yaml|sh)\n(.*?)```", text, re.DOTALL)
+    return definitions.removeprefix("functions:\n"), commands.splitlines()
 
 
 def read_npy(path):
@@ -83,16 +100,29 @@ class NewFunctionTest(FolderTest):
                 for row, got in zip(rows, read_npy(dump / f"{name}.npy"), strict=True):
                     self.assertAlmostEqual(got, row[name], delta=tolerance, msg=f"{dtype} {name}")
 
+    def check_mish_after_a_convolution(self):
+        dump = self.folder / "mish"
+        dump.mkdir()
+        line = "conv-fwd --shape 1,1,9 --filters 1 --window 1 --after bias_mish --set gain=2"
+        self.bench(*line.split(), "--no-time", "--dump", dump)
+        x, (w,), bias, y = (read_npy(dump / f"{name}.npy") for name in ("x", "w", "bias", "y"))
+        for one_x, one_bias, got in zip(x, bias, y, strict=True):
+            self.assertAlmostEqual(got, 2 * mish(one_x * w + one_bias), delta=1e-5)
+
     def test_a_definition_is_all_that_it_takes(self):
         shipped = (ROOT / "instances.yaml").read_text(encoding="utf-8")
-        edited = shipped.replace("\nfunctions:\n", "\nfunctions:" + DEFINITIONS)
+        definitions, commands = read_manual()
+        edited = shipped.replace("\nfunctions:\n", "\nfunctions:" + DEFINITIONS + definitions)
         edited = edited.replace("\nelementwise:\n", "\nelementwise:\n" + TUNED)
-        filters = ("-DKILN_INSTANCES=*_new_*;*_all_2to2_*;*to4_*", "-DKILN_STRICT=ON")
+        filters = ("-DKILN_INSTANCES=" + ";".join(INSTANCES), "-DKILN_STRICT=ON")
         self.configure(f"-DKILN_CATALOG={self.write('instances.yaml', edited)}", *filters)
         self.build()
 
         self.check_values(new_main, ("float", "args"), "--set", "exp=3")
         self.check_values(new_maths, ("a", "b"))
+        for command in commands:
+            self.bench(*command.split()[1:], "--no-time")
+        self.check_mish_after_a_convolution()
         names = self.bench("list", "elementwise").split()
         templates = {name.split("_")[1] for name in names if name.startswith("elementwise_")}
         self.assertEqual(templates, {"general", "stream", "tiled", "staged"})

@@ -3,6 +3,7 @@
  * whole, and what would remain cannot be run in pieces. */
 #include "conv/fusion/frames.h"
 
+#include "batchnorm/child.h"
 #include "conv/copies.h"
 #include "conv/fusion/pieces.h"
 #include "elementwise/child.h"
@@ -151,6 +152,23 @@ static bool without_before(const kiln_request *asked, kiln_schedule *schedule) {
     return is_added;
 }
 
+static bool without_statistics(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_layer_problem *problem = kiln_layer_of(request);
+    if (problem->common.needs == 0 || can_take_off_before(request)) {
+        return false;
+    }
+    const kiln_view result = kiln_operand_view(&problem->common, KILN_LAYER_RESULT);
+    const kiln_view mean = kiln_operand_view(&problem->common, KILN_FUSED_MEAN);
+    const kiln_view variance = kiln_operand_view(&problem->common, KILN_FUSED_VARIANCE);
+    const kiln_request main = less_a_pass(request, bytes_of(&result.tensor, result.tensor.dtype));
+    const kiln_remainder rest =
+        kiln_remainder_of(problem, kiln_whole_batch(problem), KILN_KEEP_BEFORE | KILN_KEEP_AFTER);
+    return kiln_add_remainder(&main, schedule, &rest) &&
+           kiln_add_channel_moments(request, schedule, &result,
+                                    kiln_channel_axis(&problem->layer, KILN_LAYER_RESULT), &mean,
+                                    &variance);
+}
+
 /* `held` has the f32 sums, and then the values of each further output that is to be summed. */
 static bool add_pieces_after(const kiln_request *request, kiln_schedule *schedule,
                              const kiln_view held[KILN_MAX_OUTPUTS], kiln_piece piece) {
@@ -172,11 +190,24 @@ static bool add_pieces_after(const kiln_request *request, kiln_schedule *schedul
            add_function(request, schedule, KILN_SLOT_AFTER, piece, sums, outputs);
 }
 
+static bool add_channel_sums(const kiln_request *request, kiln_schedule *schedule,
+                             const kiln_view held[KILN_MAX_OUTPUTS]) {
+    const kiln_layer_problem *problem = kiln_layer_of(request);
+    const int axis = kiln_channel_axis(&problem->layer, KILN_LAYER_RESULT);
+    for (int number = 0; number < KILN_MAX_OUTPUTS - 1; number++) {
+        const kiln_view totals = kiln_operand_view(&problem->common, KILN_FUSED_OUTPUTS + number);
+        if (is_channel_sum(&problem->common, number) &&
+            !kiln_add_channel_sums(request, schedule, &held[1 + number], axis, &totals)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* It also serves a 16-bit weight gradient with no function after, whose pieces must add in f32. */
 static bool without_after(const kiln_request *asked, kiln_schedule *schedule) {
     const kiln_layer_problem *problem = kiln_layer_of(asked);
-    if (problem->common.needs != 0 || count_channel_sums(&problem->common) > 0 ||
-        can_take_off_before(asked)) {
+    if (problem->common.needs != 0 || can_take_off_before(asked)) {
         return false;
     }
     const kiln_tensor *result = &problem->common.operands[KILN_LAYER_RESULT].tensor;
@@ -198,7 +229,7 @@ static bool without_after(const kiln_request *asked, kiln_schedule *schedule) {
     for (int index = 0; index < piece_count && is_added; index++) {
         is_added = add_pieces_after(&request, schedule, held, pieces[index]);
     }
-    return is_added;
+    return is_added && add_channel_sums(&request, schedule, held);
 }
 
 /* An epilogue's operands go with the result, so that must stay whole and unpadded. */
@@ -236,5 +267,7 @@ static bool fused_through_padded_copies(const kiln_request *request, kiln_schedu
 }
 
 kiln_frame *const kiln_fusion_frames[] = {
-    fused_through_copies, fused_through_padded_copies, without_before, without_after, NULL,
+    fused_through_copies, fused_through_padded_copies,
+    without_before,       without_statistics,
+    without_after,        NULL,
 };
