@@ -18,6 +18,7 @@ function(kiln_add_platform_test name)
 endfunction()
 
 kiln_add_platform_test(clusters ${KILN_TARGET_NAMES})
+kiln_add_platform_test(teams ${KILN_TARGET_NAMES})
 if(sm_90 IN_LIST KILN_TARGET_NAMES)
   kiln_add_platform_test(tensor_copies sm_90)
   kiln_add_platform_test(wgmma sm_90)
