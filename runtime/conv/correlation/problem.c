@@ -73,6 +73,26 @@ static kiln_correlation_shape orient(const kiln_conv_shape *layer, bool is_trans
     return shape;
 }
 
+static kiln_correlation_reach find_reach(const kiln_correlation_problem *problem, int index) {
+    const kiln_correlation_axis *axis = &problem->shape.axes[index];
+    kiln_correlation_reach reach = {0};
+    int64_t last = 0;
+    for (int64_t number = 0; number < axis->phases; number++) {
+        const kiln_correlation_phase phase = kiln_correlation_find_phase(problem, index, number);
+        reach.outputs = kiln_max(reach.outputs, phase.outputs);
+        if (phase.taps > 0) {
+            const int64_t end = (phase.taps - 1) * axis->dilation - phase.pad;
+            const bool is_first = reach.busy_phases++ == 0;
+            reach.origin = is_first ? -phase.pad : kiln_min(reach.origin, -phase.pad);
+            last = is_first ? end : kiln_max(last, end);
+            reach.most_taps = kiln_max(reach.most_taps, phase.taps);
+            reach.all_taps += phase.taps;
+        }
+    }
+    reach.last_offset = last - reach.origin;
+    return reach;
+}
+
 static void find_window_facts(kiln_correlation_problem *problem) {
     problem->is_pointwise = true;
     problem->spatial_rank = 1;
@@ -83,6 +103,9 @@ static void find_window_facts(kiln_correlation_problem *problem) {
             axis->window == 1 && axis->stride == 1 && axis->pad == 0 && axis->output == axis->input;
         if (!is_plain || axis->input != 1) {
             problem->spatial_rank = KILN_CONV_AXES - index;
+        }
+        if (!problem->is_transposed || axis->stride <= KILN_CORRELATION_MOST_PHASES) {
+            problem->reaches[index] = find_reach(problem, index);
         }
         problem->is_pointwise &= is_plain;
         problem->phases *= problem->shape.axes[index].phases;

@@ -6,6 +6,17 @@
 #include "conv/layer.h"
 #include "core/algorithm.h"
 
+enum { KILN_CORRELATION_MOST_PHASES = 16 };
+
+/* What the phases of one axis come to, together. */
+typedef struct kiln_correlation_reach {
+    int64_t outputs;     /* of the longest */
+    int64_t origin;      /* the least source that any output 0 meets */
+    int64_t last_offset; /* from there to the furthest that one meets */
+    int64_t most_taps, all_taps;
+    int64_t busy_phases; /* that have taps */
+} kiln_correlation_reach;
+
 typedef struct kiln_correlation_problem {
     kiln_problem common;
     kiln_conv_layer layer; /* from which a frame describes another problem */
@@ -20,6 +31,8 @@ typedef struct kiln_correlation_problem {
     bool is_pointwise;  /* one tap, and target o meets source o */
     int spatial_rank;   /* the last so many of the shape's axes do something; at least 1 */
     int64_t phases;     /* of all axes together */
+    /* Zero along a data gradient's axis whose stride is over KILN_CORRELATION_MOST_PHASES. */
+    kiln_correlation_reach reaches[KILN_CONV_AXES];
     /* That of the weights is w's own: channels-last means that C is its fast axis, which is the
      * channels of a forward pass and the filters of a data gradient. */
     kiln_conv_layout source, weights, target;

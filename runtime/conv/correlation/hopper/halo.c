@@ -16,22 +16,22 @@ typedef struct patch {
 } patch;
 
 static patch shape_patch(const kiln_correlation_problem *problem, const kiln_hopper_tuning *tuning,
-                         const kiln_hopper_reach *reaches, const int *axes, int image_shift) {
+                         const int *axes, int image_shift) {
     const int64_t sizes[] = {KILN_HOPPER_PATCH_ROW >> image_shift,
                              tuning->tile_pixels / KILN_HOPPER_PATCH_ROW};
     patch made = {
         .cut = {.axes = {axes[0], axes[1], axes[2]},
-                .loads = reaches[axes[2]].all_taps,
+                .loads = problem->reaches[axes[2]].all_taps,
                 .load_bytes = (int64_t)tuning->panel_bytes << image_shift,
                 .most_load_steps = 1},
         .image_shift = image_shift,
-        .counts[2] = reaches[axes[2]].outputs,
+        .counts[2] = problem->reaches[axes[2]].outputs,
     };
     made.cut.pixel_tiles = kiln_ceil_div(problem->shape.batch, 1 << image_shift) * made.counts[2];
     bool fits = true;
     for (int place = 0; place < 2; place++) {
         const kiln_correlation_axis *axis = &problem->shape.axes[axes[place]];
-        const kiln_hopper_reach *reach = &reaches[axes[place]];
+        const kiln_correlation_reach *reach = &problem->reaches[axes[place]];
         made.counts[place] = kiln_ceil_div(reach->outputs, sizes[place]);
         made.box[place] = sizes[place] + (reach->most_taps - 1) * axis->dilation;
         fits &= axis->stride == 1 && made.box[place] <= KILN_MAP_MAX_BOX;
@@ -53,8 +53,8 @@ static patch shape_patch(const kiln_correlation_problem *problem, const kiln_hop
     return made;
 }
 
-static patch choose_patch(const kiln_correlation_problem *problem, const kiln_hopper_tuning *tuning,
-                          const kiln_hopper_reach *reaches) {
+static patch choose_patch(const kiln_correlation_problem *problem,
+                          const kiln_hopper_tuning *tuning) {
     static const int orders[][KILN_CONV_AXES] = {
         {KILN_CONV_WIDTH, KILN_CONV_HEIGHT, KILN_CONV_DEPTH},
         {KILN_CONV_HEIGHT, KILN_CONV_WIDTH, KILN_CONV_DEPTH},
@@ -62,9 +62,10 @@ static patch choose_patch(const kiln_correlation_problem *problem, const kiln_ho
     patch best = {.cost = INFINITY};
     for (size_t order = 0; order < sizeof orders / sizeof *orders; order++) {
         for (int shift = 0; shift <= MOST_IMAGE_SHIFT; shift++) {
-            const patch other = shape_patch(problem, tuning, reaches, orders[order], shift);
+            const patch other = shape_patch(problem, tuning, orders[order], shift);
             best = other.cost < best.cost ? other : best;
-            if (reaches[orders[order][0]].outputs % (KILN_HOPPER_PATCH_ROW >> shift) == 0) {
+            if (problem->reaches[orders[order][0]].outputs % (KILN_HOPPER_PATCH_ROW >> shift) ==
+                0) {
                 break; /* narrower patches would only have more halo */
             }
         }
@@ -97,21 +98,21 @@ static void map_patches(const kiln_correlation_problem *problem, const kiln_hopp
 static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_hopper_tuning *tuning = schedule->instance->tuning;
-    kiln_hopper_reach reaches[KILN_CONV_AXES];
+
     if (problem->shape.taps == 1) {
         return kiln_refuse(request, "a window of one tap has no halo");
     }
-    if (!kiln_hopper_accepts(request, tuning, reaches)) {
+    if (!kiln_hopper_accepts(request, tuning)) {
         return false;
     }
-    const patch chosen = choose_patch(problem, tuning, reaches);
+    const patch chosen = choose_patch(problem, tuning);
     if (chosen.cost == INFINITY) {
         return kiln_refuse(request,
                            "along the last two axes it needs strides of 1, 2 to %d taps, "
                            "and a halo that fits in shared memory",
                            MOST_PATCH_TAPS);
     }
-    if (!kiln_hopper_arrange(request, schedule, reaches, &chosen.cut)) {
+    if (!kiln_hopper_arrange(request, schedule, &chosen.cut)) {
         return false;
     }
     if (kiln_has_conceded(schedule)) {

@@ -3,16 +3,17 @@
 #include "core/arithmetic.h"
 
 /* All phases share one set of windows, as many as the longest has, and differ in their offsets. */
-static int64_t upper_corner(const kiln_correlation_axis *axis, const kiln_hopper_reach *reach) {
+static int64_t upper_corner(const kiln_correlation_axis *axis,
+                            const kiln_correlation_reach *reach) {
     return reach->origin + (reach->outputs - 1) * axis->stride - (axis->source - 1);
 }
 
-static bool windows_fit(const kiln_request *request, const kiln_hopper_reach *reaches) {
+static bool windows_fit(const kiln_request *request) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const int64_t limit = INT64_C(1) << (kiln_map_window_bits(problem->spatial_rank) - 1);
     for (int index = KILN_CONV_AXES - problem->spatial_rank; index < KILN_CONV_AXES; index++) {
         const kiln_correlation_axis *axis = &problem->shape.axes[index];
-        const kiln_hopper_reach *reach = &reaches[index];
+        const kiln_correlation_reach *reach = &problem->reaches[index];
         const int64_t upper = upper_corner(axis, reach);
         if (axis->stride > KILN_MAP_MAX_STEP) {
             return kiln_refuse(request, "a stride is over %d", KILN_MAP_MAX_STEP);
@@ -28,7 +29,7 @@ static bool windows_fit(const kiln_request *request, const kiln_hopper_reach *re
 }
 
 static void map_windows(const kiln_correlation_problem *problem, const kiln_hopper_tuning *tuning,
-                        const kiln_hopper_reach *reaches, kiln_hopper_state *state) {
+                        kiln_hopper_state *state) {
     const kiln_correlation_shape *shape = &problem->shape;
     kiln_map_layout *map = &state->source;
     map->pixels = (uint32_t)tuning->tile_pixels;
@@ -37,8 +38,8 @@ static void map_windows(const kiln_correlation_problem *problem, const kiln_hopp
         const kiln_correlation_axis *axis = &shape->axes[index];
         kiln_map_add_axis(map, axis->source, shape->source.space[index], 0);
         map->steps[place] = (uint32_t)axis->stride;
-        map->lower[place] = (int32_t)reaches[index].origin;
-        map->upper[place] = (int32_t)upper_corner(axis, &reaches[index]);
+        map->lower[place] = (int32_t)problem->reaches[index].origin;
+        map->upper[place] = (int32_t)upper_corner(axis, &problem->reaches[index]);
     }
     kiln_map_add_axis(map, shape->batch, shape->source.outer, 0);
     state->work.spatial_rank = problem->spatial_rank;
@@ -62,20 +63,20 @@ static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_hopper_tuning *tuning = schedule->instance->tuning;
     kiln_hopper_state *state = KILN_STATE(kiln_hopper_state, schedule);
-    kiln_hopper_reach reaches[KILN_CONV_AXES];
-    if (!kiln_hopper_accepts(request, tuning, reaches) || !windows_fit(request, reaches)) {
+    if (!kiln_hopper_accepts(request, tuning) || !windows_fit(request)) {
         return false;
     }
-    const int64_t outputs =
-        problem->shape.batch * reaches[0].outputs * reaches[1].outputs * reaches[2].outputs;
+    const int64_t outputs = problem->shape.batch * problem->reaches[0].outputs *
+                            problem->reaches[1].outputs * problem->reaches[2].outputs;
     const kiln_hopper_cut cut = {
         .axes = {KILN_CONV_WIDTH, KILN_CONV_HEIGHT, KILN_CONV_DEPTH},
         .pixel_tiles = kiln_ceil_div(outputs, tuning->tile_pixels),
-        .loads = reaches[0].all_taps * reaches[1].all_taps * reaches[2].all_taps,
+        .loads = problem->reaches[0].all_taps * problem->reaches[1].all_taps *
+                 problem->reaches[2].all_taps,
         .load_bytes = (int64_t)tuning->tile_pixels * tuning->panel_bytes,
         .most_load_steps = 1,
     };
-    if (!kiln_hopper_arrange(request, schedule, reaches, &cut)) {
+    if (!kiln_hopper_arrange(request, schedule, &cut)) {
         return false;
     }
     if (kiln_has_conceded(schedule)) {
@@ -85,7 +86,7 @@ static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule
     if (problem->is_pointwise && problem->source.is_matrix && problem->target.is_matrix) {
         map_matrix(problem, tuning, state);
     } else {
-        map_windows(problem, tuning, reaches, state);
+        map_windows(problem, tuning, state);
     }
     return kiln_hopper_finish(request, schedule);
 }

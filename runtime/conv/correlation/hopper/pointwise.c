@@ -51,8 +51,6 @@ static void describe_planes(const kiln_correlation_problem *problem, kiln_hopper
 }
 
 static bool schedule_pointwise(const kiln_request *request, kiln_schedule *schedule) {
-    static const kiln_hopper_reach one_tap = {
-        .outputs = 1, .most_taps = 1, .all_taps = 1, .busy_phases = 1};
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_hopper_tuning *tuning = schedule->instance->tuning;
     if (!accepts(request, tuning)) {
@@ -60,7 +58,7 @@ static bool schedule_pointwise(const kiln_request *request, kiln_schedule *sched
     }
     const int64_t batch = problem->shape.batch;
     const int64_t runs = batch * kiln_ceil_div(problem->shape.pixels / batch, RUN_PIXELS);
-    const kiln_hopper_reach reaches[KILN_CONV_AXES] = {one_tap, one_tap, one_tap};
+
     const kiln_hopper_cut cut = {
         .axes = {KILN_CONV_WIDTH, KILN_CONV_HEIGHT, KILN_CONV_DEPTH},
         .pixel_tiles = kiln_ceil_div(runs * RUN_PIXELS, tuning->tile_pixels),
@@ -68,7 +66,7 @@ static bool schedule_pointwise(const kiln_request *request, kiln_schedule *sched
         .load_bytes = (int64_t)tuning->tile_pixels * tuning->panel_bytes,
         .most_load_steps = 1,
     };
-    if (!kiln_hopper_arrange(request, schedule, reaches, &cut)) {
+    if (!kiln_hopper_arrange(request, schedule, &cut)) {
         return false;
     }
     if (kiln_has_conceded(schedule)) {

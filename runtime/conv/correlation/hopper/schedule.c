@@ -8,6 +8,9 @@ enum { MOST_SPLIT = 8 };
 /* The narrow tile that writes whole vectors. The narrower one writes elements. */
 enum { NARROW_VECTOR_FILTERS = 32 };
 
+_Static_assert((int)KILN_HOPPER_MOST_PHASES <= KILN_CORRELATION_MOST_PHASES,
+               "it needs the reaches");
+
 /* Kernels count in 32 bits, and round up. */
 static const int64_t MOST_COUNT = INT64_C(1) << 30;
 
@@ -67,31 +70,14 @@ static bool takes_images(const kiln_request *request, const kiln_hopper_tuning *
     return fits || kiln_refuse(request, "a count is over 2^30, or a stride over 2^40 bytes");
 }
 
-static kiln_hopper_reach find_reach(const kiln_correlation_problem *problem, int index) {
-    const kiln_correlation_axis *axis = &problem->shape.axes[index];
-    kiln_hopper_reach reach = {0};
-    int64_t last = 0;
-    for (int64_t number = 0; number < axis->phases; number++) {
-        const kiln_correlation_phase phase = kiln_correlation_find_phase(problem, index, number);
-        reach.outputs = kiln_max(reach.outputs, phase.outputs);
-        if (phase.taps > 0) {
-            const int64_t end = (phase.taps - 1) * axis->dilation - phase.pad;
-            const bool is_first = reach.busy_phases++ == 0;
-            reach.origin = is_first ? -phase.pad : kiln_min(reach.origin, -phase.pad);
-            last = is_first ? end : kiln_max(last, end);
-            reach.most_taps = kiln_max(reach.most_taps, phase.taps);
-            reach.all_taps += phase.taps;
-        }
-    }
-    reach.last_offset = last - reach.origin;
-    return reach;
-}
-
-bool kiln_hopper_accepts(const kiln_request *request, const kiln_hopper_tuning *tuning,
-                         kiln_hopper_reach reaches[KILN_CONV_AXES]) {
+bool kiln_hopper_accepts(const kiln_request *request, const kiln_hopper_tuning *tuning) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     if (problem->dtype == KILN_F32 && !problem->allows_tf32) {
         return kiln_refuse(request, "it uses TF32, which was not asked for");
+    }
+    if (kiln_operand_alignment(request, KILN_CORRELATION_SOURCE) < VECTOR_BYTES) {
+        return kiln_refuse(request, "it needs %s aligned to %d bytes",
+                           problem->common.operands[KILN_CORRELATION_SOURCE].name, VECTOR_BYTES);
     }
     if (problem->is_empty) {
         return kiln_refuse(request, "the problem is empty");
@@ -103,8 +89,7 @@ bool kiln_hopper_accepts(const kiln_request *request, const kiln_hopper_tuning *
         if (problem->is_transposed && problem->layer_axes[axis].stride > KILN_HOPPER_MOST_PHASES) {
             return kiln_refuse(request, "a stride is over %d", KILN_HOPPER_MOST_PHASES);
         }
-        reaches[axis] = find_reach(problem, axis);
-        if (reaches[axis].all_taps == 0) {
+        if (problem->reaches[axis].all_taps == 0) {
             return kiln_refuse(request, "every window lies in the padding");
         }
     }
@@ -145,11 +130,12 @@ static void share_ring(const kiln_hopper_tuning *tuning, const kiln_hopper_cut *
 }
 
 static kiln_hopper_arrangement arrange(const kiln_request *request, const kiln_instance *instance,
-                                       const kiln_hopper_reach *reaches,
+
                                        const kiln_hopper_cut *cut) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_correlation_shape *shape = &problem->shape;
     const kiln_hopper_tuning *tuning = instance->tuning;
+    const kiln_correlation_reach *reaches = problem->reaches;
     kiln_hopper_arrangement made = {
         .panels = kiln_ceil_div(shape->channels * problem->element_bytes, tuning->panel_bytes),
         .filter_tiles = kiln_ceil_div(shape->filters, tuning->tile_filters),
@@ -208,7 +194,8 @@ static bool choose_split(const kiln_request *request, kiln_schedule *schedule,
 }
 
 static void describe_axis(const kiln_correlation_problem *problem, int index,
-                          const kiln_hopper_reach *reach, kiln_hopper_axis *made) {
+                          kiln_hopper_axis *made) {
+    const kiln_correlation_reach *reach = &problem->reaches[index];
     const kiln_correlation_shape *shape = &problem->shape;
     const kiln_correlation_axis *axis = &shape->axes[index];
     int64_t later_taps = 1;
@@ -275,11 +262,11 @@ static void describe_work(const kiln_request *request, const kiln_hopper_tuning 
 }
 
 bool kiln_hopper_arrange(const kiln_request *request, kiln_schedule *schedule,
-                         const kiln_hopper_reach *reaches, const kiln_hopper_cut *cut) {
+                         const kiln_hopper_cut *cut) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     kiln_hopper_state *state = KILN_STATE(kiln_hopper_state, schedule);
     const kiln_hopper_tuning *tuning = schedule->instance->tuning;
-    state->arrangement = arrange(request, schedule->instance, reaches, cut);
+    state->arrangement = arrange(request, schedule->instance, cut);
     if (state->arrangement.weights_stages < 2 && !state->arrangement.keeps_weights) {
         return kiln_refuse(request, "two stages do not fit in shared memory");
     }
@@ -304,8 +291,7 @@ bool kiln_hopper_arrange(const kiln_request *request, kiln_schedule *schedule,
     }
     describe_work(request, tuning, cut, state);
     for (int place = 0; place < KILN_CONV_AXES; place++) {
-        const int axis = cut->axes[place];
-        describe_axis(problem, axis, &reaches[axis], &state->work.axes[place]);
+        describe_axis(problem, cut->axes[place], &state->work.axes[place]);
     }
     return true;
 }

@@ -1,4 +1,4 @@
-/* The host logic that Hopper's two correlation algorithms share. Each finds its axes, cuts the
+/* The host logic that Hopper's two correlation algorithms share. Each cuts the
  * problem into tiles, and calls kiln_hopper_arrange(). Unless that has conceded, it then describes
  * its source's map and tiles, and returns kiln_hopper_finish(). */
 #ifndef KILN_CONV_CORRELATION_HOPPER_SCHEDULE_H
@@ -8,15 +8,6 @@
 #include "conv/correlation/problem.h"
 #include "conv/fusion/epilogue.h"
 #include "conv/fusion/prologue.h"
-
-/* What the phases of one axis come to, together. */
-typedef struct kiln_hopper_reach {
-    int64_t outputs;     /* of the longest */
-    int64_t origin;      /* the least source that any output 0 meets */
-    int64_t last_offset; /* from there to the furthest that one meets */
-    int64_t most_taps, all_taps;
-    int64_t busy_phases; /* that have taps */
-} kiln_hopper_reach;
 
 /* How a gather would feed one tile, in all its phases. */
 typedef struct kiln_hopper_cut {
@@ -45,13 +36,12 @@ typedef struct kiln_hopper_state {
     int32_t source_lengths[KILN_CONV_AXES];
 } kiln_hopper_state;
 
-/* Refuses what neither algorithm can read or write, or fills `reaches` for the shape's axes. */
-bool kiln_hopper_accepts(const kiln_request *request, const kiln_hopper_tuning *tuning,
-                         kiln_hopper_reach reaches[KILN_CONV_AXES]);
+/* Refuses what neither algorithm can read or write. */
+bool kiln_hopper_accepts(const kiln_request *request, const kiln_hopper_tuning *tuning);
 
 /* Sets the arrangement and the time, or refuses. If it has not conceded, it also fills the work. */
 bool kiln_hopper_arrange(const kiln_request *request, kiln_schedule *schedule,
-                         const kiln_hopper_reach *reaches, const kiln_hopper_cut *cut);
+                         const kiln_hopper_cut *cut);
 
 double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *instance,
                             const kiln_hopper_cut *cut, const kiln_hopper_arrangement *arrangement);
