@@ -1,5 +1,6 @@
 /* The public functions of batchnorm's backward pass. */
 #include "batchnorm/describe.h"
+#include "batchnorm/log.h"
 #include "core/error.h"
 #include "core/plan.h"
 
@@ -62,6 +63,7 @@ kiln_status kiln_batchnorm_bwd_plan(const kiln_batchnorm_bwd_desc *desc,
     KILN_TRY(kiln_read_struct("desc", desc, KILN_SIZE_THROUGH(kiln_batchnorm_bwd_desc, batch),
                               &known, sizeof known));
     KILN_TRY(describe(&problem, &known));
+    KILN_TRY(kiln_log_batchnorm(&problem, known.reduce_axes));
     return kiln_plan_create(&problem.common, options, plan);
 }
 

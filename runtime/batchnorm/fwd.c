@@ -1,5 +1,6 @@
 /* The public functions of batchnorm's forward pass for training. */
 #include "batchnorm/describe.h"
+#include "batchnorm/log.h"
 #include "core/error.h"
 #include "core/plan.h"
 
@@ -46,6 +47,7 @@ kiln_status kiln_batchnorm_fwd_plan(const kiln_batchnorm_fwd_desc *desc,
     KILN_TRY(kiln_read_struct("desc", desc, KILN_SIZE_THROUGH(kiln_batchnorm_fwd_desc, momentum),
                               &known, sizeof known));
     KILN_TRY(describe(&problem, &known));
+    KILN_TRY(kiln_log_batchnorm(&problem, known.reduce_axes));
     return kiln_plan_create(&problem.common, options, plan);
 }
 

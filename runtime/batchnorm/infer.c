@@ -1,5 +1,6 @@
 /* The public functions of batchnorm for inference. */
 #include "batchnorm/describe.h"
+#include "batchnorm/log.h"
 #include "core/error.h"
 #include "core/plan.h"
 
@@ -36,6 +37,7 @@ kiln_status kiln_batchnorm_infer_plan(const kiln_batchnorm_infer_desc *desc,
     KILN_TRY(kiln_read_struct("desc", desc, KILN_SIZE_THROUGH(kiln_batchnorm_infer_desc, epsilon),
                               &known, sizeof known));
     KILN_TRY(describe(&problem, &known));
+    KILN_TRY(kiln_log_batchnorm(&problem, known.reduce_axes));
     return kiln_plan_create(&problem.common, options, plan);
 }
 

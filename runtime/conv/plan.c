@@ -3,6 +3,7 @@
 #include "conv/correlation/frames.h"
 #include "conv/fusion/frames.h"
 #include "conv/fusion/operands.h"
+#include "conv/log.h"
 
 #include <string.h>
 
@@ -30,6 +31,7 @@ kiln_status kiln_conv_plan(const kiln_conv_layer *layer, const kiln_fusion *fusi
     if (kiln_is_fused(&problem.common)) {
         problem.common.frames = kiln_fusion_frames;
     }
+    KILN_TRY(kiln_log_conv(&problem.common, &problem.layer));
     return kiln_plan_create(&problem.common, options, plan);
 }
 

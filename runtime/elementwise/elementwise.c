@@ -1,6 +1,7 @@
 /* The public functions of the elementwise operation, and the checks of its descriptor. */
 #include <kiln/elementwise.h>
 
+#include "core/log.h"
 #include "core/plan.h"
 #include "elementwise/problem.h"
 
@@ -67,6 +68,16 @@ static kiln_status read_desc(kiln_elementwise_problem *problem, const kiln_eleme
     return kiln_elementwise_describe(problem, function, desc->inputs, desc->outputs);
 }
 
+static kiln_status log_problem(const kiln_problem *problem) {
+    kiln_line line;
+    if (!kiln_begin_line(&line, problem, (int)problem->function->input_count)) {
+        return KILN_OK;
+    }
+    kiln_spell(&line, "--fn %s", problem->function->name);
+    kiln_spell_data(&line, 0, problem->operand_count);
+    return kiln_end_line(&line);
+}
+
 kiln_status kiln_elementwise_plan(const kiln_elementwise_desc *desc,
                                   const kiln_plan_options *options, kiln_plan **plan) {
     kiln_elementwise_desc known;
@@ -75,6 +86,7 @@ kiln_status kiln_elementwise_plan(const kiln_elementwise_desc *desc,
     KILN_TRY(kiln_read_struct("desc", desc, KILN_SIZE_THROUGH(kiln_elementwise_desc, output_count),
                               &known, sizeof known));
     KILN_TRY(read_desc(&problem, &known));
+    KILN_TRY(log_problem(&problem.common));
     return kiln_plan_create(&problem.common, options, plan);
 }
 

@@ -1,6 +1,7 @@
 /* The public functions of group and layer norm. */
 #include "core/function.h"
 #include "core/plan.h"
+#include "norm/log.h"
 #include "norm/problem.h"
 
 extern const kiln_operation kiln_groupnorm_fwd_table, kiln_groupnorm_bwd_table;
@@ -14,6 +15,7 @@ static kiln_status make_plan(kiln_norm_settings settings, const char *activation
     KILN_TRY(kiln_find_activation(activation, &settings.activation));
     KILN_TRY(kiln_norm_describe(&problem, settings, tensors));
     problem.common.frames = frames;
+    KILN_TRY(kiln_log_norm(&problem));
     return kiln_plan_create(&problem.common, options, plan);
 }
 

@@ -1,5 +1,6 @@
 /* The public functions of pooling backward. */
 #include "core/plan.h"
+#include "pool/log.h"
 #include "pool/problem.h"
 
 extern const kiln_operation kiln_pool_bwd_table;
@@ -42,6 +43,7 @@ kiln_status kiln_pool_bwd_plan(const kiln_pool_bwd_desc *desc, const kiln_plan_o
     kiln_pool_problem problem = {.common.operation = &kiln_pool_bwd_table, .is_backward = true};
     KILN_TRY(kiln_pool_describe(&problem, &forward));
     problem.common.types[1] = known.dy.dtype;
+    KILN_TRY(kiln_log_pool(&problem, &forward));
     return kiln_plan_create(&problem.common, options, plan);
 }
 

@@ -1,5 +1,6 @@
 /* The public functions of pooling forward. */
 #include "core/plan.h"
+#include "pool/log.h"
 #include "pool/problem.h"
 
 extern const kiln_operation kiln_pool_fwd_table;
@@ -28,6 +29,7 @@ kiln_status kiln_pool_fwd_plan(const kiln_pool_fwd_desc *desc, const kiln_plan_o
     KILN_TRY(kiln_read_struct("desc", desc, KILN_SIZE_THROUGH(kiln_pool_fwd_desc, divisor), &known,
                               sizeof known));
     KILN_TRY(kiln_pool_describe(&problem, &known));
+    KILN_TRY(kiln_log_pool(&problem, &known));
     const kiln_status status = kiln_plan_create(&problem.common, options, plan);
     if (status == KILN_UNSUPPORTED && !is_built(known.mode)) {
         return kiln_fail(status,
