@@ -20,6 +20,7 @@ from . import native, replacements, reporting
 _ACTIVATIONS = {
     **dict.fromkeys((functional.relu, torch.relu, torch.relu_, "relu", "relu_"), "relu"),
     functional.silu: "silu",
+    functional.hardswish: "hardswish",
 }
 _CONVOLUTIONS = (torch.conv2d, torch.conv3d, torch.conv_transpose2d, torch.conv_transpose3d)
 _POOLINGS: dict[object, tuple[Callable[..., Tensor], int]] = {
@@ -66,6 +67,8 @@ def rewrite(graph: fx.GraphModule) -> None:
             example = f"{_value(node).dtype} {list(_value(node).shape)}"
             reporting.count(reporting.Row(replacement.operation, "Inductor", 1, reason, example))
             continue
+        if "dtype" in replacement.keywords:
+            _protect_input(node)
         node.target, node.kwargs = replacement.function, {**node.kwargs, **replacement.keywords}
         if replacement.last is not node:
             replacement.last.replace_all_uses_with(node)
@@ -78,14 +81,25 @@ def _value(node: fx.Node) -> Any:
     return node.meta.get("example_value")
 
 
+def _protect_input(node: fx.Node) -> None:
+    """Kiln keeps a norm's input for the backward pass, where PyTorch may keep a copy in another
+    type or layout. The network is then free to write over the original."""
+    source = node.all_input_nodes[0]
+    if _value(source)._version != 0:
+        with node.graph.inserting_before(node):
+            clone = node.graph.call_function(torch.clone, (source,))
+        clone.meta = source.meta.copy()
+        node.replace_input_with(source, clone)
+
+
 def _replacement(node: fx.Node) -> _Replacement | None:
     if node.op != "call_function" or not isinstance(_value(node), Tensor):
         return None
     if node.target is functional.batch_norm:
-        last, activation = _with_activation(node, ("relu",))
+        last, activation = _with_activation(node)
         return _Replacement("batchnorm_fwd", replacements.batch_norm, last, activation)
     if node.target is functional.group_norm:
-        last, activation = _with_activation(node, ("relu", "silu"))
+        last, activation = _with_activation(node)
         keywords = {"dtype": _type_needed(last), "keeps_layout": _takes_any_layout(last)}
         return _Replacement("groupnorm_fwd", replacements.group_norm, last, activation | keywords)
     if node.target in (functional.layer_norm, functional.rms_norm, torch.rms_norm):
@@ -99,14 +113,14 @@ def _replacement(node: fx.Node) -> _Replacement | None:
     return None
 
 
-def _with_activation(node: fx.Node, names: tuple[str, ...]) -> tuple[fx.Node, dict[str, Any]]:
+def _with_activation(node: fx.Node) -> tuple[fx.Node, dict[str, Any]]:
     """Takes in the activation after `node`, if nothing else reads that."""
     user = next(iter(node.users)) if len(node.users) == 1 else None
     if user is None or user.op not in ("call_function", "call_method"):
         return node, {}
     name = _ACTIVATIONS.get(user.target)
     # Between the two, the graph may have switched gradients off.
-    is_alike = name in names and _value(user).requires_grad == _value(node).requires_grad
+    is_alike = name is not None and _value(user).requires_grad == _value(node).requires_grad
     return (user, {"activation": name}) if is_alike else (node, {})
 
 

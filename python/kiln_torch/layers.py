@@ -36,7 +36,8 @@ class BatchNorm(nn.Module):
         tensors = x, self.running_mean, self.running_var, self.weight, self.bias
         settings = self.training or not tracks, self.momentum, self.eps
         group = self.group_name if self.training else None
-        return operators.batch_norm(*tensors, *settings, relu=self.relu, group=group)
+        activation = "relu" if self.relu else None
+        return operators.batch_norm(*tensors, *settings, activation=activation, group=group)
 
 
 class Convolution(nn.Module):

@@ -44,14 +44,16 @@ def batch_norm(
     momentum: float = 0.1,
     eps: float = 1e-5,
     *,
-    relu: bool = False,
+    activation: str | None = None,
     group: str | None = None,
 ) -> Tensor:
-    """torch.nn.functional.batch_norm, with a ReLU after it or across the group of that name."""
+    """torch.nn.functional.batch_norm, with an activation after it or across the named group."""
     tensors = input, weight, bias, running_mean, running_var
     if training:
-        return _call(_kiln.batch_norm, *tensors, momentum, eps, relu, group)[0]
-    return _call(_kiln.batch_norm_inference, *tensors, eps, relu)
+        return _call(_kiln.batch_norm, *tensors, momentum, eps, activation, group)[0]
+    if activation not in (None, "relu"):
+        raise ValueError(f"with frozen statistics the activation must be relu, not {activation}")
+    return _call(_kiln.batch_norm_inference, *tensors, eps, activation == "relu")
 
 
 def _per_channel(x: Tensor, like: Tensor | None = None) -> Tensor:
@@ -107,9 +109,9 @@ class _Training(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, scale: Tensor, bias: Tensor, *rest: Any) -> tuple[Tensor, ...]:
         with torch._C._AutoDispatchBelowAutograd():
             y, mean, inv_std = _kiln.batch_norm(x, scale, bias, *rest)
-        *_, ctx.relu, ctx.group = rest
-        # y is not saved: the backward pass works out from x where the ReLU let it through.
-        ctx.save_for_backward(x, scale, bias if ctx.relu else None, mean, inv_std)
+        *_, ctx.activation, ctx.group = rest
+        # y is not saved: the backward pass works out the activation's input from x.
+        ctx.save_for_backward(x, scale, bias if ctx.activation else None, mean, inv_std)
         ctx.mark_non_differentiable(mean, inv_std)
         ctx.set_materialize_grads(False)
         return y, mean, inv_std
@@ -119,7 +121,9 @@ class _Training(torch.autograd.Function):
     def backward(ctx: Any, dy: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
         saved = ctx.saved_tensors
         dy = torch.zeros_like(saved[0]) if dy is None else dy
-        return _only_wanted(ctx, *_call(_kiln.batch_norm_backward, dy, *saved, ctx.relu, ctx.group))
+        return _only_wanted(
+            ctx, *_call(_kiln.batch_norm_backward, dy, *saved, ctx.activation, ctx.group)
+        )
 
 
 _library.impl("batch_norm", _Training.apply, "Autograd")

@@ -29,7 +29,7 @@ def batch_norm(
     if not training:
         raise NotImplementedError("with frozen statistics it fuses with its neighbours")
     tensors = input, running_mean, running_var, weight, bias
-    return operators.batch_norm(*tensors, True, momentum, eps, relu=activation == "relu")
+    return operators.batch_norm(*tensors, True, momentum, eps, activation=activation)
 
 
 def group_norm(

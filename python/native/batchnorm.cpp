@@ -1,5 +1,5 @@
-/* Batchnorm: PyTorch's operators, which carry instance norm too, and Kiln's own, which add a ReLU
- * and a process group. */
+/* Batchnorm: PyTorch's operators, which carry instance norm too, and Kiln's own, which add an
+ * activation and a process group. */
 #include "operators.hpp"
 
 #include <ATen/OpMathType.h>
@@ -15,12 +15,8 @@ using Group = std::optional<std::string>; /* a process group's name */
 
 struct Settings {
     Otherwise otherwise = Otherwise::pytorch;
-    bool relu = false;
+    const kiln_function *activation = nullptr;
     Group group;
-
-    kiln_batchnorm_activation activation() const {
-        return relu ? KILN_BATCHNORM_RELU : KILN_BATCHNORM_IDENTITY;
-    }
 };
 
 /* Any of these may be undefined. */
@@ -77,7 +73,7 @@ Results train(const Tensor &x, const Tensor &y, const Parameters &parameters,
     KILN_BIND(call, inv_std, inv_std);
     KILN_BIND(call, running_mean, parameters.running_mean);
     KILN_BIND(call, running_var, parameters.running_var);
-    call.desc.activation = settings.activation();
+    call.desc.function = settings.activation;
     call.desc.momentum = momentum;
     call.desc.epsilon = epsilon;
     const bool ran = settings.group ? run_across(call, kiln_batchnorm_fwd_run_half, x,
@@ -97,7 +93,7 @@ bool infer(const Tensor &x, const Tensor &y, const Parameters &parameters, doubl
     KILN_BIND(call, bias, bias);
     KILN_BIND(call, running_mean, parameters.running_mean);
     KILN_BIND(call, running_var, parameters.running_var);
-    call.desc.activation = settings.activation();
+    call.desc.function = settings.activation;
     call.desc.epsilon = epsilon;
     return call.run();
 }
@@ -107,7 +103,8 @@ Results differentiate(const Tensor &given_dy, const Tensor &x, const Tensor &dx,
                       const Settings &settings) {
     const Tensor dy = laid_out_like(given_dy, dx);
     const Tensor scale = or_constant(parameters.scale, x, 1);
-    const Tensor bias = settings.relu ? or_constant(parameters.bias, x, 0) : Tensor();
+    const Tensor bias =
+        settings.activation != nullptr ? or_constant(parameters.bias, x, 0) : Tensor();
     const Tensor dscale = per_channel(x, scale.scalar_type());
     const Tensor dbias = per_channel(x, scale.scalar_type());
     Call call(KILN_OPERATION(batchnorm_bwd), x, settings.otherwise);
@@ -120,7 +117,7 @@ Results differentiate(const Tensor &given_dy, const Tensor &x, const Tensor &dx,
     KILN_BIND(call, inv_std, inv_std);
     KILN_BIND(call, dscale, dscale);
     KILN_BIND(call, dbias, dbias);
-    call.desc.activation = settings.activation();
+    call.desc.function = settings.activation;
     /* The second half would overwrite this process's share with the whole batch's. */
     Tensor whole_dscale, whole_dbias;
     const auto keep_share = [&] {
@@ -203,23 +200,25 @@ Results cudnn_backward(const Tensor &x, const Tensor &dy, const Tensor &scale, c
 
 Results own_forward(const Tensor &x, const Tensor &scale, const Tensor &bias,
                     const Tensor &running_mean, const Tensor &running_var, double momentum,
-                    double epsilon, bool relu, const Group &group) {
+                    double epsilon, const Activation &activation, const Group &group) {
     return train(x, at::empty_like(x), {scale, bias, running_mean, running_var},
                  at::toOpMathType(x.scalar_type()), momentum, epsilon,
-                 {Otherwise::error, relu, group});
+                 {Otherwise::error, find(activation), group});
 }
 
 Results own_backward(const Tensor &dy, const Tensor &x, const Tensor &scale, const Tensor &bias,
-                     const Tensor &mean, const Tensor &inv_std, bool relu, const Group &group) {
+                     const Tensor &mean, const Tensor &inv_std, const Activation &activation,
+                     const Group &group) {
     return differentiate(dy, x, at::empty_like(x), {scale, bias}, mean, inv_std,
-                         {Otherwise::error, relu, group});
+                         {Otherwise::error, find(activation), group});
 }
 
 Results own_inference(const Tensor &x, const Tensor &scale, const Tensor &bias,
                       const Tensor &running_mean, const Tensor &running_var, double epsilon,
                       bool relu) {
     const Tensor y = at::empty_like(x);
-    infer(x, y, {scale, bias, running_mean, running_var}, epsilon, {Otherwise::error, relu});
+    infer(x, y, {scale, bias, running_mean, running_var}, epsilon,
+          {Otherwise::error, relu ? find("relu") : nullptr});
     return {y};
 }
 
@@ -233,11 +232,11 @@ void register_operators() {
     serve("cudnn_batch_norm_backward", "batchnorm_bwd", boxed(cudnn_backward));
     serve("miopen_batch_norm_backward", "batchnorm_bwd", boxed(miopen_backward));
     define("batch_norm(Tensor x, Tensor? scale, Tensor? bias, Tensor(a!)? running_mean, "
-           "Tensor(b!)? running_var, float momentum, float epsilon, bool relu, str? group) "
+           "Tensor(b!)? running_var, float momentum, float epsilon, str? activation, str? group) "
            "-> (Tensor, Tensor, Tensor)",
            boxed(own_forward));
     define("batch_norm_backward(Tensor dy, Tensor x, Tensor? scale, Tensor? bias, Tensor mean, "
-           "Tensor inv_std, bool relu, str? group) -> (Tensor, Tensor, Tensor)",
+           "Tensor inv_std, str? activation, str? group) -> (Tensor, Tensor, Tensor)",
            boxed(own_backward));
     define("batch_norm_inference(Tensor x, Tensor? scale, Tensor? bias, Tensor running_mean, "
            "Tensor running_var, float epsilon, bool relu) -> Tensor",

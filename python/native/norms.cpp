@@ -25,8 +25,7 @@ constexpr Backward layer_backward = {"layernorm_bwd", kiln_layernorm_bwd_plan,
 
 /* PyTorch's operators. */
 
-/* A norm, as PyTorch would do it. Kiln sees a layer norm as rows and columns, where PyTorch's
- * tensors keep all their axes. */
+/* A norm, as PyTorch would do it. */
 struct Norm {
     at::ScalarType parameter_type, statistics_type;
     Lengths parameter_lengths, statistics_lengths;
@@ -34,15 +33,28 @@ struct Norm {
     int64_t rows = 0;   /* for the others */
     kiln_norm_kind kind = KILN_NORM_CENTERED;
     at::MemoryFormat format = at::MemoryFormat::Contiguous;
-
-    Tensor data(const Tensor &tensor) const {
-        return groups != 0 ? tensor : tensor.view({rows, -1});
-    }
-    /* A parameter, a statistic or a gradient of the first. */
-    Tensor side(const Tensor &tensor) const {
-        return groups != 0 || !tensor.defined() || tensor.dim() == 1 ? tensor : tensor.view(-1);
-    }
 };
+
+/* Turns the descriptions of a layer norm's packed tensors into rows of columns, and into vectors.
+ * Views would do the same, at a microsecond each. */
+void flatten(const Norm &norm, std::initializer_list<kiln_tensor *> data,
+             std::initializer_list<kiln_tensor *> others) {
+    if (norm.groups != 0) {
+        return;
+    }
+    const auto count = [](const kiln_tensor *tensor) {
+        return c10::multiply_integers(tensor->lengths, tensor->lengths + tensor->rank);
+    };
+    for (kiln_tensor *tensor : data) {
+        const int64_t columns = count(tensor) / norm.rows;
+        *tensor = {tensor->dtype, 2, {norm.rows, columns}, {columns, 1}};
+    }
+    for (kiln_tensor *tensor : others) {
+        if (tensor->dtype != KILN_NO_DTYPE) {
+            *tensor = {tensor->dtype, 1, {count(tensor)}, {1}};
+        }
+    }
+}
 
 /* Only on the CPU does PyTorch let 16-bit data have f32 parameters. */
 std::optional<at::ScalarType> parameter_type(const Tensor &x, const Tensor &scale,
@@ -96,15 +108,17 @@ Results normalize(Forward operation, const std::optional<Norm> &norm, const Tens
     const bool is_centered = norm->kind == KILN_NORM_CENTERED;
     const Tensor mean = is_centered ? statistic() : Tensor(), inv_std = statistic();
     Call call(operation, x);
-    KILN_BIND(call, x, norm->data(x));
-    KILN_BIND(call, y, norm->data(y));
-    KILN_BIND(call, scale, norm->side(scale));
-    KILN_BIND(call, bias, norm->side(bias));
-    KILN_BIND(call, mean, norm->side(mean));
-    KILN_BIND(call, inv_std, norm->side(inv_std));
-    call.desc.groups = norm->groups;
-    call.desc.kind = norm->kind;
-    call.desc.epsilon = epsilon;
+    KILN_BIND(call, x, x);
+    KILN_BIND(call, y, y);
+    KILN_BIND(call, scale, scale);
+    KILN_BIND(call, bias, bias);
+    KILN_BIND(call, mean, mean);
+    KILN_BIND(call, inv_std, inv_std);
+    auto &desc = call.desc;
+    flatten(*norm, {&desc.x, &desc.y}, {&desc.scale, &desc.bias, &desc.mean, &desc.inv_std});
+    desc.groups = norm->groups;
+    desc.kind = norm->kind;
+    desc.epsilon = epsilon;
     if (!call.run()) {
         return {};
     }
@@ -133,16 +147,19 @@ Results differentiate(Backward operation, const std::optional<Norm> &norm, const
     const Tensor mean = widened(given_mean), inv_std = widened(given_inv_std);
     const Tensor dscale = gradient(wanted[1]), dbias = gradient(wanted[2]);
     Call call(operation, x);
-    KILN_BIND(call, x, norm->data(x));
-    KILN_BIND(call, dy, norm->data(dy));
-    KILN_BIND(call, dx, norm->data(dx));
-    KILN_BIND(call, mean, norm->side(mean));
-    KILN_BIND(call, inv_std, norm->side(inv_std));
-    KILN_BIND(call, scale, norm->side(scale));
-    KILN_BIND(call, dscale, norm->side(dscale));
-    KILN_BIND(call, dbias, norm->side(dbias));
-    call.desc.groups = norm->groups;
-    call.desc.kind = norm->kind;
+    KILN_BIND(call, x, x);
+    KILN_BIND(call, dy, dy);
+    KILN_BIND(call, dx, dx);
+    KILN_BIND(call, mean, mean);
+    KILN_BIND(call, inv_std, inv_std);
+    KILN_BIND(call, scale, scale);
+    KILN_BIND(call, dscale, dscale);
+    KILN_BIND(call, dbias, dbias);
+    auto &desc = call.desc;
+    flatten(*norm, {&desc.x, &desc.dy, &desc.dx},
+            {&desc.mean, &desc.inv_std, &desc.scale, &desc.dscale, &desc.dbias});
+    desc.groups = norm->groups;
+    desc.kind = norm->kind;
     if (!call.run()) {
         return {};
     }
@@ -191,17 +208,10 @@ Results rms_norm_backward(const Tensor &dy, const Tensor &x, const Lengths &redu
 
 /* Kiln's operators. With `groups` of 0 they are a layer norm over the last axis. */
 
-using Activation = std::optional<std::string>;
-
 void set_up(auto &desc, int64_t groups, bool rms, const Activation &activation) {
     desc.groups = groups;
     desc.kind = rms ? KILN_NORM_RMS : KILN_NORM_CENTERED;
-    if (activation) {
-        const kiln_function *function = nullptr;
-        TORCH_CHECK(kiln_function_find(activation->c_str(), &function) == KILN_OK,
-                    "Kiln: ", kiln_last_error());
-        desc.activation = function->name;
-    }
+    desc.activation = activation ? find(activation)->name : nullptr;
 }
 
 Results own_forward(const Tensor &x, const Tensor &scale, const Tensor &bias, int64_t groups,

@@ -45,8 +45,9 @@ const char *fault_of(const c10::IValue &argument) {
 
 class Served final : public c10::OperatorKernel {
   public:
-    Served(const char *operation, Function function)
-        : operation(operation), function(std::move(function)) {
+    Served(std::string_view name, const char *operation, Function function)
+        : is_gradient(name.ends_with("_backward")), operation(operation),
+          function(std::move(function)) {
     }
 
     void operator()(const c10::OperatorHandle &op, DispatchKeySet keys, c10::Stack *stack) {
@@ -54,7 +55,7 @@ class Served final : public c10::OperatorKernel {
         /* torch.jit.trace records not a convolution but the operators that do it. */
         const bool is_traced = c10::impl::tls_is_dispatch_key_included(DispatchKey::Tracer);
         if (is_serving || is_traced || keys.has_backend(c10::BackendComponent::MetaBit) ||
-            !in_converted_network()) {
+            !in_converted_network(is_gradient)) {
             op.redispatchBoxed(keys, stack);
             return;
         }
@@ -79,6 +80,7 @@ class Served final : public c10::OperatorKernel {
         return fault == nullptr;
     }
 
+    bool is_gradient;
     const char *operation;
     Function function;
 };
@@ -97,6 +99,13 @@ class Defined final : public c10::OperatorKernel {
 };
 
 } // namespace
+
+const kiln_function *find(const Activation &activation) {
+    const kiln_function *function = nullptr;
+    TORCH_CHECK(!activation || kiln_function_find(activation->c_str(), &function) == KILN_OK,
+                "Kiln: ", kiln_last_error());
+    return function;
+}
 
 Results decline(const char *operation, const char *reason, const Tensor &input) {
     count_call(operation, Place::pytorch, reason, input);
@@ -152,7 +161,7 @@ void serve(const char *name, const char *operation, Function function) {
     static auto &library = *new torch::Library(torch::Library::IMPL, "aten",
                                                DispatchKey::BackendSelect, __FILE__, __LINE__);
     library.impl(name, torch::CppFunction::makeFromBoxedFunctor(
-                           std::make_unique<Served>(operation, std::move(function))));
+                           std::make_unique<Served>(name, operation, std::move(function))));
 }
 
 void define(const char *schema, Function function) {

@@ -19,6 +19,11 @@ using Arguments = c10::ArrayRef<c10::IValue>;
 using Lengths = at::DimVector;
 using Mask = std::array<bool, 3>; /* which gradients are wanted */
 
+using Activation = std::optional<std::string>; /* a function of the catalog */
+
+/* Null for none. It throws if the catalog has no such function. */
+const kiln_function *find(const Activation &activation);
+
 /* Leaves a call to PyTorch, and gives the report the reason. */
 Results decline(const char *operation, const char *reason, const Tensor &input);
 

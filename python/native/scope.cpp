@@ -98,10 +98,11 @@ void watch_modules(PyObject *call_code, PyObject *mark) {
     module_mark = Py_NewRef(mark);
 }
 
-bool in_converted_network() {
+bool in_converted_network(bool is_gradient) {
     static Claims &claims = *new Claims; /* Other threads may outlive a static's destructor. */
     const auto node = torch::autograd::get_current_node();
-    const bool converted = (node && claims.is_converted(*node)) || below_marked_module();
+    const bool converted =
+        (node && claims.is_converted(*node)) || (!(node && is_gradient) && below_marked_module());
     claims.claim_newest(converted);
     return converted;
 }

@@ -10,7 +10,8 @@ namespace kiln {
 void watch_modules(PyObject *call_code, PyObject *mark);
 
 /* Whether the operator now running belongs to a converted network: to its forward pass, to its
- * backward pass, or to a checkpoint's repeat of the first within the second. */
-bool in_converted_network();
+ * backward pass, or to a checkpoint's repeat of the first within the second. `is_gradient` is for
+ * the operators that autograd's own nodes call, which then never wait for the GIL. */
+bool in_converted_network(bool is_gradient);
 
 } // namespace kiln

@@ -48,7 +48,7 @@ class Branching(nn.Module):
 
     def forward(self, x):
         y = self.norm(x)
-        y = functional.silu(self.group(y.relu() * y + self.norm(-x).relu()))
+        y = functional.silu(self.group(y.relu() * y + functional.hardswish(self.norm(-x))))
         y = functional.avg_pool2d(y, 3, 2, 1, count_include_pad=False).contiguous()
         return self.layer(y) + self.rms(y) + functional.avg_pool2d(y, 1, divisor_override=2)
 
@@ -75,7 +75,7 @@ class Compiling(Test):
         counts = {"batchnorm": 2, "groupnorm": 1, "layernorm": 2, "pool": 1}
         self.assertEqual(calls, {f"{k}_{way}": counts[k] for k in counts for way in ("fwd", "bwd")})
         activations = [node.kwargs.get("activation") for node in graphs[0].graph.nodes]
-        self.assertEqual(list(filter(None, activations)), ["relu", "silu"])
+        self.assertEqual(list(filter(None, activations)), ["hardswish", "silu"])
         self.assertRegex(str(kiln_torch.report()), "pool_fwd +Inductor +1 +it has a divisor")
 
     def test_changing_batch_sizes(self):
@@ -94,6 +94,18 @@ class Compiling(Test):
         x = random(2, 2, 3, 3, channels_last=True)
         with torch.autocast(DEVICE, torch.bfloat16), counted() as calls:
             assert_close(step(network, x), step(stock, x), rtol=0.05, atol=0.1)
+        self.assertIn("groupnorm_bwd", calls)
+
+    def test_a_norms_input_may_be_overwritten(self):
+        def residual(x):
+            x = x.transpose(2, 3) * 2  # PyTorch's group norm copies a tensor with these strides.
+            x += functional.group_norm(x, 2)
+            return x
+
+        network, _ = rewritten(Lambda(residual))
+        x = random(2, 4, 3, 2)
+        with counted() as calls:
+            assert_close(step(network, x), step(Lambda(residual), x), **CLOSE)
         self.assertIn("groupnorm_bwd", calls)
 
     def test_other_back_ends(self):

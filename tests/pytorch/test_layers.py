@@ -85,9 +85,9 @@ class Operators(Test):
         window, pooled = [2, 2, 2, 2, 0, 0, 1, 1], random(3, 4, 1, 1).abs()
         for operator, arguments in (
             (kiln.add_relu, (x, leaf(3, 4, 2, 3))),
-            (kiln.batch_norm, (x, *parameters, *statistics, 0.1, 1e-5, True, None)),
-            (kiln.batch_norm, (x, None, None, None, None, 0.1, 1e-5, False, None)),
-            (kiln.batch_norm_backward, (*saved, True, None)),
+            (kiln.batch_norm, (x, *parameters, *statistics, 0.1, 1e-5, "silu", None)),
+            (kiln.batch_norm, (x, None, None, None, None, 0.1, 1e-5, None, None)),
+            (kiln.batch_norm_backward, (*saved, "relu", None)),
             (kiln.batch_norm_inference, (x, *parameters, *statistics, 1e-5, True)),
             (kiln.norm, (x, *parameters, 2, False, "silu", 1e-5, torch.bfloat16)),
             (kiln.norm, (leaf(3, 4), parameters[0], None, 0, True, None, 1e-5, torch.float32)),
