@@ -1,11 +1,13 @@
 /* Host logic of hopper_stem: the shape of its tiles, and its shared memory. */
 #include "conv/correlation/hopper/stem_args.h"
 #include "conv/correlation/problem.h"
+#include "conv/fusion/epilogue.h"
+#include "conv/fusion/operands.h"
 #include "core/arithmetic.h"
 #include "core/costs.h"
 #include "platform/platform.h"
 
-enum { VECTOR_BYTES = 16, WARPGROUP_THREADS = 128, STEP_DEPTH_BYTES = 32 };
+enum { VECTOR_BYTES = 16, WAVE_THREADS = 32, WARPGROUP_THREADS = 128, STEP_DEPTH_BYTES = 32 };
 
 /* A tile has 2^7 to 2^9 pixels, of which a wave's 2^3 neighbours lie along the width if they can.
  */
@@ -31,6 +33,7 @@ KILN_COEFFICIENT(MEMORY_SLOWDOWN, 1.12);
 typedef struct stem_state {
     kiln_stem_args args;
     int64_t blocks;
+    kiln_epilogue epilogue;
 } stem_state;
 
 typedef struct tiling {
@@ -211,6 +214,9 @@ static bool schedule_stem(const kiln_request *request, kiln_schedule *schedule) 
     stem_state *state = KILN_STATE(stem_state, schedule);
     kiln_stem_args *args = &state->args;
     *args = describe(problem, tuning->tile_filters);
+    if (kiln_is_fused(&problem->common) && args->filter_tiles > 1) {
+        return kiln_refuse(request, "it fuses only with at most %d filters", tuning->tile_filters);
+    }
     const int64_t columns = (int64_t)args->filter_tiles * tuning->tile_filters;
     const int64_t weights_bytes = columns * args->steps * STEP_DEPTH_BYTES;
     const int64_t taps_bytes = (int64_t)sizeof(uint32_t) * KILN_STEM_STEP_TAPS * args->steps;
@@ -237,7 +243,8 @@ static bool schedule_stem(const kiln_request *request, kiln_schedule *schedule) 
     schedule->microseconds =
         START_MICROSECONDS(device) + (double)weights_bytes * WEIGHT_MICROSECONDS(device) +
         KILN_OVERLAP(4, busy_microseconds(&own, &chosen), memory * MEMORY_SLOWDOWN(device));
-    return true;
+    const kiln_epilogue_kind kind = {.parts = state->blocks * kernel->threads / WAVE_THREADS};
+    return kiln_schedule_epilogue(request, schedule, kind, &state->epilogue);
 }
 
 static kiln_status launch_stem(const kiln_schedule *schedule, const kiln_call *call) {
@@ -246,9 +253,11 @@ static kiln_status launch_stem(const kiln_schedule *schedule, const kiln_call *c
     args.source = call->buffers[KILN_CORRELATION_SOURCE];
     args.weights = call->buffers[KILN_CORRELATION_WEIGHTS];
     args.target = call->buffers[KILN_CORRELATION_TARGET];
-    return kiln_platform_launch_early(&schedule->instance->kernels[0],
-                                      (kiln_grid){.x = state->blocks}, KILN_NO_CLUSTER, &args,
-                                      call->stream);
+    args.epilogue = kiln_bind_epilogue(&state->epilogue, call);
+    KILN_TRY(kiln_platform_launch_early(&schedule->instance->kernels[0],
+                                        (kiln_grid){.x = state->blocks}, KILN_NO_CLUSTER, &args,
+                                        call->stream));
+    return kiln_finish_epilogue(&state->epilogue, call);
 }
 
 const kiln_algorithm kiln_correlation_hopper_stem = {.schedule = schedule_stem,

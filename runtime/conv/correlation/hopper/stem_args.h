@@ -2,6 +2,7 @@
 #ifndef KILN_CONV_CORRELATION_HOPPER_STEM_ARGS_H
 #define KILN_CONV_CORRELATION_HOPPER_STEM_ARGS_H
 
+#include "conv/fusion/args.h"
 #include "core/divisor.h"
 
 /* A cell is one pixel's channels in shared memory, with zeros after the last. One wgmma takes the
@@ -43,6 +44,7 @@ typedef struct kiln_stem_args {
     int64_t first_weight, weights_channel_stride, weights_filter_stride;
     int32_t tiles, tile_pixels, cells, taps, steps, filter_tiles;
     int32_t taps_offset, pixels_offset, patches_offset;
+    kiln_epilogue_args epilogue;
 } kiln_stem_args;
 
 #endif
