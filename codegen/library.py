@@ -108,7 +108,9 @@ def _read_setting(value: Value) -> Setting:
 
 def _read_parameter(environment: jinja2.Environment, name: str, value: Value) -> Parameter:
     kinds = ("choices", "range", "functions")
-    fields = value.mapping(("about", "tag", *kinds, "step", "default", "slot", "kind"), ["about"])
+    fields = value.mapping(
+        ("about", "tag", *kinds, "step", "default", "slot", "kind", "always"), ["about"]
+    )
     if sum(kind in fields for kind in kinds) != 1:
         raise value.error(f"{name} needs exactly one of 'choices', 'range' and 'functions'")
     choices = fields["choices"].alternatives() if "choices" in fields else []
@@ -134,6 +136,7 @@ def _read_slot(environment: jinja2.Environment, fields: Mapping[str, Value]) -> 
         suits=_compile(environment, fields["functions"]),
         kind=_compile(environment, fields["kind"]) if "kind" in fields else None,
         is_optional="default" in fields,
+        always=fields["always"].text() if "always" in fields else None,
     )
 
 

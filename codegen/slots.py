@@ -60,6 +60,7 @@ class SlotRules:
     suits: Callable[..., object]
     kind: Callable[..., object] | None  # only functions of one kind can share an instance
     is_optional: bool
+    always: str | None  # a word that every entry is taken to have too
 
     def _words(self, functions: Mapping[str, Function]) -> dict[str, tuple[Function | None, ...]]:
         """What each word stands for, but for a plain `all` where there are kinds."""
@@ -79,6 +80,7 @@ class SlotRules:
         functions = known.functions
         words = self._words(functions)
         written = " ".join(text.lower().split()).split(" or ")
+        written = written if self.always is None else [self.always, *written]
         asked = [word for name in written for word in known.sets.get(name, (name,))]
         if asked == [ALL] and self.kind is not None:
             groups = [word for word in words if word not in functions and word != NONE]

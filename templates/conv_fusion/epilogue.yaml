@@ -1,9 +1,10 @@
 # For a template of the forward pass or the data gradient whose epilogue is that of epilogue.j2.
 parameters:
   after:
-    about: the functions that can be applied to the sums, as in `none or bias_relu or bias_silu`
+    about: the functions that can be applied to the sums, as in `bias_relu or bias_silu`
     functions: "true"
     default: none
+    always: none
   whole_inputs:
     about: 1 if one of their inputs may be whole, as a residual is; the others are for each channel
     tag: whole
