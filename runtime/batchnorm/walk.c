@@ -122,6 +122,22 @@ static int64_t count_tiles(const kiln_batchnorm_geometry *geometry, kiln_batchno
     }
 }
 
+/* The planner would refuse too, but only after the search for a team. */
+static bool align_vectors(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_batchnorm_problem *problem = (const kiln_batchnorm_problem *)request->problem;
+    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
+    for (int operand = 0; operand < KILN_BN_OPERANDS; operand++) {
+        const int64_t bytes = KILN_BN_IS_DATA(operand) ? element_bytes(problem, operand) : 0;
+        const int32_t needed = (int32_t)kiln_min(tuning->vector * bytes, WIDEST_ACCESS);
+        if (needed > bytes && needed > kiln_operand_alignment(request, operand)) {
+            return kiln_refuse(request, "it needs %s aligned to %d bytes",
+                               problem->common.operands[operand].name, needed);
+        }
+        schedule->alignments[operand] = needed;
+    }
+    return true;
+}
+
 static bool cut_regular(const kiln_request *request, kiln_schedule *schedule, int threads,
                         kiln_batchnorm_geometry *geometry) {
     const kiln_batchnorm_problem *problem = (const kiln_batchnorm_problem *)request->problem;
@@ -137,18 +153,15 @@ static bool cut_regular(const kiln_request *request, kiln_schedule *schedule, in
         return kiln_refuse(request,
                            "the parameters have over 2^30 elements, or lie along over two axes");
     }
+    if (!align_vectors(request, schedule)) {
+        return false;
+    }
     geometry->fast_channels =
         kiln_make_divisor(problem->kept.count > 1 ? problem->kept.lengths[0] : problem->channels);
     geometry->outer = problem->outer;
     for (int operand = 0; operand < KILN_BN_WALKED_OPERANDS; operand++) {
         geometry->outer_strides[operand] = problem->outer_strides[operand];
         geometry->channel_strides[operand] = problem->channel_strides[operand];
-    }
-    for (int operand = 0; operand < KILN_BN_OPERANDS; operand++) {
-        if (KILN_BN_IS_DATA(operand)) {
-            schedule->alignments[operand] =
-                (int32_t)kiln_min(tuning->vector * element_bytes(problem, operand), WIDEST_ACCESS);
-        }
     }
     return tuning->walk == KILN_BN_WALK_ROWS ? cut_rows(request, tuning, threads, geometry)
                                              : cut_runs(request, tuning, geometry);
