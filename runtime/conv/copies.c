@@ -1,9 +1,10 @@
 #include "conv/copies.h"
 
+#include "conv/sections.h"
 #include "core/arithmetic.h"
 #include "elementwise/child.h"
 
-enum { VECTOR_BYTES = 16 };
+enum { VECTOR_BYTES = 16, MOST_SECTIONS = 128 };
 
 /* With a weight gradient's partial sums, the workspace then stays under 256 MB. */
 static const int64_t MOST_BYTES = 150000000;
@@ -25,6 +26,7 @@ typedef struct frame {
     channel_counts counts, padded;
     route routes[KILN_LAYER_OPERANDS]; /* of each part */
     bool accumulates;                  /* the inner problem */
+    int64_t section_rows;              /* 0 where samples are copied whole */
 } frame;
 
 static int64_t element_bytes(const kiln_tensor *tensor) {
@@ -103,12 +105,17 @@ static int64_t copied_bytes(const route *way) {
     return way->is_copied ? kiln_element_count(copy) * element_bytes(copy) : 0;
 }
 
-/* How many samples to take at a time, or 0 if not even one fits. */
-static int64_t choose_piece(const frame *own, int64_t batch) {
+/* What the limit leaves for the copies of the images. */
+static int64_t find_room(const frame *own) {
     const int64_t slack = 1024; /* each copy is rounded up */
     const size_t limit = own->request->workspace_limit;
-    const int64_t room = (limit < (size_t)MOST_BYTES ? (int64_t)limit : MOST_BYTES) - slack -
-                         copied_bytes(&own->routes[KILN_LAYER_W]);
+    return (limit < (size_t)MOST_BYTES ? (int64_t)limit : MOST_BYTES) - slack -
+           copied_bytes(&own->routes[KILN_LAYER_W]);
+}
+
+/* How many samples to take at a time, or 0 if not even one fits. */
+static int64_t choose_piece(const frame *own, int64_t batch) {
+    const int64_t room = find_room(own);
     const int64_t sample =
         (copied_bytes(&own->routes[KILN_LAYER_X]) + copied_bytes(&own->routes[KILN_LAYER_Y])) /
         batch;
@@ -116,6 +123,27 @@ static int64_t choose_piece(const frame *own, int64_t batch) {
         return 0;
     }
     return sample == 0 ? batch : kiln_ceil_div(batch, kiln_ceil_div(batch, room / sample));
+}
+
+static int64_t section_bytes(const frame *own, kiln_layer_part part, int64_t rows) {
+    const route *way = &own->routes[part];
+    const int64_t *lengths = way->inner.tensor.lengths;
+    return copied_bytes(way) / (lengths[0] * lengths[2]) *
+           kiln_conv_most_rows(own->how->layer, part, rows);
+}
+
+/* The rows of the fewest even sections that fit, or 0 if there would be too many. */
+static int64_t choose_section_rows(const frame *own) {
+    const kiln_conv_layer *layer = own->how->layer;
+    for (int64_t sections = 2; sections <= MOST_SECTIONS; sections++) {
+        const int64_t rows =
+            kiln_ceil_div(layer->tensors[kiln_conv_cut_part(layer)].lengths[2], sections);
+        if (section_bytes(own, KILN_LAYER_X, rows) + section_bytes(own, KILN_LAYER_Y, rows) <=
+            find_room(own)) {
+            return rows;
+        }
+    }
+    return 0;
 }
 
 /* Splits the axis that has the groups in two, of which the groups' comes last. The view then leaves
@@ -166,20 +194,31 @@ static bool add_zeros(const frame *own, kiln_layer_part part) {
     return !is_needed || kiln_add_zeros(own->request, own->schedule, &zeros);
 }
 
-static route take_samples(route way, int64_t first, int64_t count) {
-    const int64_t bytes = way.given.tensor.strides[0] * element_bytes(&way.given.tensor);
-    way.given.place.offset += first * bytes;
-    way.given.place.step = count < way.given.tensor.lengths[0] ? count * bytes : 0;
-    way.given.tensor.lengths[0] = way.inner.tensor.lengths[0] = count;
+/* Some samples, and a section of them. A loop goes on to the next so many samples. */
+typedef struct portion {
+    int64_t first, count;
+    kiln_conv_section section;
+} portion;
+
+static route take_portion(const frame *own, kiln_layer_part part, const portion *taken) {
+    route way = own->routes[part];
+    kiln_tensor *given = &way.given.tensor;
+    const int64_t bytes = element_bytes(given);
+    way.given.place.offset +=
+        (taken->first * given->strides[0] + taken->section.first[part] * given->strides[2]) * bytes;
+    way.given.place.step =
+        taken->count < given->lengths[0] ? taken->count * given->strides[0] * bytes : 0;
+    given->lengths[0] = way.inner.tensor.lengths[0] = taken->count;
+    given->lengths[2] = way.inner.tensor.lengths[2] = taken->section.rows[part];
     way.inner = way.is_copied ? way.inner : way.given;
     return way;
 }
 
-static bool add_pieces(const frame *own, int64_t first, int64_t count, int64_t turns) {
+static bool add_portion(const frame *own, const portion *taken) {
     kiln_conv_layer inner = *own->how->layer;
     const route ways[] = {
-        [KILN_LAYER_X] = take_samples(own->routes[KILN_LAYER_X], first, count),
-        [KILN_LAYER_Y] = take_samples(own->routes[KILN_LAYER_Y], first, count),
+        [KILN_LAYER_X] = take_portion(own, KILN_LAYER_X, taken),
+        [KILN_LAYER_Y] = take_portion(own, KILN_LAYER_Y, taken),
         [KILN_LAYER_W] = own->routes[KILN_LAYER_W],
     };
     kiln_place places[KILN_LAYER_OPERANDS];
@@ -190,12 +229,30 @@ static bool add_pieces(const frame *own, int64_t first, int64_t count, int64_t t
     }
     inner.groups = own->padded.groups;
     inner.accumulate = own->accumulates;
-    kiln_begin_loop(own->schedule, turns);
+    inner.pads[0] = taken->section.pad;
+    inner.pads_end[0] = taken->section.pad_end;
     return add_copy_in(own, KILN_LAYER_X, &ways[KILN_LAYER_X]) &&
            add_copy_in(own, KILN_LAYER_Y, &ways[KILN_LAYER_Y]) &&
            own->how->add_main(own->request, own->schedule, &inner, places) &&
            add_copy_out(own, KILN_LAYER_X, &ways[KILN_LAYER_X]) &&
            add_copy_out(own, KILN_LAYER_Y, &ways[KILN_LAYER_Y]);
+}
+
+static bool add_pieces(const frame *own, int64_t first, int64_t count, int64_t turns) {
+    const kiln_conv_layer *layer = own->how->layer;
+    kiln_begin_loop(own->schedule, turns);
+    if (own->section_rows == 0) {
+        return add_portion(own, &(portion){first, count, kiln_conv_whole_section(layer)});
+    }
+    const int64_t rows = layer->tensors[kiln_conv_cut_part(layer)].lengths[2];
+    for (int64_t row = 0; row < rows; row += own->section_rows) {
+        const kiln_conv_section section =
+            kiln_conv_find_section(layer, row, kiln_min(own->section_rows, rows - row));
+        if (!add_portion(own, &(portion){first, count, section})) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool add_children(frame *own, int64_t batch, int64_t piece) {
@@ -204,6 +261,11 @@ static bool add_children(frame *own, int64_t batch, int64_t piece) {
         route *way = &own->routes[part];
         if (part != KILN_LAYER_W) {
             way->inner.tensor.lengths[0] = piece;
+        }
+        if (part != KILN_LAYER_W && own->section_rows > 0) {
+            way->inner.tensor.lengths[2] =
+                kiln_conv_most_rows(own->how->layer, part, own->section_rows);
+            pack(&way->inner.tensor, 1);
         }
         way->inner =
             way->is_copied ? kiln_hold_view(own->schedule, &way->inner.tensor) : way->given;
@@ -251,8 +313,9 @@ bool kiln_conv_schedule_copies(const kiln_request *request, kiln_schedule *sched
         weights->is_copied = own.accumulates = true;
     }
     const int64_t piece = choose_piece(&own, batch);
-    if (piece == 0) {
-        return kiln_refuse(request, "the copies of one sample do not fit in the workspace");
+    own.section_rows = piece == 0 ? choose_section_rows(&own) : 0;
+    if (piece == 0 && own.section_rows == 0) {
+        return kiln_refuse(request, "the copies of a few rows do not fit in the workspace");
     }
-    return add_children(&own, batch, piece);
+    return add_children(&own, batch, kiln_max(piece, 1));
 }
