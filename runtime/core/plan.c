@@ -14,9 +14,10 @@ struct kiln_plan {
     int device;
     char reason[KILN_MESSAGE_BYTES];
     kiln_schedule tuned;
-    /* For buffers that `tuned` cannot address; it needs no more workspace. */
+    /* For buffers that `tuned` cannot address. */
     bool has_reserve;
     kiln_schedule reserve;
+    size_t workspace_bytes; /* enough for either */
 };
 
 static kiln_status read_options(const kiln_plan_options *given, kiln_plan_options *options) {
@@ -78,6 +79,16 @@ static int add_children_to_reason(kiln_plan *plan, const kiln_schedule *schedule
     return count;
 }
 
+/* It gets more workspace than the tuned schedule only where nothing can do without. */
+static bool choose_reserve(kiln_plan *plan, kiln_request request) {
+    request.alignment = 1;
+    request.split = 0;
+    kiln_request frugal = request;
+    frugal.workspace_limit = plan->tuned.workspace_bytes;
+    return kiln_choose_cheapest(&frugal, &plan->reserve) ||
+           kiln_choose_cheapest(&request, &plan->reserve);
+}
+
 static kiln_status choose(kiln_plan *plan, kiln_request request, const kiln_plan_options *options) {
     plan->reason[0] = '\0';
     if (options->instance != NULL) {
@@ -93,10 +104,7 @@ static kiln_status choose(kiln_plan *plan, kiln_request request, const kiln_plan
         }
     }
     if (options->alignment == 0 && needs_alignment(plan)) {
-        request.alignment = 1;
-        request.split = 0;
-        request.workspace_limit = plan->tuned.workspace_bytes;
-        plan->has_reserve = kiln_choose_cheapest(&request, &plan->reserve);
+        plan->has_reserve = choose_reserve(plan, request);
     }
     return KILN_OK;
 }
@@ -121,6 +129,9 @@ static kiln_status fill_plan(kiln_plan *plan, const kiln_problem *problem,
     }
     KILN_TRY(kiln_platform_device(&plan->device, &request.device));
     KILN_TRY(choose(plan, request, options));
+    const size_t reserved = plan->has_reserve ? plan->reserve.workspace_bytes : 0;
+    plan->workspace_bytes =
+        reserved > plan->tuned.workspace_bytes ? reserved : plan->tuned.workspace_bytes;
     add_children_to_reason(plan, &plan->tuned, 0);
     KILN_TRY(prepare(&plan->tuned));
     return plan->has_reserve ? prepare(&plan->reserve) : KILN_OK;
@@ -195,13 +206,13 @@ kiln_status kiln_plan_run(const kiln_plan *plan, const kiln_operation *operation
                             device);
     }
     const kiln_schedule *schedule = NULL;
-    KILN_TRY(kiln_check_call(problem, call, plan->tuned.workspace_bytes));
+    KILN_TRY(kiln_check_call(problem, call, plan->workspace_bytes));
     KILN_TRY(schedule_for(plan, call, &schedule));
     return kiln_writes_anything(problem) ? kiln_launch(schedule, call) : KILN_OK;
 }
 
 size_t kiln_plan_workspace_bytes(const kiln_plan *plan) {
-    return plan != NULL ? plan->tuned.workspace_bytes : 0;
+    return plan != NULL ? plan->workspace_bytes : 0;
 }
 
 kiln_status kiln_plan_get_info(const kiln_plan *plan, kiln_plan_info *info) {
@@ -211,7 +222,7 @@ kiln_status kiln_plan_get_info(const kiln_plan *plan, kiln_plan_info *info) {
     const kiln_plan_info known = {
         .instance = plan->tuned.instance->name,
         .reason = plan->reason,
-        .workspace_bytes = plan->tuned.workspace_bytes,
+        .workspace_bytes = plan->workspace_bytes,
         .estimated_microseconds = plan->tuned.microseconds,
         .problem_key = kiln_problem_key(&plan->problem),
         .split = plan->tuned.split,

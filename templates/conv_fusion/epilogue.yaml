@@ -21,11 +21,13 @@ derived:
   summed_outputs: "[after.most('outputs') - 1, 0] | max"
   abilities: statistics
 rules:
-  - require: not summed_outputs or (instance.entry.template.name.startswith("hopper") and not statistics)
+  - require: >-
+      not summed_outputs or
+      (instance.entry.template.name in ("hopper_im2col", "hopper_halo") and not (statistics or splits))
     blame: after
     message: >-
-      a function of several outputs is compiled only into the hopper templates, without statistics;
-      leave it to child plans
+      a function of several outputs is compiled only into hopper_im2col and hopper_halo, without
+      statistics or splits; leave it to child plans
   - require: not whole_inputs or after.most("inputs") > 1
     blame: whole_inputs
     message: no function in `after` has a second input; add one, or leave whole_inputs out

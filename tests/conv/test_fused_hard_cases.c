@@ -179,6 +179,36 @@ static void test_pieces(void) {
     }
 }
 
+/* The plan is made for aligned buffers, and whatever it has compiled in, others must run too. */
+static void check_reserve(const char *fusion) {
+    char line[BENCH_LINE_BYTES] = "";
+    append(line,
+           "%s --dtype bf16 --layout nwc --shape 2,128,100 --filters 64 --window 1 --offset 1 "
+           "--no-time",
+           fusion);
+    bench_settings settings = bench_default_settings();
+    bench_job job;
+    bench_trial trial;
+    kiln_plan *plan = NULL;
+    if (CHECK(bench_parse_job(&job, line, &settings))) {
+        CHECK_OK(job.problem.operation->plan(&job.problem, NULL, &plan));
+        if (CHECK(bench_trial_open(&trial, &job.problem, &job.settings) &&
+                  bench_trial_prepare(&trial))) {
+            const bench_verdict verdict = bench_verify(&trial, plan);
+            CHECK_THAT(verdict.passed, "%s: %s", line, verdict.cause);
+        }
+        bench_trial_close(&trial);
+    }
+    kiln_plan_destroy(plan);
+}
+
+static void test_poorly_aligned_buffers(void) {
+    check_reserve("conv-fwd --after bias_add_relu --per-channel bias");
+    check_reserve("conv-fwd --before affine_relu --per-channel scale,shift --statistics");
+    check_reserve("conv-bwd-data --after mask_sums --per-channel scale,shift,center --channel-sum "
+                  "total,moment");
+}
+
 int main(void) {
     test_nan_through_relu();
     test_the_result_over_the_residual();
@@ -189,5 +219,6 @@ int main(void) {
     test_sums_for_each_channel();
     test_a_large_mean();
     test_pieces();
+    test_poorly_aligned_buffers();
     return test_status();
 }
