@@ -1,5 +1,5 @@
 /* What the portable matrix engine's kernels and host logic both see. templates/matrix/ has the
- * kernel, and its README the contract.
+ * kernel, and docs/matrix-engine.md explains it.
  *
  * The engine multiplies two operands along their depth; the other axis of each is its places. The
  * image is read through windows, and has zeros for padding. The other operand is plain.

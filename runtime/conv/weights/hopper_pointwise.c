@@ -36,7 +36,7 @@ static bool accepts(const kiln_request *request) {
 static bool schedule_pointwise(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_conv_shape *shape = &kiln_conv_problem_of(request)->shape;
     const kiln_conv_hopper_tuning *tuning = schedule->instance->tuning;
-    if (!accepts(request)) {
+    if (!kiln_conv_hopper_check_alignment(request) || !accepts(request)) {
         return false;
     }
     const int64_t image_steps =

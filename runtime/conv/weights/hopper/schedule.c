@@ -14,15 +14,17 @@ static bool has_mappable_strides(const kiln_conv_strides *strides) {
     return longest <= KILN_MAP_MAX_STRIDE_BYTES / (int64_t)sizeof(uint16_t);
 }
 
+bool kiln_conv_hopper_check_alignment(const kiln_request *request) {
+    return (kiln_operand_alignment(request, KILN_CONV_X) >= KILN_MAP_ALIGNMENT &&
+            kiln_operand_alignment(request, KILN_CONV_DY) >= KILN_MAP_ALIGNMENT) ||
+           kiln_refuse(request, "it needs x and dy aligned to %d bytes", KILN_MAP_ALIGNMENT);
+}
+
 bool kiln_conv_hopper_accepts(const kiln_request *request) {
     const kiln_conv_problem *problem = kiln_conv_problem_of(request);
     const kiln_conv_shape *shape = &problem->shape;
-    if (!kiln_conv_check_channels_last(request)) {
+    if (!kiln_conv_hopper_check_alignment(request) || !kiln_conv_check_channels_last(request)) {
         return false;
-    }
-    if (kiln_operand_alignment(request, KILN_CONV_X) < KILN_MAP_ALIGNMENT ||
-        kiln_operand_alignment(request, KILN_CONV_DY) < KILN_MAP_ALIGNMENT) {
-        return kiln_refuse(request, "it needs x and dy aligned to %d bytes", KILN_MAP_ALIGNMENT);
     }
     const int64_t vector = KILN_MAP_ALIGNMENT / problem->element_bytes;
     if (shape->channels % vector != 0 || shape->filters % vector != 0) {

@@ -32,6 +32,8 @@ kiln_conv_hopper_cut kiln_conv_hopper_cut_panels(const kiln_conv_shape *shape,
                                                  const kiln_conv_hopper_tuning *tuning,
                                                  int64_t steps);
 
+bool kiln_conv_hopper_check_alignment(const kiln_request *request);
+
 /* Refuses inputs that no tensor map describes. Then every length and pad fits in 30 bits. */
 bool kiln_conv_hopper_accepts(const kiln_request *request);
 
