@@ -79,12 +79,22 @@ static int add_children_to_reason(kiln_plan *plan, const kiln_schedule *schedule
     return count;
 }
 
+/* Frames have so many ways to take functions off a problem that a plan cannot try them all twice.
+ */
+static bool has_many_forms(const kiln_problem *problem) {
+    bool has_functions = problem->needs != 0;
+    for (int slot = 0; slot < KILN_MAX_SLOTS; slot++) {
+        has_functions |= problem->functions[slot] != NULL;
+    }
+    return has_functions && problem->frames != NULL;
+}
+
 /* It gets more workspace than the tuned schedule only where nothing can do without. */
 static bool choose_reserve(kiln_plan *plan, kiln_request request) {
     request.alignment = 1;
     request.split = 0;
     kiln_request frugal = request;
-    frugal.workspace_limit = plan->tuned.workspace_bytes;
+    frugal.workspace_limit = has_many_forms(request.problem) ? 0 : plan->tuned.workspace_bytes;
     return kiln_choose_cheapest(&frugal, &plan->reserve) ||
            kiln_choose_cheapest(&request, &plan->reserve);
 }

@@ -8,6 +8,8 @@
  * that applies one after or takes statistics. */
 KILN_COEFFICIENT(BEFORE_CYCLES, 0.14);
 KILN_COEFFICIENT(AFTER_CYCLES, 0.012);
+/* What a plain problem loses on an instance that could fuse. */
+KILN_COEFFICIENT(UNUSED_FUSION_SLOWDOWN, 1.05);
 
 static bool has_before(const kiln_problem *problem) {
     return problem->functions[KILN_SLOT_BEFORE] != NULL;
@@ -15,6 +17,11 @@ static bool has_before(const kiln_problem *problem) {
 
 static bool has_epilogue(const kiln_problem *problem) {
     return problem->functions[KILN_SLOT_AFTER] != NULL || problem->needs != 0;
+}
+
+static bool could_fuse(const kiln_instance *instance) {
+    return instance->abilities != 0 || instance->slots[KILN_SLOT_AFTER].count > 0 ||
+           instance->slots[KILN_SLOT_BEFORE].count > 0;
 }
 
 static bool meets_padding(const kiln_correlation_problem *problem) {
@@ -66,6 +73,9 @@ bool kiln_hopper_schedule_fusion(const kiln_request *request, kiln_schedule *sch
         const double targets = (double)problem->phases * tuning->tile_filters * tuning->tile_pixels;
         schedule->microseconds +=
             targets * AFTER_CYCLES(device) * unit_microseconds / tuning->turns;
+    }
+    if (!kiln_is_fused(&problem->common) && could_fuse(schedule->instance)) {
+        schedule->microseconds *= UNUSED_FUSION_SLOWDOWN(device);
     }
     for (int place = 0; place < KILN_CONV_AXES; place++) {
         state->source_lengths[place] = (int32_t)problem->shape.axes[cut->axes[place]].source;
