@@ -16,8 +16,8 @@ KILN_COEFFICIENT(SCATTERED_COPY_CYCLES, 0.63); /* where each has a cache line to
 KILN_COEFFICIENT(L2_BYTES_PER_CYCLE, 26.5);
 KILN_COEFFICIENT(STEP_LATENCY_CYCLES, 790);
 KILN_COEFFICIENT(LONE_THREADS, 60); /* that would just keep a unit busy, but for latency */
-KILN_COEFFICIENT(BLOCK_LATENCY_CYCLES, 460);
-KILN_COEFFICIENT(STORE_CYCLES, 0.017); /* for each sum of a tile */
+KILN_COEFFICIENT(BLOCK_LATENCY_CYCLES, 3000);
+KILN_COEFFICIENT(STORE_CYCLES, 0.06); /* for each sum of a tile */
 KILN_COEFFICIENT(SINGLE_STORE_CYCLES, 0.2);
 
 static double product_rate(const kiln_device_info *device, const kiln_matrix_tuning *tuning,
