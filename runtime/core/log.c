@@ -173,6 +173,9 @@ static bool add_line(FILE *file, const kiln_line *line) {
         if (has_line(file, line, &ends_whole)) {
             return true;
         }
+        if (fseek(file, 0, SEEK_END) != 0) {
+            return false;
+        }
     }
     return fprintf(file, "%s%s\n", ends_whole ? "" : "\n", line->text) > 0;
 }

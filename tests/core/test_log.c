@@ -60,7 +60,8 @@ static void write_log(const char *text) {
 static void check_log(const char *expected) {
     static char text[BENCH_LINE_BYTES];
     FILE *file = fopen(path, "r");
-    if (CHECK(file != NULL)) {
+    CHECK(file != NULL);
+    if (file != NULL) {
         text[fread(text, 1, sizeof text - 1, file)] = '\0';
         CHECK_THAT(strcmp(text, expected) == 0, "the log has\n%sand not\n%s", text, expected);
         fclose(file);

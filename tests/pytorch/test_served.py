@@ -109,11 +109,11 @@ class Convolutions(Comparing):
     def test_general_instances_are_left_to_pytorch(self):
         native.run_slow_instances(False)
         self.addCleanup(native.run_slow_instances, True)
-        layer = kiln_torch.convert(nn.AvgPool2d(5, 3, 2, ceil_mode=True))
+        layer = kiln_torch.convert(nn.MaxPool2d(2, 1, dilation=2))  # No tuned gradient dilates.
         x = random(1, 2, 7, 7, dtype=torch.float64).requires_grad_()
         (dx,) = torch.autograd.grad(layer(x).sum(), x)
         self.assert_left_to_pytorch("pool_bwd", "general")
-        assert_close(dx, torch.autograd.grad(functional.avg_pool2d(x, 5, 3, 2, True).sum(), x)[0])
+        assert_close(dx, torch.autograd.grad(functional.max_pool2d(x, 2, 1, 0, 2).sum(), x)[0])
 
     def test_errors(self):
         self.compare_errors(nn.Conv2d(2, 3, 3), random(1, 3, 5, 5))
@@ -245,12 +245,11 @@ class Poolings(Comparing):
 
 class Plans(Test):
     def test_they_are_reused_and_bounded(self):
-        native.run_slow_instances(False)  # Plans are kept whether or not they are run.
-        self.addCleanup(native.run_slow_instances, True)
-        layer = kiln_torch.convert(nn.AvgPool2d(1))
-        x = random(1, 1, 1, 1, dtype=torch.float64)
+        """Refusals are kept like plans, and take no time to run."""
+        layer = kiln_torch.convert(nn.Conv1d(1, 1, 1, device=DEVICE, dtype=torch.float64))
+        x = random(1, 1, 1, dtype=torch.float64)
         before = native.plan_counts()[1]
         for stride in range(1, 2201):
-            layer(x.as_strided(x.shape, (stride, 1, 1, 1)))
+            layer(x.as_strided(x.shape, (stride, 1, 1)))
             layer(x)
         self.assertEqual(native.plan_counts(), (2048, before + 2200))
