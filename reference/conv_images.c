@@ -224,7 +224,8 @@ static bool measure(job *work) {
     work->taps = work->lattices = 1;
     for (int axis = 0; axis < work->axes; axis++) {
         const int64_t length = result->lengths[2 + axis];
-        work->strides[axis] += work->strides[axis] == 0;
+        const bool has_one_window = work->is_gradient && work->read->lengths[2 + axis] == 1;
+        work->strides[axis] = work->strides[axis] == 0 || has_one_window ? 1 : work->strides[axis];
         work->dilations[axis] += work->dilations[axis] == 0;
         const int64_t spacing = work->is_gradient ? work->strides[axis] : 1;
         work->spacings[axis] = spacing < length ? spacing : length;

@@ -121,6 +121,38 @@ static void test_a_value_reaches_only_its_windows(void) {
     }
 }
 
+static void set_infinite_weight(bench_trial *trial, void *context) {
+    (void)context;
+    trial_set(trial, "w", 0, INFINITY);
+}
+
+/* It meets padding, which is zeros. Only some of a strided gradient's sums hold it. */
+static void test_an_infinite_weight(const char *verb) {
+    static const char *const shapes[] = {"1,8,5,6", "1,8,5,6 --stride 2,3", "1,8,2,6 --stride 2,1"};
+    for (size_t index = 0; index < sizeof shapes / sizeof *shapes; index++) {
+        check_line(&(bench_hooks){.edit_inputs = set_infinite_weight},
+                   "%s --dtype f16 --layout nhwc --shape %s --filters 8 --window 3,3 --pad 1,1 "
+                   "--instance *general*",
+                   verb, shapes[index]);
+    }
+}
+
+/* Phases with no taps or with negative pads, and windows at the copy engine's limits. */
+static void test_far_reaching_windows(const char *verb) {
+    static const char *const layers[] = {
+        "--shape 1,8,19,9 --window 3,3 --stride 4,6 --dilation 6,4 --pad 9,2",
+        "--shape 2,8,35 --window 5 --stride 16 --pad 7 --pad-end 30",
+        "--shape 2,8,1,3 --window 3,4 --stride 2,5 --pad 3,6",
+        "--shape 1,8,1,2,33 --window 1,1,2 --dilation 1,1,31 --pad 0,0,16",
+        "--shape 1,8,2,140 --window 1,2 --dilation 1,129",
+        "--shape 1,8,5,4 --window 2,2 --stride 2147483647,1 --pad 2147483647,0",
+    };
+    for (size_t index = 0; index < sizeof layers / sizeof *layers; index++) {
+        check_line(NULL, "%s --dtype f16 --layout channels-last --filters 8 --init integers %s",
+                   verb, layers[index]);
+    }
+}
+
 static void test_empty_tensors(const char *verb) {
     const char *flags = "--dtype f16 --layout nhwc --window 3,3";
     check_line(NULL, "%s %s --shape 0,8,5,5 --filters 8", verb, flags);
@@ -194,6 +226,8 @@ int main(void) {
     test_tf32_is_not_used_unasked();
     test_a_value_reaches_only_its_windows();
     for (int direction = 0; direction < DIRECTIONS; direction++) {
+        test_an_infinite_weight(verbs[direction]);
+        test_far_reaching_windows(verbs[direction]);
         test_empty_tensors(verbs[direction]);
         test_misaligned_operands(verbs[direction]);
         test_far_offsets(direction);
