@@ -48,6 +48,9 @@ static void describe_planes(const kiln_correlation_problem *problem, kiln_hopper
     kiln_map_add_axis(&state->source, shape->batch, shape->source.outer, 1);
     state->work.axes[0].tiles = kiln_make_divisor(kiln_ceil_div(pixels, RUN_PIXELS));
     state->work.axes[0].target = (int32_t)pixels;
+    if (state->arrangement.filter_tiles > 1) { /* the other tiles must still find it in the L2 */
+        state->work.source_policy = KILN_L2_NORMAL;
+    }
 }
 
 static bool schedule_pointwise(const kiln_request *request, kiln_schedule *schedule) {
