@@ -6,8 +6,10 @@
 
 /* Of one unit, for each element: in the two waves that apply a function before, and in a consumer
  * that applies one after or takes statistics. */
-KILN_COEFFICIENT(BEFORE_CYCLES, 0.14);
+KILN_COEFFICIENT(BEFORE_CYCLES, 0.24);
 KILN_COEFFICIENT(AFTER_CYCLES, 0.012);
+/* A halo's products keep shared memory busy, so what those two waves move there is not hidden. */
+KILN_COEFFICIENT(HALO_BEFORE_CYCLES, 0.1);
 /* What a plain problem loses on an instance that could fuse. */
 KILN_COEFFICIENT(UNUSED_FUSION_SLOWDOWN, 1.05);
 
@@ -68,6 +70,9 @@ bool kiln_hopper_schedule_fusion(const kiln_request *request, kiln_schedule *sch
             (double)(cut->loads * made->panels * cut->load_bytes) / problem->element_bytes;
         schedule->microseconds = KILN_OVERLAP(4, schedule->microseconds,
                                               sources * BEFORE_CYCLES(device) * unit_microseconds);
+        if (cut->most_load_steps > 1) {
+            schedule->microseconds += sources * HALO_BEFORE_CYCLES(device) * unit_microseconds;
+        }
     }
     if (has_epilogue(&problem->common)) {
         const double targets = (double)problem->phases * tuning->tile_filters * tuning->tile_pixels;
