@@ -20,7 +20,8 @@ typedef struct operands {
 
 int main(void) {
     const int64_t shape[] = {SAMPLES, CHANNELS};
-    kiln_batchnorm_bwd_desc desc = {.size = sizeof desc, .stats = KILN_STATS_RECOMPUTE};
+    kiln_batchnorm_bwd_desc desc = {
+        .size = sizeof desc, .stats = KILN_STATS_RECOMPUTE, .epsilon = 1e-5};
     check(kiln_tensor_packed(&desc.x, KILN_F32, 2, shape, KILN_CHANNELS_LAST));
     check(kiln_tensor_packed(&desc.scale, KILN_F32, 1, &shape[1], KILN_CHANNELS_LAST));
     desc.dy = desc.dx = desc.x;
@@ -55,10 +56,10 @@ int main(void) {
     check(kiln_device_copy(&host, device, sizeof host));
 
     for (int channel = 0; channel < CHANNELS; channel++) {
-        printf("channel %d: dscale %g, dbias %g, dx", channel, host.dscale[channel],
+        printf("channel %d: dscale %.3g, dbias %.3g, dx", channel, host.dscale[channel],
                host.dbias[channel]);
         for (int sample = 0; sample < SAMPLES; sample++) {
-            printf(" %g", host.dx[sample][channel]);
+            printf(" %.3g", host.dx[sample][channel]);
         }
         printf("\n");
     }

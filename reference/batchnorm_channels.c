@@ -305,7 +305,7 @@ static void set_variance(const batchnorm_pass *pass, batchnorm_channel *own, dou
     own->deviation = sqrt(variance);
     own->mean_error = own->deviation * kiln_reference_sum_bound(dtype, pass->values, 1, 3);
     own->variance = (kiln_reference_value){variance, 2 * relative * variance};
-    own->inv_std = 1 / sqrt(variance + epsilon);
+    own->inv_std = variance + epsilon == 0 ? 0 : 1 / sqrt(variance + epsilon);
     own->inv_std_error = relative;
     if (pass->is_across_devices && variance > 0) {
         /* Each device's mean travels as a double, and its square in 74 bits, or in 50 past a

@@ -8,6 +8,9 @@ static bool parse(bench_flags *flags, bench_problem *problem) {
     BENCH_TRY(bench_parse_batchnorm(flags, problem));
     BENCH_TRY(bench_take_choice(flags, "--stats", "saved|recompute", &stats));
     own->stats = (kiln_batchnorm_stats)stats;
+    if (own->stats == KILN_STATS_RECOMPUTE && own->epsilon == 0) {
+        return bench_fail("--epsilon is 0, which no forward pass takes; it is usually 1e-5");
+    }
     BENCH_TRY(bench_add_operand(flags, problem, DY, "dy", BENCH_INPUT, own->data));
     BENCH_TRY(bench_add_batchnorm_result(flags, problem, DX, "dx", DY));
     BENCH_TRY(bench_add_batchnorm_residual(flags, problem, RESIDUAL, "residual", BENCH_INPUT, DX));

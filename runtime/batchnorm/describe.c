@@ -36,14 +36,17 @@ kiln_status kiln_batchnorm_add_residual(kiln_problem *problem, const kiln_tensor
                : KILN_OK;
 }
 
-/* A variance that Kiln computes may be 0, so epsilon must not vanish in the kernels' arithmetic. */
+/* A variance that Kiln computes may be 0, so epsilon must not vanish in the kernels' arithmetic.
+ * The backward pass also takes a zeroed one, and then gives such a channel no gradient. */
 static kiln_status check_epsilon(const kiln_batchnorm_problem *problem) {
     const bool is_f64 = problem->common.operands[KILN_BN_X].tensor.dtype == KILN_F64;
     const double least = is_f64 ? DBL_MIN : FLT_MIN;
     if (!isfinite(problem->epsilon) || problem->epsilon < 0) {
         return kiln_invalid("epsilon is %g; it must be finite and not negative", problem->epsilon);
     }
-    if (problem->stats == KILN_STATS_RECOMPUTE && problem->epsilon < least) {
+    const bool is_zeroed =
+        problem->epsilon == 0 && problem->common.operands[KILN_BN_DY].name != NULL;
+    if (problem->stats == KILN_STATS_RECOMPUTE && problem->epsilon < least && !is_zeroed) {
         return kiln_invalid("epsilon is %g, so a constant channel would give NaN; it must be at "
                             "least %g, and is usually 1e-5",
                             problem->epsilon, least);

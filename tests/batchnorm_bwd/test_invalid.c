@@ -75,7 +75,7 @@ static void test_descriptors(void) {
                   "set only one");
     CHECK_INVALID((desc.residual = desc.x, desc.residual.lengths[0] = 5),
                   "residual.lengths[0] is 5");
-    CHECK_INVALID(desc.stats = KILN_STATS_RECOMPUTE, "epsilon is 0,");
+    CHECK_INVALID((desc.stats = KILN_STATS_RECOMPUTE, desc.epsilon = 1e-60), "epsilon is 1e-60,");
     CHECK_INVALID(desc.epsilon = -1, "epsilon is -1");
     CHECK_INVALID(desc.epsilon = NAN, "epsilon is nan");
 }
@@ -189,6 +189,30 @@ static void test_lookalikes(memory *device) {
     check_counts_samples(device, &desc, &buffers);
 }
 
+/* With a zeroed epsilon, a constant channel has no gradient rather than NaN. */
+static void test_zeroed_epsilon(memory *device) {
+    static memory host;
+    kiln_batchnorm_bwd_desc desc = good_desc();
+    const kiln_batchnorm_bwd_buffers buffers = good_buffers(device);
+    kiln_plan *plan = NULL;
+    desc.stats = KILN_STATS_RECOMPUTE;
+    for (int index = 0; index < ELEMENTS; index++) {
+        host.x[index] = 7;
+        host.dy[index] = (float)(index % 3);
+        host.dx[index] = host.scale[index % CHANNELS] = host.dscale[index % CHANNELS] = 1;
+    }
+    CHECK_OK(kiln_device_copy(device, &host, sizeof host));
+    CHECK_OK(kiln_batchnorm_bwd_plan(&desc, NULL, &plan));
+    CHECK_OK(kiln_batchnorm_bwd_run(plan, &buffers, device->workspace, WORKSPACE_BYTES, NULL));
+    CHECK_OK(kiln_device_copy(&host, device, sizeof host));
+    int zeros = 0;
+    for (int index = 0; index < ELEMENTS; index++) {
+        zeros += host.dx[index] == 0 && host.dscale[index % CHANNELS] == 0;
+    }
+    CHECK(zeros == ELEMENTS);
+    kiln_plan_destroy(plan);
+}
+
 int main(void) {
     void *device = NULL;
     CHECK_OK(kiln_device_allocate(&device, sizeof(memory)));
@@ -197,6 +221,7 @@ int main(void) {
     test_struct_growth();
     test_runs(device);
     test_lookalikes(device);
+    test_zeroed_epsilon(device);
     CHECK_OK(kiln_device_free(device));
 
     check_line_is_invalid("repeats axis 0", "batchnorm-bwd --shape 2,3,4 --reduce-dims 0,0");

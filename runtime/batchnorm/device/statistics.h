@@ -84,7 +84,8 @@ KILN_DEVICE bool find_moments(const kiln_batchnorm_args *args, slab_memory *memo
 /* Sets the terms of y, and returns the inv_std of d. */
 KILN_DEVICE real set_y_terms(const kiln_batchnorm_args *args, slab_memory *memory, moments found,
                              parameter scale, parameter bias) {
-    const real inv_std = inv_std_of(args, found.variance, *own(memory, SHRINK));
+    const bool has_no_spread = LOADS_DY && found.variance == 0 && args->epsilon == 0;
+    const real inv_std = has_no_spread ? 0 : inv_std_of(args, found.variance, *own(memory, SHRINK));
     const real gain = value_of(args, KILN_BN_SCALE, scale) * inv_std;
     *own(memory, GAIN) = gain;
     *own(memory, OFFSET) = value_of(args, KILN_BN_BIAS, bias) - gain * found.mean_d;

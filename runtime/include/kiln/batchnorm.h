@@ -139,7 +139,8 @@ typedef struct kiln_batchnorm_bwd_desc {
     /* Bit i reduces axis i. 0 reduces every axis but 1, which is spatial batchnorm. */
     uint32_t reduce_axes;
     kiln_batchnorm_stats stats;
-    /* Added to the biased variance by KILN_STATS_RECOMPUTE. It must then be above 0. */
+    /* Added to the biased variance by KILN_STATS_RECOMPUTE. Give the forward pass's; with 0, a
+     * constant channel gets an inv_std of 0. */
     double epsilon;
     /* Only with an activation: y is worked out again from x, which is cheaper than reading it. */
     kiln_tensor bias;
