@@ -12,6 +12,7 @@ KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.14);
  * epilogue. */
 KILN_COEFFICIENT(INSTRUCTION_CYCLES, 30);
 KILN_COEFFICIENT(STEP_CYCLES, 300);
+KILN_COEFFICIENT(PARTIAL_STEP_CYCLES, 100); /* more, for a last panel that is not full */
 KILN_COEFFICIENT(TURN_CYCLES, 50);
 KILN_COEFFICIENT(JOB_CYCLES, 300);
 KILN_COEFFICIENT(CYCLES_PER_WRITTEN_BYTE, 0.03);
@@ -21,6 +22,7 @@ KILN_COEFFICIENT(UNIT_RATE, 100e3);
 KILN_COEFFICIENT(L2_RATE_PER_UNIT, 68e3);
 /* What bytes count for in the L2, beside those of sources whose pixels start on a cache line. */
 KILN_COEFFICIENT(STRADDLING_WEIGHT, 1.3);
+KILN_COEFFICIENT(ONE_TAP_WEIGHT, 0.7); /* neighbouring blocks ask for its lines together */
 KILN_COEFFICIENT(WEIGHTS_WEIGHT, 0.9);
 KILN_COEFFICIENT(TARGET_WEIGHT, 1.5);
 /* A ring brings in its own size at most once in this time. */
@@ -105,7 +107,10 @@ static double epilogue_cycles(const model *own) {
 /* All but the last epilogue. */
 static double working_cycles(const model *own) {
     const double jobs = (double)own->problem->phases;
-    const double step = step_cycles(own);
+    const int64_t bytes = own->problem->shape.channels * own->problem->element_bytes;
+    const double partial_share =
+        bytes % own->tuning->panel_bytes != 0 ? 1 / (double)own->arrangement->panels : 0;
+    const double step = step_cycles(own) + partial_share * PARTIAL_STEP_CYCLES(own->device);
     const double tile = own->steps * KILN_OVERLAP(4, step, STEP_CYCLES(own->device)) +
                         jobs * TURN_CYCLES(own->device);
     const double epilogues = (own->rounds * jobs - 1) * epilogue_cycles(own);
@@ -135,13 +140,15 @@ static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) 
     const double weights_steps = made->keeps_weights ? own->steps / own->rounds : own->steps;
     const int64_t pixel_bytes = problem->shape.channels * problem->element_bytes;
     const double filled = (double)pixel_bytes / (double)(made->panels * own->tuning->panel_bytes);
+    const double source_weight = problem->shape.taps == 1 ? ONE_TAP_WEIGHT(device) : 1;
     const double source = loads * (double)cut->load_bytes;
     const double weights = weights_steps * own->tuning->tile_filters * own->tuning->panel_bytes;
     const bool straddles = pixel_bytes % LINE_BYTES != 0;
-    const double l2_bytes = own->tiles * filled *
-                                (source + WEIGHTS_WEIGHT(device) * weights / own->tuning->blocks) *
-                                (straddles ? STRADDLING_WEIGHT(device) : 1) +
-                            TARGET_WEIGHT(device) * problem->target_bytes;
+    const double l2_bytes =
+        own->tiles * filled *
+            (source_weight * source + WEIGHTS_WEIGHT(device) * weights / own->tuning->blocks) *
+            (straddles ? STRADDLING_WEIGHT(device) : 1) +
+        TARGET_WEIGHT(device) * problem->target_bytes;
     const double laps = fmax(loads / (double)(made->source_stages - 1),
                              weights_steps / (double)(made->weights_stages - !made->keeps_weights));
     const double memory_bytes =
@@ -165,8 +172,8 @@ double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *in
     }
     if (arrangement->split_shift > 0) {
         const double sums = own.tuning->tile_filters * own.tuning->tile_pixels;
-        fixed +=
-            own.rounds * (SPLIT_MICROSECONDS(device) + sums * SPLIT_MICROSECONDS_PER_SUM(device));
+        fixed += own.rounds * (arrangement->split_shift * SPLIT_MICROSECONDS(device) +
+                               sums * SPLIT_MICROSECONDS_PER_SUM(device));
     }
     return fixed + KILN_OVERLAP(8, working_cycles(&own) * cycle, moving_microseconds(&own, cut));
 }
