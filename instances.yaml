@@ -270,29 +270,44 @@ conv_bwd_data:
 
   # Hopper's wgmma, for any window. With two turns, a tile is written while the next is multiplied.
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 192, turns: 2, blocks: [1, 2]}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2, blocks: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 192, turns: 2,
+     blocks: [1, 2]}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2,
+     blocks: 2}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 96, turns: 2}
   # Long sums, in about one tile for each compute unit.
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: [96, 160, 192],
      consumers: 2, blocks: 2}
   # Too few pixels to fill the chip.
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 64, splits: 1, shared_kb: 113}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2, splits: 1}
-  - {kernel: hopper_im2col, types: f32, math: tf32, tile_filters: [64, 128], tile_pixels: 192, turns: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 64, splits: 1,
+     shared_kb: 113}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2,
+     splits: 1}
+  - {kernel: hopper_im2col, types: f32, math: tf32, tile_filters: [64, 128], tile_pixels: 192,
+     turns: 2}
   - {kernel: hopper_im2col, types: f32, math: tf32, tile_filters: 256, tile_pixels: 96,
      consumers: 2, blocks: 2}
 
   # Windows of stride 1. 224 pixels are 28 rows, and 256 are 32.
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: [224, 256], turns: 2}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: [128, 192], turns: 2}
-  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 256, consumers: 2, blocks: 2}
-  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2, splits: 1}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 256, consumers: 2,
+     blocks: 2}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2,
+     splits: 1}
   # Few channels, or few filters.
-  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2, panel_bytes: 64}
-  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 32, tile_pixels: 512, turns: 2, panel_bytes: 64}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2,
+     panel_bytes: 64}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 32, tile_pixels: 512, turns: 2,
+     panel_bytes: 64}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 8, tile_pixels: 256, turns: 2}
   - {kernel: hopper_halo, types: f32, math: tf32, tile_filters: 64, tile_pixels: 224, turns: 2}
+
+  # With ReLU's mask and the sums of batchnorm's gradient.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2,
+     blocks: 2, after: mask_sums, whole_inputs: 1}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 224, turns: 2,
+     after: mask_sums, whole_inputs: 1}
   # Channels-first layers of one tap on Hopper: few filters, and many.
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2}
@@ -675,29 +690,58 @@ conv_fwd:
 
   # Hopper's wgmma, for any window. With two turns, a tile is written while the next is multiplied.
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 192, turns: 2, blocks: [1, 2]}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2, blocks: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 192, turns: 2,
+     blocks: [1, 2]}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2,
+     blocks: 2}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 96, turns: 2}
   # Long sums, in about one tile for each compute unit.
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: [96, 160, 192],
      consumers: 2, blocks: 2}
   # Too few pixels to fill the chip.
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 64, splits: 1, shared_kb: 113}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2, splits: 1}
-  - {kernel: hopper_im2col, types: f32, math: tf32, tile_filters: [64, 128], tile_pixels: 192, turns: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 64, splits: 1,
+     shared_kb: 113}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2,
+     splits: 1}
+  - {kernel: hopper_im2col, types: f32, math: tf32, tile_filters: [64, 128], tile_pixels: 192,
+     turns: 2}
   - {kernel: hopper_im2col, types: f32, math: tf32, tile_filters: 256, tile_pixels: 96,
      consumers: 2, blocks: 2}
 
   # Windows of stride 1. 224 pixels are 28 rows, and 256 are 32.
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: [224, 256], turns: 2}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: [128, 192], turns: 2}
-  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 256, consumers: 2, blocks: 2}
-  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2, splits: 1}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 256, consumers: 2,
+     blocks: 2}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2,
+     splits: 1}
   # Few channels, or few filters.
-  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2, panel_bytes: 64}
-  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 32, tile_pixels: 512, turns: 2, panel_bytes: 64}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2,
+     panel_bytes: 64}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 32, tile_pixels: 512, turns: 2,
+     panel_bytes: 64}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 8, tile_pixels: 256, turns: 2}
   - {kernel: hopper_halo, types: f32, math: tf32, tile_filters: 64, tile_pixels: 224, turns: 2}
+
+  # With a bias, a residual and an activation after the sums.
+  - {kernel: hopper_stem, types: [f16, bf16], tile_filters: 64, warpgroups: 3, shared_kb: 227,
+     after: bias or bias_relu or bias_silu}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2,
+     blocks: [1, 2], after: biases, whole_inputs: 1}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 224, turns: 2,
+     after: biases, whole_inputs: 1}
+
+  # Between batchnorms: the last one's scale, shift and ReLU before, and the next one's statistics.
+  - {kernel: hopper_stem, types: [f16, bf16], tile_filters: 64, warpgroups: 3, shared_kb: 227,
+     statistics: 1}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2,
+     before: norms, statistics: 1}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2,
+     blocks: 2, before: norms, statistics: 1}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 128, consumers: 2,
+     blocks: 2, before: norms, statistics: 1}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 224, turns: 2,
+     before: norms, statistics: 1}
   # Channels-first layers of one tap on Hopper: few filters, and many.
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2}
