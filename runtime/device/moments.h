@@ -89,22 +89,22 @@ KILN_DEVICE kiln_moments kiln_merge_moments(const kiln_moments *parts, int count
                                             int lanes) {
     const double shrink = kiln_merge_shrink(parts, count, pitch, lanes);
     const double center = count > 0 ? parts[0].mean * shrink : 0;
-    double values = 0;
-    double sum_d = 0;
-    double sum_squares = 0;
+    enum { VALUES, OF_D, OF_SQUARES, WIDTH };
+    double sums[WIDTH] = {0, 0, 0};
     KILN_UNROLL_BY(2)
     for (int part = kiln_lane() & (lanes - 1); part < count; part += lanes) {
         const kiln_moments own = parts[part * pitch];
         const double d = own.mean * shrink - center;
         const double deviation = own.deviation * shrink;
-        values += own.count;
-        sum_d += own.count * d;
-        sum_squares += own.count * (d * d + deviation * deviation);
+        sums[VALUES] += own.count;
+        sums[OF_D] += own.count * d;
+        sums[OF_SQUARES] += own.count * (d * d + deviation * deviation);
     }
-    values = kiln_wave_sum_f64(values, lanes);
+    kiln_wave_sums_f64(sums, WIDTH, lanes);
+    const double values = sums[VALUES];
     const double share = values > 0 ? 1 / values : 0;
-    const double mean_d = kiln_wave_sum_f64(sum_d, lanes) * share;
-    const double variance = kiln_wave_sum_f64(sum_squares, lanes) * share - mean_d * mean_d;
+    const double mean_d = sums[OF_D] * share;
+    const double variance = sums[OF_SQUARES] * share - mean_d * mean_d;
     const kiln_moments merged = {values, (center + mean_d) / shrink,
                                  sqrt(variance < 0 ? 0 : variance) / shrink};
     return merged;

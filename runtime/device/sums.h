@@ -4,6 +4,7 @@
 #ifndef KILN_DEVICE_SUMS_H
 #define KILN_DEVICE_SUMS_H
 
+#include "device/index.h"
 #include "device/real.h"
 #include "platform/vote.h"
 
@@ -51,13 +52,29 @@ KILN_DEVICE void kiln_block_sums(real *sums, int width, int waves, real *scratch
     kiln_sums_of_waves(sums, width, (int)(threadIdx.x / KILN_WAVE_SIZE), waves, scratch);
 }
 
+/* kiln_wave_sums in double, whatever `real` is. */
+KILN_DEVICE void kiln_wave_sums_f64(double *sums, int width, int lanes) {
+    KILN_UNROLL
+    for (int distance = KILN_WAVE_SIZE / 2; distance > 0; distance /= 2) {
+        if (distance < lanes) {
+            KILN_UNROLL
+            for (int sum = 0; sum < width; sum++) {
+                sums[sum] += kiln_shuffle_xor_f64(sums[sum], distance);
+            }
+        }
+    }
+}
+
+/* Rounded down, for a value from 1 to 2^24. */
+KILN_DEVICE int kiln_log2(int value) {
+    return (int)(kiln_f32_bits((float)value) >> 23) - 127;
+}
+
 /* How many lanes can share each of `count` jobs of `entries` steps, as a power of two. */
 KILN_DEVICE int kiln_spare_lane_bits(int count, int entries, int threads) {
-    int bits = 0;
-    while (1 << bits < KILN_WAVE_SIZE && 1 << bits < entries && count << bits <= threads / 2) {
-        bits++;
-    }
-    return bits;
+    const int useful = kiln_log2(2 * kiln_least(entries > 1 ? entries : 1, KILN_WAVE_SIZE) - 1);
+    const int spare = kiln_log2(threads) - kiln_log2(count > 1 ? 2 * count - 1 : 1);
+    return spare > 0 ? kiln_least(spare, useful) : 0;
 }
 
 /* Entry e of total t is at t * pitch + e * entry_pitch, counted in units of `width` numbers. */
@@ -66,6 +83,28 @@ typedef struct kiln_table {
     int entries, entry_pitch;
     bool adds; /* to what the totals hold */
 } kiln_table;
+
+/* Adds every `step`th entry from `first`, a few at a time so that their loads overlap. */
+KILN_DEVICE void kiln_add_entries(real *sums, const real *values, int width, int first, int entries,
+                                  int step, int pitch) {
+    enum { BATCH = 4 };
+    KILN_UNROLL_BY(1)
+    for (; first < entries; first += BATCH * step) {
+        real batch[BATCH][KILN_MOST_SUMS] = {{0}};
+        KILN_UNROLL
+        for (int turn = 0; turn < BATCH; turn++) {
+            const int entry = first + turn * step;
+            KILN_UNROLL
+            for (int sum = 0; sum < width; sum++) {
+                batch[turn][sum] = entry < entries ? values[entry * pitch * width + sum] : 0;
+            }
+        }
+        KILN_UNROLL
+        for (int sum = 0; sum < width; sum++) {
+            sums[sum] += (batch[0][sum] + batch[1][sum]) + (batch[2][sum] + batch[3][sum]);
+        }
+    }
+}
 
 /* A block of `threads` adds up a table into `totals`, [total][width]. As many lanes as can be
  * spared share each total. The barriers before and after are the caller's. */
@@ -80,15 +119,11 @@ KILN_DEVICE void kiln_add_up(real *totals, const real *values, int width, kiln_t
         const int total = first + (int)(threadIdx.x >> lane_bits);
         const int entries = total < table.totals ? table.entries : 0;
         real sums[KILN_MOST_SUMS] = {0};
-        KILN_UNROLL_BY(4)
-        for (int entry = lane; entry < entries; entry += lanes) {
-            KILN_UNROLL
-            for (int sum = 0; sum < width; sum++) {
-                sums[sum] +=
-                    values[(total * table.pitch + entry * table.entry_pitch) * width + sum];
-            }
+        kiln_add_entries(sums, &values[total * table.pitch * width], width, lane, entries, lanes,
+                         table.entry_pitch);
+        if (lanes > 1) {
+            kiln_wave_sums(sums, width, lanes);
         }
-        kiln_wave_sums(sums, width, lanes);
         if (lane == 0 && total < table.totals) {
             KILN_UNROLL
             for (int sum = 0; sum < width; sum++) {

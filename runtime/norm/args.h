@@ -81,6 +81,7 @@ typedef enum kiln_norm_phase { KILN_NORM_WHOLE, KILN_NORM_SUMS, KILN_NORM_RESULT
 
 typedef struct kiln_norm_team {
     kiln_divisor size;
+    uint32_t first_blocks; /* so many start together, perhaps while the kernel before still runs */
     kiln_norm_phase phase;
     int32_t part_count; /* of each group in `parts` */
     void *parts;        /* [group][part], between the phases */
@@ -100,6 +101,7 @@ typedef struct kiln_norm_tuning {
     int32_t vector;
     int32_t steps; /* rows: of a row that one thread has */
     int32_t ahead; /* steps, or rows, that a thread copies ahead into shared memory; 0 for none */
+    int32_t depth; /* steps on their way into registers, without that */
     int32_t fixed_shared_bytes; /* that come before those copies */
     bool takes_residual;
     bool takes_any_types; /* but f64; else dx has x's type */
@@ -116,19 +118,20 @@ enum { KILN_NORM_MOST_STEPS = 128, KILN_NORM_MOST_ROWS = 256 };
  * slab's positions into ranges and, if the slab is one group, perhaps its channels into pieces. A
  * block's threads are `columns` across its channels by `lanes` along its positions. The grid's x is
  * [slab][range][piece], and its z and y count samples. */
-enum { KILN_NORM_MOST_CHANNELS = 256, KILN_NORM_MOST_GROUPS = 128 }; /* in a block */
+enum { KILN_NORM_MOST_CHANNELS = 256, KILN_NORM_MOST_GROUPS = 64 }; /* in a block */
 enum { KILN_NORM_MOST_PARTS = 256 }; /* that a block merges, of all its groups */
 
 typedef struct kiln_norm_slab_args {
     kiln_norm_operands operands;
     kiln_norm_team team;
-    int64_t sample_bytes[KILN_NORM_DATA], channel_bytes[KILN_NORM_DATA],
-        position_bytes[KILN_NORM_DATA];
-    int64_t samples, positions;
-    int32_t channels, groups, ranges;
+    int64_t sample_bytes[KILN_NORM_DATA];
+    uint32_t channel_bytes[KILN_NORM_DATA], position_bytes[KILN_NORM_DATA];
+    uint32_t samples;
+    int32_t positions, channels, groups, ranges;
     int32_t slab_channels, block_channels, block_positions;
     kiln_divisor group_channels, pieces, columns, lanes;
     bool has_channels_fastest;       /* among the threads */
+    int32_t ahead;                   /* the instance's, or twice or four times that */
     int32_t ring_offset, ring_bytes; /* in shared memory */
 } kiln_norm_slab_args;
 
@@ -141,15 +144,19 @@ typedef struct kiln_norm_row_args {
     kiln_norm_operands operands;
     kiln_norm_team team;
     int64_t row_bytes[KILN_NORM_DATA];
-    int64_t rows, length, blocks;
+    int64_t length;
+    uint32_t rows, blocks;
     int32_t piece_length, block_rows;
     kiln_divisor lanes;
-    /* Blocks that stay take `turn_rows` rows together, `whole_turns` times and then
+    /* The blocks of a backward pass take `turn_rows` rows together, `whole_turns` times and then
      * once more for the `last_rows`. */
-    int64_t turn_rows, last_rows, turn_bytes[KILN_NORM_DATA];
+    int64_t turn_bytes[KILN_NORM_DATA];
+    uint32_t turn_rows, last_rows;
     int32_t whole_turns;
-    int64_t prefetched_rows; /* how far ahead a block without turns asks the L2 for x; 0 for not at
-                                all */
+    /* A forward pass's rows up to `prefetching_rows` ask the L2 for the x that is so much further
+     * on. */
+    uint32_t prefetching_rows;
+    int64_t prefetch_bytes;
 } kiln_norm_row_args;
 
 typedef struct kiln_norm_general_args {
@@ -159,7 +166,7 @@ typedef struct kiln_norm_general_args {
 
 /* The merge's first blocks take a group to a wave. Each of the others adds up 2^column_bits columns
  * of one table of parameter sums. */
-enum { KILN_NORM_MERGE_THREADS = 256, KILN_NORM_MERGE_DEPTH = 8 };
+enum { KILN_NORM_MERGE_THREADS = 256, KILN_NORM_MERGE_DEPTH = 9 };
 
 typedef struct kiln_norm_merge_args {
     bool is_backward;

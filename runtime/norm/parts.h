@@ -12,14 +12,14 @@ static_assert(sizeof(kiln_moments) == KILN_NORM_PART_BYTES,
 /* Like kiln_merge_moments. */
 KILN_DEVICE kiln_norm_gradient_sums kiln_merge_gradient_sums(const kiln_norm_gradient_sums *parts,
                                                              int count, int lanes) {
-    kiln_norm_gradient_sums total = {0, 0};
+    double sums[2] = {0, 0};
     KILN_UNROLL_BY(2)
     for (int part = kiln_lane() & (lanes - 1); part < count; part += lanes) {
-        total.plain += parts[part].plain;
-        total.weighted += parts[part].weighted;
+        sums[0] += parts[part].plain;
+        sums[1] += parts[part].weighted;
     }
-    total.plain = kiln_wave_sum_f64(total.plain, lanes);
-    total.weighted = kiln_wave_sum_f64(total.weighted, lanes);
+    kiln_wave_sums_f64(sums, 2, lanes);
+    const kiln_norm_gradient_sums total = {sums[0], sums[1]};
     return total;
 }
 

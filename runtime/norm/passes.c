@@ -1,6 +1,7 @@
 #include "norm/passes.h"
 
 #include "core/arithmetic.h"
+#include "core/costs.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -9,11 +10,21 @@ extern const kiln_kernel kiln_norm_merge_kernel;
 
 enum { ACCESS_BYTES = 16 };
 
-static const double MERGE_MICROSECONDS = 1.8;
+KILN_COEFFICIENT(MERGE_MICROSECONDS, 1.8);
+KILN_COEFFICIENT(TABLE_FACTOR, 4); /* a table's time, over that of streaming it once */
+
+static int64_t access_bytes(const kiln_norm_problem *problem, const kiln_norm_tuning *tuning,
+                            int operand) {
+    return kiln_min(tuning->vector * kiln_norm_element_bytes(problem, operand), ACCESS_BYTES);
+}
 
 bool kiln_norm_suits(const kiln_request *request, const kiln_norm_tuning *tuning) {
     const kiln_norm_problem *problem = kiln_norm_problem_of(request);
     const kiln_operand *operands = problem->common.operands;
+    if (tuning->walk != KILN_NORM_GATHER &&
+        kiln_operand_alignment(request, KILN_NORM_X) < access_bytes(problem, tuning, KILN_NORM_X)) {
+        return kiln_refuse(request, "it needs x aligned to whole vectors");
+    }
     if (problem->axes.groups * problem->axes.values == 0) {
         return kiln_refuse(request, "x is empty");
     }
@@ -38,11 +49,6 @@ bool kiln_norm_suits(const kiln_request *request, const kiln_norm_tuning *tuning
         return kiln_refuse(request, "it is for RMS norm without dbias");
     }
     return true;
-}
-
-static int64_t access_bytes(const kiln_norm_problem *problem, const kiln_norm_tuning *tuning,
-                            int operand) {
-    return kiln_min(tuning->vector * kiln_norm_element_bytes(problem, operand), ACCESS_BYTES);
 }
 
 bool kiln_norm_runs_in_vectors(const kiln_request *request, const kiln_norm_tuning *tuning,
@@ -91,13 +97,13 @@ int64_t kiln_norm_slot_bytes(const kiln_norm_problem *problem, const kiln_norm_t
 }
 
 /* A cluster lies within one group of compute units. */
-int64_t kiln_norm_resident_teams(const kiln_device_info *device, int64_t blocks,
+int64_t kiln_norm_resident_teams(const kiln_device_info *device, int64_t blocks_per_unit,
                                  kiln_norm_scope scope, int64_t members) {
     enum { GROUP_UNITS = 16 };
     if (scope != KILN_NORM_ON_CHIP || members <= 2) {
-        return kiln_max(blocks / members, 1);
+        return kiln_max(blocks_per_unit * device->compute_units / members, 1);
     }
-    const int64_t in_group = blocks / device->compute_units * GROUP_UNITS / members;
+    const int64_t in_group = blocks_per_unit * GROUP_UNITS / members;
     return kiln_max(in_group * (device->compute_units - GROUP_UNITS / 2) / GROUP_UNITS, 1);
 }
 
@@ -130,17 +136,19 @@ double kiln_norm_merge_microseconds(const kiln_request *request, kiln_norm_scope
                                     int64_t table_rows) {
     const int64_t bytes = table_rows * kiln_norm_table_row_bytes(kiln_norm_problem_of(request));
     const bool is_needed = scope == KILN_NORM_MERGED || bytes > 0;
-    return is_needed
-               ? MERGE_MICROSECONDS + kiln_memory_microseconds(request->device, 1.5 * (double)bytes)
-               : 0;
+    return is_needed ? MERGE_MICROSECONDS(request->device) +
+                           kiln_memory_microseconds(request->device,
+                                                    TABLE_FACTOR(request->device) * (double)bytes)
+                     : 0;
 }
 
-/* As many columns to a block as leave each thread two batches of rows, but a whole sector at least.
- */
-static int32_t choose_column_bits(int64_t rows) {
+/* As many columns to a block as leave each thread one batch of rows, or two where the blocks would
+ * be very many, but a whole sector at least. */
+static int32_t choose_column_bits(int64_t rows, int64_t columns) {
+    const int64_t entries =
+        (int64_t)KILN_NORM_MERGE_DEPTH * KILN_NORM_MERGE_THREADS * (columns > 2048 ? 2 : 1);
     int32_t bits = 3;
-    while (2 << bits <= KILN_NORM_MERGE_THREADS &&
-           rows << (bits + 1) <= (int64_t)2 * KILN_NORM_MERGE_DEPTH * KILN_NORM_MERGE_THREADS) {
+    while (2 << bits <= KILN_NORM_MERGE_THREADS && rows << (bits + 1) <= entries) {
         bits++;
     }
     return bits;
@@ -151,7 +159,7 @@ void kiln_norm_complete(const kiln_request *request, kiln_schedule *schedule,
     const kiln_norm_problem *problem = kiln_norm_problem_of(request);
     const int64_t waves = KILN_NORM_MERGE_THREADS / request->device->wave_size;
     const int64_t group_blocks = kiln_min(kiln_ceil_div(problem->axes.groups, waves), 1 << 16);
-    const int32_t column_bits = choose_column_bits(passes->table_rows);
+    const int32_t column_bits = choose_column_bits(passes->table_rows, problem->axes.parameters);
     passes->merge = (kiln_norm_merge_args){
         .is_backward = problem->settings.is_backward,
         .group_blocks = passes->scope == KILN_NORM_MERGED ? (int32_t)group_blocks : 0,

@@ -42,13 +42,12 @@ void kiln_norm_ask_alignment(const kiln_request *request, kiln_schedule *schedul
 int64_t kiln_norm_slot_bytes(const kiln_norm_problem *problem, const kiln_norm_tuning *tuning,
                              int64_t threads);
 
-/* How many teams run at once on a device that holds `blocks` blocks. */
-int64_t kiln_norm_resident_teams(const kiln_device_info *device, int64_t blocks,
+/* How many teams run at once with so many blocks on each unit. */
+int64_t kiln_norm_resident_teams(const kiln_device_info *device, int64_t blocks_per_unit,
                                  kiln_norm_scope scope, int64_t members);
 
 /* With its z and y counting to `count`, or a little further. */
 kiln_grid kiln_norm_grid(int64_t x, int64_t count);
-#define KILN_NORM_MOST_GRID_COUNT ((int64_t)KILN_MAX_GRID_YZ * KILN_MAX_GRID_YZ)
 
 /* Of one row of all the tables. */
 int64_t kiln_norm_table_row_bytes(const kiln_norm_problem *problem);

@@ -2,11 +2,28 @@
  * device holds, and they take rows in turn, so that the sums for dscale and dbias stay in
  * registers. */
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "norm/passes.h"
 
 #include <inttypes.h>
 
-enum { FORWARD_THREADS = 128 }; /* in a block of short rows */
+enum { LEAST_PREFETCHING_LANES = 192 };
+
+/* Fitted on an H200. A turn is a block's work on its rows, and its time is a unit's for 128
+ * threads. */
+KILN_COEFFICIENT(START_MICROSECONDS, 2.2);
+KILN_COEFFICIENT(STAGE_MICROSECONDS, 0.9); /* of filling one before the first turn */
+KILN_COEFFICIENT(TURN_MICROSECONDS, 0.016);
+KILN_COEFFICIENT(ELEMENT_MICROSECONDS, 0.008);
+KILN_COEFFICIENT(LONG_FACTOR, 1.2);
+KILN_COEFFICIENT(FLEXIBLE_FACTOR, 1.5);
+KILN_COEFFICIENT(GATHER_FACTOR, 3.5);
+KILN_COEFFICIENT(ALONE_FACTOR, 2.5); /* a turn, when nothing hides its latency */
+KILN_COEFFICIENT(TRIP_MICROSECONDS, 1.55);
+KILN_COEFFICIENT(COPY_MICROSECONDS, 0.35);
+KILN_COEFFICIENT(TEAM_MICROSECONDS, 1.3);
+KILN_COEFFICIENT(MEMORY_FACTOR, 1.09);
+KILN_COEFFICIENT(CROWDED_MEMORY_FACTOR, 1.18); /* where one block takes all of a unit's registers */
 
 typedef struct state {
     kiln_norm_row_args args;
@@ -21,12 +38,11 @@ typedef struct job {
     int64_t rows, length;
 } job;
 
-static bool takes_turns(const job *own) {
-    return own->problem->settings.is_backward || own->tuning->ahead > 0;
-}
-
 static bool can_walk(const job *own) {
     const kiln_norm_axis *inner = &own->problem->simple[KILN_NORM_INNER];
+    if (own->rows > INT32_MAX) {
+        return kiln_refuse(own->request, "it takes fewer than 2^31 rows");
+    }
     if (own->tuning->walk != KILN_NORM_GATHER) {
         return kiln_norm_runs_in_vectors(own->request, own->tuning, inner, "rows") &&
                kiln_norm_keeps_vectors(own->request, own->tuning,
@@ -34,6 +50,19 @@ static bool can_walk(const job *own) {
     }
     const kiln_norm_tuning one_by_one = {.vector = 1};
     return own->length == 1 || kiln_norm_runs_in_vectors(own->request, &one_by_one, inner, "rows");
+}
+
+/* A forward pass's blocks are small, so that their ends leave small gaps, but not so small that
+ * starting them is what takes the time. */
+static int64_t count_threads(const job *own, int64_t lanes) {
+    enum { LEAST_BLOCK_BYTES = 3072 };
+    const int64_t row_bytes = own->length * kiln_norm_element_bytes(own->problem, KILN_NORM_X);
+    if (own->problem->settings.is_backward) {
+        return own->kernel->threads;
+    }
+    return lanes > own->request->device->wave_size       ? lanes
+           : 64 / lanes * row_bytes >= LEAST_BLOCK_BYTES ? 64
+                                                         : 128;
 }
 
 static bool cut_rows(const job *own, state *made) {
@@ -54,10 +83,7 @@ static bool cut_rows(const job *own, state *made) {
     while (made->passes.members == 1 && lanes <= wave && lanes >= 2 * needed) {
         lanes /= 2;
     }
-    const bool has_own_block = lanes > wave && !own->problem->settings.is_backward;
-    const int64_t threads = has_own_block      ? lanes
-                            : takes_turns(own) ? own->kernel->threads
-                                               : FORWARD_THREADS;
+    const int64_t threads = count_threads(own, lanes);
     made->args.piece_length = (int32_t)kiln_min(piece, own->length);
     made->args.lanes = kiln_make_divisor(lanes);
     made->args.block_rows = made->passes.members > 1 ? 1 : (int32_t)(threads / lanes);
@@ -79,19 +105,20 @@ static int32_t shared_bytes(const job *own) {
     const kiln_norm_tuning *tuning = own->tuning;
     const int64_t real_bytes = kiln_norm_element_bytes(own->problem, KILN_NORM_INV_STD);
     const int64_t stages = tuning->ahead > 0 ? tuning->ahead + 1 : 0;
-    const int64_t step_bytes = kiln_max(
-        stages * kiln_norm_slot_bytes(own->problem, tuning, own->kernel->threads),
-        own->problem->settings.is_backward ? real_bytes * own->kernel->threads * tuning->vector
-                                           : 0);
+    const int64_t step_bytes =
+        kiln_max(stages * kiln_norm_slot_bytes(own->problem, tuning, own->kernel->threads),
+                 real_bytes * own->kernel->threads * tuning->vector);
     return tuning->fixed_shared_bytes +
-           (takes_turns(own) ? (int32_t)(step_bytes * tuning->steps) : 0);
+           (own->problem->settings.is_backward ? (int32_t)(step_bytes * tuning->steps) : 0);
 }
 
 static int64_t resident_teams(const job *own, const kiln_norm_passes *passes) {
     kiln_kernel kernel = passes->kernel;
     kernel.blocks_per_unit = own->kernel->blocks_per_unit * own->kernel->threads / kernel.threads;
     const int64_t blocks = kiln_resident_blocks(own->request->device, &kernel);
-    return kiln_norm_resident_teams(own->request->device, blocks, passes->scope, passes->members);
+    return kiln_norm_resident_teams(own->request->device,
+                                    blocks / own->request->device->compute_units, passes->scope,
+                                    passes->members);
 }
 
 /* As many as are resident, or as the workspace has tables for, unless a thread's sums would be too
@@ -110,21 +137,39 @@ static int64_t count_backward_blocks(const job *own, const kiln_norm_passes *pas
     return blocks;
 }
 
+/* The device's memory, the instructions of a unit and one block's chain of turns overlap. */
 static double estimate(const job *own, const state *made) {
+    const kiln_device_info *device = own->request->device;
     const kiln_norm_passes *passes = &made->passes;
     const kiln_norm_tuning *tuning = own->tuning;
-    const bool is_on_chip = passes->scope == KILN_NORM_ON_CHIP;
-    const int64_t element_bytes =
-        kiln_norm_bytes_of_first(own->problem, KILN_NORM_DATA) +
-        (is_on_chip ? 0 : kiln_norm_bytes_of_first(own->problem, KILN_NORM_LOADED));
-    const double memory = kiln_memory_microseconds(
-        own->request->device, (double)(own->rows * own->length) * (double)element_bytes);
-    const double used =
-        (double)made->args.piece_length / made->args.lanes.value / (tuning->steps * tuning->vector);
-    return KILN_LAUNCH_MICROSECONDS +
-           memory * (1 + 0.2 * (1 - used) + 0.1 * tuning->takes_residual +
-                     0.1 * tuning->takes_teams + (tuning->walk == KILN_NORM_GATHER)) +
-           kiln_norm_merge_microseconds(own->request, passes->scope, passes->table_rows);
+    const bool is_backward = own->problem->settings.is_backward;
+    const double sweeps = passes->scope == KILN_NORM_ON_CHIP ? 1 : 2;
+    const double element_bytes =
+        (double)kiln_norm_bytes_of_first(own->problem, KILN_NORM_DATA) +
+        (sweeps - 1) * (double)kiln_norm_bytes_of_first(own->problem, KILN_NORM_LOADED);
+    const double memory =
+        kiln_memory_microseconds(device, (double)(own->rows * own->length) * element_bytes) *
+        (is_backward && own->kernel->threads >= 512 ? CROWDED_MEMORY_FACTOR(device)
+                                                    : MEMORY_FACTOR(device));
+
+    const int64_t teams = kiln_min(resident_teams(own, passes), made->args.blocks);
+    const double turns =
+        sweeps * (double)kiln_ceil_div(own->rows, made->args.block_rows) / (double)teams;
+    const double factor = tuning->walk == KILN_NORM_GATHER ? GATHER_FACTOR(device)
+                          : tuning->takes_residual         ? FLEXIBLE_FACTOR(device)
+                          : tuning->takes_teams            ? LONG_FACTOR(device)
+                                                           : 1;
+    const double work = factor * (TURN_MICROSECONDS(device) +
+                                  tuning->steps * tuning->vector * ELEMENT_MICROSECONDS(device));
+    const int64_t unit_threads =
+        kiln_ceil_div(teams * passes->members, device->compute_units) * passes->kernel.threads;
+    const double wait = (tuning->ahead > 0 ? COPY_MICROSECONDS(device) / tuning->ahead
+                                           : TRIP_MICROSECONDS(device)) +
+                        (passes->members > 1 ? TEAM_MICROSECONDS(device) : 0);
+    return START_MICROSECONDS(device) * sweeps + tuning->ahead * STAGE_MICROSECONDS(device) +
+           kiln_norm_merge_microseconds(own->request, passes->scope, passes->table_rows) +
+           KILN_OVERLAP(4, memory, turns * work * (double)unit_threads / 128,
+                        turns * (wait + ALONE_FACTOR(device) * work));
 }
 
 static void describe_walk(const job *own, kiln_norm_row_args *args) {
@@ -138,6 +183,16 @@ static void describe_walk(const job *own, kiln_norm_row_args *args) {
             args->turn_bytes[operand] =
                 args->whole_turns > 0 ? args->turn_rows * args->row_bytes[operand] : 0;
         }
+    }
+}
+
+/* One round of blocks ahead. Short rows have enough blocks on a unit without it. */
+static void aim_prefetches(const job *own, state *made) {
+    kiln_norm_row_args *args = &made->args;
+    const int64_t distance = resident_teams(own, &made->passes) * args->block_rows;
+    if (args->lanes.value >= LEAST_PREFETCHING_LANES && distance < own->rows) {
+        args->prefetching_rows = (uint32_t)(own->rows - distance);
+        args->prefetch_bytes = distance * args->row_bytes[KILN_NORM_X];
     }
 }
 
@@ -156,7 +211,7 @@ static bool schedule_rows(const kiln_request *request, kiln_schedule *schedule) 
     kiln_norm_row_args *args = &made->args;
     kiln_norm_passes *passes = &made->passes;
     *args = (kiln_norm_row_args){.operands = kiln_norm_operands_of(problem, schedule),
-                                 .rows = own.rows,
+                                 .rows = (uint32_t)own.rows,
                                  .length = own.length};
     *passes = (kiln_norm_passes){.kernel = *own.kernel};
     if (!cut_rows(&own, made)) {
@@ -164,20 +219,19 @@ static bool schedule_rows(const kiln_request *request, kiln_schedule *schedule) 
     }
     passes->scope = choose_scope(&own, passes->members);
     passes->kernel.shared_bytes = shared_bytes(&own);
-    args->blocks = kiln_ceil_div(own.rows, args->block_rows);
-    args->prefetched_rows = takes_turns(&own) ? 0 : resident_teams(&own, passes) * args->block_rows;
-    if (takes_turns(&own)) {
-        passes->table_rows = args->blocks = count_backward_blocks(&own, passes, args->blocks);
+    args->blocks = (uint32_t)kiln_ceil_div(own.rows, args->block_rows);
+    if (problem->settings.is_backward) {
+        passes->table_rows = count_backward_blocks(&own, passes, args->blocks);
+        args->blocks = (uint32_t)passes->table_rows;
         args->turn_rows = args->blocks * args->block_rows;
         args->whole_turns = (int32_t)(own.rows / args->turn_rows);
-        args->last_rows = own.rows % args->turn_rows;
-    }
-    if (args->blocks > KILN_NORM_MOST_GRID_COUNT) {
-        return kiln_refuse(request, "there are too many rows for its grid");
+        args->last_rows = args->rows % args->turn_rows;
     }
     passes->grid = kiln_norm_grid(passes->members, args->blocks);
     args->team.size = kiln_make_divisor(passes->members);
+    args->team.first_blocks = (uint32_t)(resident_teams(&own, passes) * passes->members);
     describe_walk(&own, args);
+    aim_prefetches(&own, made);
     kiln_norm_complete(request, schedule, passes);
     kiln_norm_ask_alignment(request, schedule,
                             own.tuning->walk == KILN_NORM_GATHER ? 0 : KILN_NORM_BIAS + 1);

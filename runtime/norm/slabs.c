@@ -41,24 +41,44 @@ static void consider(search *own, const kiln_norm_cut *cut) {
     }
 }
 
-/* With fewer blocks on a unit, each holds more of its steps. */
-static void try_rings(search *own, kiln_norm_cut cut) {
-    const kiln_norm_slab_job *job = &own->job;
+/* As far ahead as the ring allows and the steps need. Two passes keep nothing, so they need no more
+ * slots than that. */
+static void fit_ring(const kiln_norm_slab_job *job, kiln_norm_cut *cut, int64_t room) {
+    const int64_t fitting =
+        job->tuning->ahead > 0 ? kiln_min(room / job->slot_bytes, cut->steps) : 0;
+    cut->ahead = job->tuning->ahead;
+    for (int doubling = 0; doubling < 2 && cut->ahead < cut->steps; doubling++) {
+        cut->ahead *= fitting > 2 * cut->ahead || fitting == cut->steps ? 2 : 1;
+    }
+    cut->slots = cut->scope == KILN_NORM_ON_CHIP ? fitting : kiln_min(fitting, cut->ahead + 1);
+}
+
+/* The most shared memory with which so many blocks fit on a unit. */
+static int64_t shared_bytes_for(const kiln_norm_slab_job *job, int64_t blocks) {
     const kiln_device_info *device = job->request->device;
     const int64_t reserved = device->shared_bytes_per_unit % device->shared_bytes_per_block;
-    const int64_t least = job->tuning->ahead > 0 ? kiln_min(job->tuning->ahead + 1, cut.steps) : 0;
-    const int64_t most =
-        job->tuning->ahead > 0 && cut.scope == KILN_NORM_ON_CHIP ? cut.steps : least;
-    for (cut.blocks_per_unit = job->kernel->blocks_per_unit; cut.blocks_per_unit > 0;
-         cut.blocks_per_unit--) {
-        const int64_t room =
-            kiln_min(device->shared_bytes_per_unit / cut.blocks_per_unit - reserved,
-                     job->kernel->shared_bytes) -
-            ring_offset(job, &cut);
-        cut.slots = kiln_min(room / job->slot_bytes, most);
-        if (room >= 0 && cut.slots >= least) {
+    return kiln_min((device->shared_bytes_per_unit / blocks - reserved) / KILN_NORM_RING_ALIGNMENT *
+                        KILN_NORM_RING_ALIGNMENT,
+                    job->kernel->shared_bytes);
+}
+
+/* With fewer blocks on a unit, each holds more of its steps. And where a few on each are all that
+ * the grid has, leaving no room for more spreads them evenly. */
+static void try_rings(search *own, kiln_norm_cut cut) {
+    const kiln_norm_slab_job *job = &own->job;
+    const bool has_ring = job->tuning->ahead > 0;
+    cut.blocks_per_unit = job->kernel->blocks_per_unit;
+    while (has_ring && cut.blocks_per_unit > 1 &&
+           kiln_norm_cut_resident_blocks(job, &cut, cut.blocks_per_unit - 1) >=
+               kiln_norm_cut_blocks(job, &cut)) {
+        cut.blocks_per_unit--;
+    }
+    for (; cut.blocks_per_unit > 0; cut.blocks_per_unit--) {
+        const int64_t room = shared_bytes_for(job, cut.blocks_per_unit) - ring_offset(job, &cut);
+        fit_ring(job, &cut, room);
+        if (room >= 0 && (!has_ring || cut.slots > cut.ahead || cut.slots == cut.steps)) {
             consider(own, &cut);
-            if (cut.slots == most) {
+            if (!has_ring || cut.slots == cut.steps || cut.scope != KILN_NORM_ON_CHIP) {
                 return;
             }
         }
@@ -110,13 +130,16 @@ static void try_ranges(search *own, kiln_norm_cut cut, int64_t ranges, bool is_o
 /* Teams for two passes fill the device a whole number of times. */
 static void try_passes(search *own, kiln_norm_cut cut) {
     const kiln_norm_slab_job *job = &own->job;
-    const int64_t resident =
-        (int64_t)job->request->device->compute_units * job->kernel->blocks_per_unit;
+    const int64_t units = job->request->device->compute_units;
+    const int64_t resident = units * job->kernel->blocks_per_unit;
     const int64_t blocks = job->samples * cut.slabs * cut.pieces;
     cut.block_positions = job->positions;
     const int64_t least = kiln_ceil_div(
         job->positions, choose_lanes(job, &cut) * job->step_positions * (KILN_NORM_MOST_STEPS - 4));
     const int64_t fills = kiln_ceil_div(blocks * least, resident);
+    if (job->kernel->blocks_per_unit > 2 && blocks * least <= 2 * units) {
+        try_ranges(own, cut, 2 * units / blocks, false);
+    }
     for (int64_t times = 1; times <= 4; times *= 2) {
         try_ranges(own, cut, kiln_max(times * fills * resident / blocks, least), false);
     }
@@ -137,11 +160,35 @@ static void try_width(search *own, int64_t width) {
         return;
     }
     for (size_t index = 0; index < sizeof cluster_ranges / sizeof *cluster_ranges; index++) {
-        if (cut.pieces * cluster_ranges[index] <= most_members) {
+        const bool has_steps =
+            index == 0 || job->positions * width >= (int64_t)cluster_ranges[index] *
+                                                        job->kernel->threads * job->tuning->vector;
+        if (has_steps && cut.pieces * cluster_ranges[index] <= most_members) {
             try_ranges(own, cut, cluster_ranges[index], true);
         }
     }
     try_passes(own, cut);
+}
+
+/* Blocks that each take some of one group's channels. */
+static void try_pieces(search *own) {
+    enum {
+        FULL_LINE_CHANNELS = 32
+    }; /* with more, a block's lanes along positions miss parts of lines */
+    const kiln_norm_slab_job *job = &own->job;
+    const int64_t group = job->group_channels;
+    const int64_t widest = job->has_channels_fastest ? KILN_NORM_MOST_CHANNELS : FULL_LINE_CHANNELS;
+    if (group > widest / 2) {
+        const int64_t pieces = kiln_max(kiln_ceil_div(group, widest), 2);
+        try_width(own, kiln_round_up(kiln_ceil_div(group, pieces), job->own_channels));
+    }
+    if (!job->has_channels_fastest) {
+        try_width(own, 1);
+    }
+    if (!job->has_channels_fastest && group > (int64_t)KILN_MOST_CLUSTER_BLOCKS * widest) {
+        try_width(
+            own, kiln_min(kiln_ceil_div(group, KILN_MOST_CLUSTER_BLOCKS), KILN_NORM_MOST_CHANNELS));
+    }
 }
 
 static void try_widths(search *own) {
@@ -151,10 +198,7 @@ static void try_widths(search *own) {
     const int64_t widest =
         kiln_min(kiln_min(KILN_NORM_MOST_CHANNELS, KILN_NORM_MOST_GROUPS * group), job->channels) /
         unit * unit;
-    const int64_t narrowest =
-        !job->has_channels_fastest
-            ? 1
-            : 32 / kiln_norm_element_bytes(kiln_norm_problem_of(job->request), KILN_NORM_X);
+    const int64_t narrowest = !job->has_channels_fastest ? 1 : 32 / job->x_bytes;
     for (int64_t width = unit; width < 2 * widest; width *= 2) {
         if (width >= kiln_min(narrowest, widest)) {
             /* The slabs are evened out, so that the last is not much narrower. */
@@ -162,12 +206,8 @@ static void try_widths(search *own) {
             try_width(own, kiln_round_up(kiln_ceil_div(job->channels, slabs), unit));
         }
     }
-    if (!job->has_channels_fastest && group > 1) {
-        try_width(own, 1);
-    }
-    if (unit == group && group > KILN_NORM_MOST_CHANNELS / 2) {
-        const int64_t pieces = kiln_max(kiln_ceil_div(group, KILN_NORM_MOST_CHANNELS), 2);
-        try_width(own, kiln_round_up(kiln_ceil_div(group, pieces), job->own_channels));
+    if (unit == group && group > 1) {
+        try_pieces(own);
     }
 }
 
@@ -175,6 +215,7 @@ static kiln_norm_slab_job describe_job(const kiln_request *request, const kiln_i
     const kiln_norm_problem *problem = kiln_norm_problem_of(request);
     const kiln_norm_axis *axes = problem->simple;
     const kiln_norm_tuning *tuning = instance->tuning;
+    const double elements = (double)(problem->axes.groups * problem->axes.values);
     kiln_norm_slab_job job = {
         .request = request,
         .tuning = tuning,
@@ -188,6 +229,9 @@ static kiln_norm_slab_job describe_job(const kiln_request *request, const kiln_i
         .own_channels = tuning->walk == KILN_NORM_COLUMNS ? tuning->vector : 1,
         .access_positions = tuning->walk == KILN_NORM_RUNS ? tuning->vector : 1,
         .step_positions = tuning->walk == KILN_NORM_COLUMNS ? 1 : tuning->vector,
+        .x_bytes = kiln_norm_element_bytes(problem, KILN_NORM_X),
+        .bytes = elements * (double)kiln_norm_bytes_of_first(problem, KILN_NORM_DATA),
+        .loaded_bytes = elements * (double)kiln_norm_bytes_of_first(problem, KILN_NORM_LOADED),
         .slot_bytes = kiln_norm_slot_bytes(problem, tuning, instance->kernels[0].threads),
     };
     job.channel_axis.length = job.channels;
@@ -197,6 +241,14 @@ static kiln_norm_slab_job describe_job(const kiln_request *request, const kiln_i
             (job.positions == 1 ||
              job.channel_axis.strides[KILN_NORM_X] < axes[KILN_NORM_OUTER].strides[KILN_NORM_X]);
     }
+    /* Each element that is alone in its sector brings all 32 bytes, in each sweep. */
+    const kiln_norm_axis *fast =
+        job.has_channels_fastest ? &job.channel_axis : &axes[KILN_NORM_OUTER];
+    for (int operand = 0; operand < KILN_NORM_DATA; operand++) {
+        const int64_t bytes = kiln_norm_element_bytes(problem, operand);
+        job.scattered_bytes +=
+            2 * elements * (double)kiln_clamp((fast->strides[operand] - 1) * bytes, 0, 32);
+    }
     return job;
 }
 
@@ -204,13 +256,15 @@ static bool can_walk(const kiln_norm_slab_job *job) {
     const kiln_request *request = job->request;
     const kiln_norm_problem *problem = kiln_norm_problem_of(request);
     const kiln_norm_axis *outer = &problem->simple[KILN_NORM_OUTER];
-    if (job->channels > INT32_MAX / 2 || job->samples > KILN_NORM_MOST_GRID_COUNT) {
-        return kiln_refuse(request, "there are too many channels or samples for its grid");
+    if (kiln_max(kiln_max(job->channels, job->positions), job->samples) > INT32_MAX / 2) {
+        return kiln_refuse(request, "it takes at most 2^30 samples, channels or positions");
     }
     for (int operand = 0; operand < KILN_NORM_DATA; operand++) {
-        if (outer->strides[operand] * kiln_norm_element_bytes(problem, operand) >
-            UINT32_MAX / job->kernel->threads / job->access_positions) {
-            return kiln_refuse(request, "%s's positions are too far apart",
+        const int64_t farthest =
+            UINT32_MAX / kiln_max(kiln_norm_element_bytes(problem, operand), 1);
+        if (job->channel_axis.strides[operand] > farthest ||
+            outer->strides[operand] > farthest / job->kernel->threads / job->access_positions) {
+            return kiln_refuse(request, "%s's channels or positions are too far apart",
                                problem->common.operands[operand].name);
         }
     }
@@ -229,8 +283,10 @@ static kiln_norm_slab_args make_args(const kiln_norm_slab_job *job, const kiln_n
     kiln_norm_slab_args args = {
         .operands = kiln_norm_operands_of(problem, schedule),
         .team.size = kiln_make_divisor(cut->pieces * cut->ranges),
-        .samples = job->samples,
-        .positions = job->positions,
+        .team.first_blocks =
+            (uint32_t)kiln_norm_cut_resident_blocks(job, cut, cut->blocks_per_unit),
+        .samples = (uint32_t)job->samples,
+        .positions = (int32_t)job->positions,
         .channels = (int32_t)job->channels,
         .groups = (int32_t)(job->channels / job->group_channels),
         .ranges = (int32_t)cut->ranges,
@@ -242,14 +298,16 @@ static kiln_norm_slab_args make_args(const kiln_norm_slab_job *job, const kiln_n
         .columns = kiln_make_divisor(cut->block_channels / job->own_channels),
         .lanes = kiln_make_divisor(cut->lanes),
         .has_channels_fastest = job->has_channels_fastest,
+        .ahead = (int32_t)cut->ahead,
         .ring_offset = (int32_t)ring_offset(job, cut),
         .ring_bytes = (int32_t)(cut->slots * job->slot_bytes),
     };
     for (int operand = 0; operand < KILN_NORM_DATA; operand++) {
         const int64_t bytes = kiln_norm_element_bytes(problem, operand);
         args.sample_bytes[operand] = problem->simple[KILN_NORM_BATCH].strides[operand] * bytes;
-        args.channel_bytes[operand] = job->channel_axis.strides[operand] * bytes;
-        args.position_bytes[operand] = problem->simple[KILN_NORM_OUTER].strides[operand] * bytes;
+        args.channel_bytes[operand] = (uint32_t)(job->channel_axis.strides[operand] * bytes);
+        args.position_bytes[operand] =
+            (uint32_t)(problem->simple[KILN_NORM_OUTER].strides[operand] * bytes);
         args.operands.spacings[operand] =
             (uint32_t)(args.position_bytes[operand] * cut->lanes * job->access_positions);
     }
@@ -265,6 +323,9 @@ static bool schedule_slabs(const kiln_request *request, kiln_schedule *schedule)
     const kiln_norm_cut *cut = &found.best;
     if (!can_walk(job)) {
         return false;
+    }
+    if (kiln_memory_microseconds(request->device, job->bytes) >= request->time_to_beat) {
+        return kiln_concede(schedule);
     }
     try_widths(&found);
     if (found.microseconds == INFINITY) {
@@ -283,6 +344,12 @@ static bool schedule_slabs(const kiln_request *request, kiln_schedule *schedule)
         .grid = kiln_norm_grid(cut->slabs * cut->pieces * cut->ranges, job->samples),
     };
     own->passes.kernel.shared_bytes = own->args.ring_offset + own->args.ring_bytes;
+    if (job->tuning->ahead > 0 && cut->blocks_per_unit < job->kernel->blocks_per_unit) {
+        const int64_t crowding =
+            shared_bytes_for(job, cut->blocks_per_unit + 1) + KILN_NORM_RING_ALIGNMENT;
+        own->passes.kernel.shared_bytes = (int32_t)kiln_clamp(
+            crowding, own->passes.kernel.shared_bytes, job->kernel->shared_bytes);
+    }
     kiln_norm_complete(request, schedule, &own->passes);
     kiln_norm_ask_alignment(request, schedule,
                             job->tuning->walk == KILN_NORM_GATHER ? 0 : KILN_NORM_DATA);

@@ -14,7 +14,9 @@ typedef struct kiln_norm_slab_job {
     bool has_channels_fastest;
     int64_t own_channels;                     /* of a thread */
     int64_t access_positions, step_positions; /* likewise */
-    int64_t slot_bytes;
+    int64_t x_bytes, slot_bytes;              /* of an element; of a block's step */
+    double bytes, loaded_bytes;               /* of all the data; of the part that is read */
+    double scattered_bytes; /* that come with the elements of operands which are not dense */
 } kiln_norm_slab_job;
 
 typedef struct kiln_norm_cut {
@@ -22,9 +24,23 @@ typedef struct kiln_norm_cut {
     int64_t slabs, pieces, ranges; /* the first in a sample, the others in a slab */
     int64_t lanes, steps;
     kiln_norm_scope scope;
-    int64_t slots;           /* in the ring */
+    int64_t slots; /* in the ring */
+    int64_t ahead;
     int64_t blocks_per_unit; /* that leave it that much room */
 } kiln_norm_cut;
+
+static inline int64_t kiln_norm_cut_blocks(const kiln_norm_slab_job *job,
+                                           const kiln_norm_cut *cut) {
+    return job->samples * cut->slabs * cut->pieces * cut->ranges;
+}
+
+static inline int64_t kiln_norm_cut_resident_blocks(const kiln_norm_slab_job *job,
+                                                    const kiln_norm_cut *cut,
+                                                    int64_t blocks_per_unit) {
+    const int64_t cluster = cut->scope == KILN_NORM_ON_CHIP ? cut->pieces * cut->ranges : 1;
+    return cluster *
+           kiln_norm_resident_teams(job->request->device, blocks_per_unit, cut->scope, cluster);
+}
 
 double kiln_norm_cut_microseconds(const kiln_norm_slab_job *job, const kiln_norm_cut *cut);
 

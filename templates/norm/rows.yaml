@@ -6,7 +6,7 @@ parameters:
     choices: [columns, gather]
     default: columns
   ahead:
-    about: rows that a thread copies ahead into shared memory; with 0 it loads into registers
+    about: rows that a backward pass copies ahead into shared memory; with 0 it loads into registers
     tag: a
     range: [0, 8]
     default: 0
@@ -17,15 +17,15 @@ derived:
   takes_teams: rows == "long"
   fixed_shared_bytes: (block_size // 32 * 4 * real_bytes + (768 if takes_teams else 48) + 127) // 128 * 128
   shared_bytes: >-
-    fixed_shared_bytes + steps * block_size *
-    [(ahead + 1 if ahead else 0) * most_planes * 16, vector * real_bytes if is_backward else 0] | max
+    fixed_shared_bytes + (is_backward | int) * steps * block_size *
+    [(ahead + 1 if ahead else 0) * most_planes * 16, vector * real_bytes] | max
 rules:
   - require: block_size >= 128
     blame: block_size
     message: use a block_size of 128 or more
-  - require: is_backward or takes_mean
-    blame: kinds
-    message: kinds is for the backward pass; remove it
+  - require: is_backward or (ahead == 0 and takes_mean)
+    blame: steps
+    message: ahead and kinds are for the backward pass; remove them
 tests: |
   {% set rms = "" if takes_mean else "--rms" %}
   {% set unit = 1 if gathers else vector %}
