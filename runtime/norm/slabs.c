@@ -194,7 +194,8 @@ static void try_pieces(search *own) {
 static void try_widths(search *own) {
     const kiln_norm_slab_job *job = &own->job;
     const int64_t group = job->group_channels;
-    const int64_t unit = group / kiln_gcd(group, job->own_channels) * job->own_channels;
+    const int64_t unit =
+        kiln_max(group / kiln_gcd(group, job->own_channels) * job->own_channels, 1);
     const int64_t widest =
         kiln_min(kiln_min(KILN_NORM_MOST_CHANNELS, KILN_NORM_MOST_GROUPS * group), job->channels) /
         unit * unit;
@@ -324,11 +325,11 @@ static bool schedule_slabs(const kiln_request *request, kiln_schedule *schedule)
     if (!can_walk(job)) {
         return false;
     }
-    if (kiln_memory_microseconds(request->device, job->bytes) >= request->time_to_beat) {
+    if (kiln_norm_least_microseconds(job) >= request->time_to_beat) {
         return kiln_concede(schedule);
     }
     try_widths(&found);
-    if (found.microseconds == INFINITY) {
+    if (cut->ranges == 0) {
         return kiln_refuse(request,
                            "it has no way to cut groups of %" PRId64 " channels by %" PRId64
                            " positions, with this split and this much workspace",

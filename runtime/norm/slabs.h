@@ -42,6 +42,9 @@ static inline int64_t kiln_norm_cut_resident_blocks(const kiln_norm_slab_job *jo
            kiln_norm_resident_teams(job->request->device, blocks_per_unit, cut->scope, cluster);
 }
 
+/* No cut of the job takes less. */
+double kiln_norm_least_microseconds(const kiln_norm_slab_job *job);
+
 double kiln_norm_cut_microseconds(const kiln_norm_slab_job *job, const kiln_norm_cut *cut);
 
 #endif

@@ -119,3 +119,13 @@ double kiln_norm_cut_microseconds(const kiln_norm_slab_job *job, const kiln_norm
            KILN_OVERLAP(2, memory_microseconds(job, cut, own),
                         own.unit_blocks * block * job->kernel->threads / 256, own.rounds * chain);
 }
+
+double kiln_norm_least_microseconds(const kiln_norm_slab_job *job) {
+    const kiln_device_info *device = job->request->device;
+    const double elements = (double)(job->samples * job->channels * job->positions);
+    const double unit_steps = elements / job->tuning->vector / 256 / device->compute_units;
+    const double memory =
+        MEMORY_FACTOR(device) * kiln_memory_microseconds(device, job->bytes + job->scattered_bytes);
+    return START_MICROSECONDS(device) +
+           KILN_OVERLAP(2, memory, unit_steps * step_microseconds(job, (load){.again = 0}));
+}
