@@ -797,24 +797,334 @@ conv_fwd:
      copies: registers, unroll: 4}
 
 groupnorm_bwd:
+  - kernel: slabs # channels-last
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: columns
+    block_size: 256
+    blocks_per_unit: 2
+    activation: [none or relu or leaky_relu, silu]
+    ahead: 4
+  - kernel: slabs # channels-first
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: runs
+    block_size: 256
+    blocks_per_unit: 3
+    activation: [none or relu or leaky_relu, silu]
+    ahead: 3
+  - kernel: slabs # the fast maths that only 16-bit results allow
+    targets: sm_90
+    types: [f16, bf16]
+    walk: columns
+    block_size: 256
+    blocks_per_unit: 2
+    activation: gelu
+    ahead: 4
+  - kernel: slabs
+    targets: sm_90
+    types: [f16, bf16]
+    walk: runs
+    block_size: 256
+    blocks_per_unit: 3
+    activation: gelu
+    ahead: 3
+  - kernel: slabs # channels-first 14x14 and the like
+    targets: sm_90
+    types: [f16, bf16]
+    walk: runs
+    vector_bytes: 8
+    block_size: 256
+    blocks_per_unit: 3
+    activation: none or relu or silu
+    ahead: 3
+  - kernel: slabs # any other activation, a residual, or dy in another type
+    targets: sm_90
+    types: [f16_any, bf16_any, f32_any]
+    walk: [columns, runs]
+    block_size: 256
+    blocks_per_unit: 2
+    activation: none or all
+    residual: 1
+    ahead: 4
+
+  - kernel: slabs
+    targets: all_but_sm_90
+    types: [f16, bf16, f32]
+    walk: [columns, runs]
+    block_size: 256
+    blocks_per_unit: 1
+    activation: none or relu or leaky_relu or silu
+    depth: 2
+  - kernel: slabs
+    targets: all_but_sm_90
+    types: [f16_any, bf16_any, f32_any]
+    walk: [columns, runs]
+    block_size: 256
+    blocks_per_unit: 1
+    activation: none or all
+    residual: 1
+
   - kernel: general # any strides, any types, no workspace
     types: any
     block_size: 128
+  - kernel: slabs # odd sizes, any alignment
+    types: any
+    walk: gather
+    block_size: 256
+    blocks_per_unit: 2
+    activation: none or all
+    residual: 1
+  - kernel: slabs
+    types: f64
+    walk: gather
+    block_size: 256
+    blocks_per_unit: 2
 
 groupnorm_fwd:
+  - kernel: slabs # channels-last
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: columns
+    block_size: 256
+    blocks_per_unit: 3
+    activation: [none or relu or leaky_relu, silu]
+    ahead: 6
+  - kernel: slabs # channels-first
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: runs
+    block_size: 256
+    blocks_per_unit: 4
+    activation: [none or relu or leaky_relu, silu]
+    ahead: 5
+  - kernel: slabs # the fast maths that only 16-bit results allow
+    targets: sm_90
+    types: [f16, bf16]
+    walk: [columns, runs]
+    block_size: 256
+    blocks_per_unit: 3
+    activation: gelu
+    ahead: 6
+  - kernel: slabs # channels-first 14x14 and the like
+    targets: sm_90
+    types: [f16, bf16]
+    walk: runs
+    vector_bytes: 8
+    block_size: 256
+    blocks_per_unit: 4
+    activation: none or relu or silu
+    ahead: 5
+  - kernel: slabs # any other activation, a residual, or y in another type
+    targets: sm_90
+    types: [f16_any, bf16_any, f32_any]
+    walk: [columns, runs]
+    block_size: 256
+    blocks_per_unit: 2
+    activation: none or all
+    residual: 1
+    ahead: 6
+
+  - kernel: slabs
+    targets: all_but_sm_90
+    types: [f16, bf16, f32]
+    walk: [columns, runs]
+    block_size: 256
+    blocks_per_unit: 2
+    activation: none or relu or leaky_relu or silu
+    depth: 4
+  - kernel: slabs
+    targets: all_but_sm_90
+    types: [f16_any, bf16_any, f32_any]
+    walk: [columns, runs]
+    block_size: 256
+    blocks_per_unit: 2
+    activation: none or all
+    residual: 1
+
   - kernel: general # any strides, any types, no workspace
     types: any
     block_size: 128
+  - kernel: slabs # odd sizes, any alignment
+    types: any
+    walk: gather
+    block_size: 256
+    blocks_per_unit: 2
+    activation: none or all
+    residual: 1
+  - kernel: slabs
+    types: f64
+    walk: gather
+    block_size: 256
+    blocks_per_unit: 2
 
 layernorm_bwd:
   - kernel: general # any strides, any types, no workspace
     types: any
     block_size: 128
+  - kernel: rows # odd lengths, any alignment
+    types: any
+    walk: gather
+    rows: long
+    steps: 1
+    block_size: 512
+    blocks_per_unit: 1
+    activation: none or all
+    residual: 1
+  - kernel: rows
+    types: f64
+    walk: gather
+    rows: long
+    steps: 1
+    block_size: 512
+    blocks_per_unit: 1
+
+  - kernel: rows
+    targets: sm_90
+    types: [f16, bf16]
+    steps: 3
+    block_size: 384
+    blocks_per_unit: 1
+    ahead: [1, 2]
+  - kernel: rows
+    targets: sm_90
+    types: [f16, bf16]
+    kinds: rms
+    steps: 4
+    block_size: 512
+    blocks_per_unit: 1
+    ahead: 1
+  - kernel: rows
+    targets: sm_90
+    types: [f16, bf16]
+    rows: long
+    steps: 4
+    block_size: 256
+    blocks_per_unit: 1
+    ahead: 2
+  - kernel: rows
+    targets: sm_90
+    types: f32
+    steps: 4
+    block_size: 256
+    blocks_per_unit: 1
+    ahead: 3
+  - kernel: rows
+    targets: sm_90
+    types: f32
+    steps: 6
+    block_size: 384
+    blocks_per_unit: 1
+    ahead: 1
+  - kernel: rows # dy in another type, as under autocast
+    targets: sm_90
+    types: [f16_any, bf16_any]
+    rows: long
+    steps: 4
+    block_size: 256
+    blocks_per_unit: 1
+    ahead: 1
+  - kernel: rows
+    targets: sm_90
+    types: f32_any
+    rows: long
+    steps: 4
+    block_size: 384
+    blocks_per_unit: 1
+    ahead: 1
+  - kernel: rows # an activation or a residual
+    targets: sm_90
+    types: [f16_any, bf16_any, f32_any]
+    rows: long
+    steps: 2
+    block_size: 256
+    blocks_per_unit: 1
+    activation: none or all
+    residual: 1
+    ahead: 2
+
+  - kernel: rows
+    targets: all_but_sm_90
+    types: [f16, bf16, f32]
+    steps: [2, 3]
+    block_size: 256
+    blocks_per_unit: 1
+  - kernel: rows
+    targets: all_but_sm_90
+    types: [f16_any, bf16_any, f32_any]
+    rows: long
+    steps: 2
+    block_size: 256
+    blocks_per_unit: 1
 
 layernorm_fwd:
   - kernel: general # any strides, any types, no workspace
     types: any
     block_size: 128
+  - kernel: rows # odd lengths, any alignment
+    types: any
+    walk: gather
+    rows: long
+    steps: 2
+    block_size: 512
+    blocks_per_unit: 1
+    activation: none or all
+    residual: 1
+  - kernel: rows
+    types: f64
+    walk: gather
+    rows: long
+    steps: 2
+    block_size: 512
+    blocks_per_unit: 1
+  - kernel: rows # y in another type, as under autocast; elsewhere than on sm_90, also long rows
+    types: [f16_any, bf16_any, f32_any]
+    rows: long
+    steps: 4
+    block_size: 512
+    blocks_per_unit: 1
+  - kernel: rows # an activation or a residual
+    targets: sm_90
+    types: [f16_any, bf16_any, f32_any]
+    rows: long
+    steps: 2
+    block_size: 512
+    blocks_per_unit: 1
+    activation: none or all
+    residual: 1
+
+  - kernel: rows # three steps suit rows of 96, 384, 768...
+    targets: sm_90
+    types: [f16, bf16]
+    steps: [3, 4]
+    block_size: 512
+    blocks_per_unit: 2
+  - kernel: rows
+    targets: sm_90
+    types: f32
+    steps: 2
+    block_size: 512
+    blocks_per_unit: 3
+  - kernel: rows
+    targets: sm_90
+    types: f32
+    steps: [3, 4]
+    block_size: 512
+    blocks_per_unit: 2
+  - kernel: rows
+    targets: sm_90
+    types: [f16, bf16, f32]
+    rows: long
+    steps: 8
+    block_size: 512
+    blocks_per_unit: 1
+
+  - kernel: rows
+    targets: all_but_sm_90
+    types: [f16, bf16, f32]
+    steps: [3, 4]
+    block_size: 256
+    blocks_per_unit: 3
 
 functions:
   copy: # with a change of type or layout
