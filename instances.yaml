@@ -869,10 +869,19 @@ groupnorm_bwd:
     types: any
     block_size: 128
   - kernel: slabs # odd sizes, any alignment
+    targets: sm_90
     types: any
     walk: gather
     block_size: 256
     blocks_per_unit: 2
+    activation: none or all
+    residual: 1
+  - kernel: slabs # other chips need more registers for it
+    targets: all_but_sm_90
+    types: any
+    walk: gather
+    block_size: 256
+    blocks_per_unit: 1
     activation: none or all
     residual: 1
   - kernel: slabs
@@ -963,11 +972,22 @@ layernorm_bwd:
     types: any
     block_size: 128
   - kernel: rows # odd lengths, any alignment
+    targets: sm_90
     types: any
     walk: gather
     rows: long
     steps: 1
     block_size: 512
+    blocks_per_unit: 1
+    activation: none or all
+    residual: 1
+  - kernel: rows # other chips need more registers for it
+    targets: all_but_sm_90
+    types: any
+    walk: gather
+    rows: long
+    steps: 1
+    block_size: 256
     blocks_per_unit: 1
     activation: none or all
     residual: 1
@@ -1124,7 +1144,7 @@ layernorm_fwd:
     types: [f16, bf16, f32]
     steps: [3, 4]
     block_size: 256
-    blocks_per_unit: 3
+    blocks_per_unit: 2
 
 functions:
   copy: # with a change of type or layout
