@@ -10,8 +10,8 @@
  *     Which weight belongs in element `index` of the lane's fragment.
  * kiln_multiply_quads(dtype, weights, a, b, a_sums, b_sums)
  *     Adds the products of two pixels. The whole wave must call it. */
-#ifndef KILN_PLATFORM_MATRIX_QUADS_H
-#define KILN_PLATFORM_MATRIX_QUADS_H
+#ifndef KILN_PLATFORM_QUADS_H
+#define KILN_PLATFORM_QUADS_H
 
 #include "platform/matrix.h"
 
