@@ -361,6 +361,46 @@ conv_bwd_data:
   - {kernel: gemm_fma, types: [f16, bf16], targets: gfx1030,
      tile_filters: 64, tile_pixels: 64, tile_depth: 32, block_size: 128, blocks_per_unit: 4,
      copies: registers, unroll: 4}
+  # Depthwise, channels-last: 3x3 and, with stride 1, any dilation.
+  - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 3, vector: 4, run: 4, ahead: 2,
+     blocks_per_unit: 3}
+  - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 3, stride: 2, vector: 4,
+     run: 4}
+  - {kernel: depthwise, types: f32, targets: nvidia, window: 3, vector: 2, run: 4, ahead: 2}
+  # 5x5, 3x3x3 and 7x7.
+  - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 5, vector: 2, run: 4, ahead: 2,
+     blocks_per_unit: 3}
+  - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 5, stride: 2, vector: 2,
+     run: 4, blocks_per_unit: 3}
+  - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 3, planes: 3, vector: 2,
+     run: 4, ahead: 2, blocks_per_unit: 3}
+  - {kernel: depthwise_matrix, types: [f16, bf16], targets: nvidia, window: 7, block_size: 128,
+     blocks_per_unit: 2, stages: 5}
+  # 3x3 with 2 to 16 channels a group.
+  - {kernel: grouped, types: [f16, bf16], targets: nvidia, window: 3, run: 8, stages: 4,
+     blocks_per_unit: 2}
+  - {kernel: grouped, types: [f16, bf16], targets: nvidia, window: 3, stride: 2, run: 4, stages: 4,
+     blocks_per_unit: 3}
+  # Depthwise with any window and stride; then any small groups, multipliers and odd channels.
+  - {kernel: any_window, types: [f16, bf16], targets: nvidia, vector: 4, run: 8, taps: 8}
+  - {kernel: any_window, types: [f16, bf16, f32], targets: nvidia, vector: 1, shares_source: 1,
+     run: 14, taps: 7, blocks_per_unit: 5}
+  - {kernel: any_window, types: f32, targets: nvidia, vector: 4, shares_source: 1, run: 7, taps: 3}
+  # Depthwise, channels-first.
+  - {kernel: planes, types: [f16, bf16, f32], targets: sm_90, shared_kb: 55}
+  - {kernel: planes, types: [f16, bf16, f32], targets: [sm_80, sm_100, nvidia_small], shared_kb: 48,
+     blocks_per_unit: 2}
+  # The same on AMD.
+  - {kernel: depthwise, types: [f16, bf16], targets: amd, window: 3, stride: [1, 2], vector: 4,
+     run: 4, block_size: 256, blocks_per_unit: 2}
+  - {kernel: grouped, types: [f16, bf16], targets: cdna, window: 3, run: 4, block_size: 256,
+     blocks_per_unit: 2}
+  - {kernel: any_window, types: [f16, bf16], targets: amd, vector: 2, run: 8, taps: 8,
+     block_size: 256, blocks_per_unit: 2, shared_kb: 32}
+  - {kernel: any_window, types: f32, targets: amd, vector: 1, shares_source: 1, run: 14, taps: 7,
+     block_size: 256, blocks_per_unit: 2, shared_kb: 32}
+  - {kernel: planes, types: [f16, bf16, f32], targets: amd, block_size: 512, blocks_per_unit: 1,
+     shared_kb: 64}
 
 conv_bwd_weight:
   - kernel: general # any strides, any alignment
@@ -681,6 +721,12 @@ conv_bwd_weight:
   - {kernel: gemm_fma, types: [f16, bf16], targets: gfx1030,
      tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 256, blocks_per_unit: 2,
      copies: registers, x_vector_bytes: 2, dy_vector_bytes: 2, thread_filters: 4, unroll: 4}
+  # Depthwise, channels-first.
+  - {kernel: planes, types: [f16, bf16, f32], targets: sm_90, shared_kb: 55}
+  - {kernel: planes, types: [f16, bf16, f32], targets: [sm_80, sm_100, nvidia_small], shared_kb: 48,
+     blocks_per_unit: 2}
+  - {kernel: planes, types: [f16, bf16, f32], targets: amd, block_size: 256, blocks_per_unit: 1,
+     shared_kb: 64}
 
 conv_fwd:
   - {kernel: general, types: [f16, bf16, f32], block_size: 256} # any strides, any alignment
@@ -795,6 +841,48 @@ conv_fwd:
   - {kernel: gemm_fma, types: [f16, bf16], targets: gfx1030,
      tile_filters: 64, tile_pixels: 64, tile_depth: 32, block_size: 128, blocks_per_unit: 4,
      copies: registers, unroll: 4}
+  # Depthwise, channels-last: 3x3 and, with stride 1, any dilation.
+  - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 3, vector: 4, run: 4, ahead: 2,
+     blocks_per_unit: 3, after: bias or bias_relu or bias_silu, before: norms, statistics: 1}
+  - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 3, stride: 2, vector: 4,
+     run: 2, ahead: 1, after: bias or bias_relu or bias_silu}
+  - {kernel: depthwise, types: f32, targets: nvidia, window: 3, vector: 2, run: 4, ahead: 2,
+     after: bias}
+  # 5x5, 3x3x3 and 7x7.
+  - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 5, vector: 2, run: 4, ahead: 2,
+     blocks_per_unit: 3, after: bias or bias_relu or bias_silu}
+  - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 5, stride: 2, vector: 2,
+     run: 4, blocks_per_unit: 3, after: bias or bias_silu}
+  - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 3, planes: 3, vector: 2,
+     run: 4, ahead: 2, blocks_per_unit: 3}
+  - {kernel: depthwise_matrix, types: [f16, bf16], targets: nvidia, window: 7, block_size: 128,
+     blocks_per_unit: 2, stages: 5, after: bias}
+  # 3x3 with 2 to 16 channels a group.
+  - {kernel: grouped, types: [f16, bf16], targets: nvidia, window: 3, run: 8, stages: 4,
+     blocks_per_unit: 2, after: bias or bias_relu, statistics: 1}
+  - {kernel: grouped, types: [f16, bf16], targets: nvidia, window: 3, stride: 2, run: 2, stages: 3,
+     blocks_per_unit: 3, after: bias or bias_relu}
+  # Depthwise with any window and stride; then any small groups, multipliers and odd channels.
+  - {kernel: any_window, types: [f16, bf16], targets: nvidia, vector: 4, run: 8, taps: 8,
+     after: bias}
+  - {kernel: any_window, types: [f16, bf16, f32], targets: nvidia, vector: 1, shares_source: 1,
+     run: 14, taps: 7, blocks_per_unit: 5, after: bias}
+  - {kernel: any_window, types: f32, targets: nvidia, vector: 4, shares_source: 1, run: 7, taps: 3}
+  # Depthwise, channels-first.
+  - {kernel: planes, types: [f16, bf16, f32], targets: sm_90, shared_kb: 55, after: bias}
+  - {kernel: planes, types: [f16, bf16, f32], targets: [sm_80, sm_100, nvidia_small], shared_kb: 48,
+     blocks_per_unit: 2, after: bias}
+  # The same on AMD.
+  - {kernel: depthwise, types: [f16, bf16], targets: amd, window: 3, vector: 4, run: 4,
+     block_size: 256, blocks_per_unit: 2, after: bias}
+  - {kernel: grouped, types: [f16, bf16], targets: cdna, window: 3, run: 4, block_size: 256,
+     blocks_per_unit: 2, after: bias}
+  - {kernel: any_window, types: [f16, bf16], targets: amd, vector: 2, run: 8, taps: 8,
+     block_size: 256, blocks_per_unit: 2, shared_kb: 32, after: bias}
+  - {kernel: any_window, types: f32, targets: amd, vector: 1, shares_source: 1, run: 14, taps: 7,
+     block_size: 256, blocks_per_unit: 2, shared_kb: 32, after: bias}
+  - {kernel: planes, types: [f16, bf16, f32], targets: amd, block_size: 512, blocks_per_unit: 1,
+     shared_kb: 64, after: bias}
 
 groupnorm_bwd:
   - kernel: slabs # channels-last
