@@ -3,9 +3,9 @@
 #ifndef KILN_PLATFORM_NVIDIA_KERNEL_PRIMITIVES_H
 #define KILN_PLATFORM_NVIDIA_KERNEL_PRIMITIVES_H
 
-/* Catalogs count blocks for sm_90, where a unit has 2,048 threads. Blackwell's code needs a few
- * more registers, and would spill within the same bound. */
-#if __CUDA_ARCH__ >= 1000
+/* Catalogs count blocks for sm_90, where a unit has 2,048 threads. Other chips' code may need a
+ * few more registers, and would spill within the same bound. */
+#if __CUDA_ARCH__ != 900
 #define KILN_WITH_ROOM(blocks) ((blocks) > 2 ? (blocks) * 3 / 4 : (blocks))
 #else
 #define KILN_WITH_ROOM(blocks) (blocks)
