@@ -18,6 +18,12 @@ def broken_rules(kernel: Kernel) -> Iterator[str]:
         yield f"{flat} flat accesses; use kiln_load and kiln_store, or their shared forms"
     if kernel.scratch_bytes > 0 and not kernel.template.endswith("/general"):
         yield f"{kernel.scratch_bytes} bytes of scratch memory"
+    # A GEMM that reads x two bytes at a time, for any alignment, cannot meet these.
+    if kernel.template.endswith("/gemm_matrix") and "_x2" not in kernel.instance:
+        for goal in MATRIX_GOALS:
+            value = goal.measure(kernel)
+            if value is not None and not goal.is_met_by(value):
+                yield f"{value:.3g} {goal.title}, where {goal.bound:g} is the most"
 
 
 @dataclass(frozen=True)
@@ -32,11 +38,15 @@ class Goal:
 
 
 def _in_matrix_loop(
-    measure: Callable[[MatrixLoop], float], *, only_cdna: bool = True
+    measure: Callable[[MatrixLoop], float], *, only_newer_cdna: bool = True
 ) -> Callable[[Kernel], float | None]:
     def apply(kernel: Kernel) -> float | None:
         loop = kernel.matrix_loop
-        return measure(loop) if loop and (kernel.is_cdna or not only_cdna) else None
+        return (
+            measure(loop)
+            if loop and (kernel.target.name in ("gfx942", "gfx950") or not only_newer_cdna)
+            else None
+        )
 
     return apply
 
@@ -59,15 +69,18 @@ def _dpp_moves(kernel: Kernel) -> float | None:
     return moves if moves or kernel.count(*waits.LANE_EXCHANGE) else None
 
 
-GOALS = (
+MATRIX_GOALS = (
     Goal(
         "two-byte LDS reads in the matrix loop",
-        _in_matrix_loop(lambda loop: loop.two_byte_reads, only_cdna=False),
+        _in_matrix_loop(lambda loop: loop.two_byte_reads, only_newer_cdna=False),
         0,
     ),
     Goal("LDS instructions a 16x16x16", _in_matrix_loop(lambda loop: loop.lds / loop.work), 0.5),
     Goal("VALU instructions a 16x16x16", _in_matrix_loop(lambda loop: loop.valu / loop.work), 2),
     Goal("full waits a step", _in_matrix_loop(lambda loop: loop.full_waits / loop.steps), 4),
+)
+GOALS = (
+    *MATRIX_GOALS,
     Goal("waves on each SIMD", Kernel.waves_per_simd, 2, is_upper_bound=False),
     Goal(
         "blocks asked for that LDS cannot hold",

@@ -85,6 +85,11 @@ class Rules(unittest.TestCase):
         self.assertIn("scratch", faults(spill, scratch=8))
         self.assertEqual(faults(spill, scratch=8, template="a/general"), "")
 
+    def test_the_gemm_keeps_its_counts(self):
+        listing = loop("ds_read_u16 v0, v1", MFMA, MFMA)
+        self.assertIn("1 two-byte LDS reads", faults(listing, template="a/gemm_matrix"))
+        self.assertEqual(faults(listing, template="a/stem"), "")
+
 
 class Goals(unittest.TestCase):
     def test_matrix_loop(self):
