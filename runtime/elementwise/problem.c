@@ -129,6 +129,7 @@ kiln_status kiln_elementwise_launch(const kiln_schedule *schedule, const kiln_ca
             operands->scalars.f32[scalar] = (float)call->scalars[scalar];
         }
     }
-    return kiln_platform_launch(&schedule->instance->kernels[state.kernel],
-                                (kiln_grid){.x = state.blocks}, &state.args, call->stream);
+    return kiln_platform_launch_early(&schedule->instance->kernels[state.kernel],
+                                      (kiln_grid){.x = state.blocks}, KILN_NO_CLUSTER, &state.args,
+                                      call->stream);
 }

@@ -59,7 +59,7 @@ static patch choose_patch(const kiln_correlation_problem *problem,
         {KILN_CONV_WIDTH, KILN_CONV_HEIGHT, KILN_CONV_DEPTH},
         {KILN_CONV_HEIGHT, KILN_CONV_WIDTH, KILN_CONV_DEPTH},
     };
-    patch best = {.cost = INFINITY};
+    patch best = {.counts = {1, 1, 1}, .cost = INFINITY};
     for (size_t order = 0; order < sizeof orders / sizeof *orders; order++) {
         for (int shift = 0; shift <= MOST_IMAGE_SHIFT; shift++) {
             const patch other = shape_patch(problem, tuning, orders[order], shift);
