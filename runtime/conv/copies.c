@@ -132,18 +132,27 @@ static int64_t section_bytes(const frame *own, kiln_layer_part part, int64_t row
            kiln_conv_most_rows(own->how->layer, part, rows);
 }
 
+static int64_t section_rows(const frame *own, int64_t sections) {
+    const kiln_conv_layer *layer = own->how->layer;
+    return kiln_ceil_div(layer->tensors[kiln_conv_cut_part(layer)].lengths[2], sections);
+}
+
+static bool sections_fit(const frame *own, int64_t sections) {
+    const int64_t rows = section_rows(own, sections);
+    return section_bytes(own, KILN_LAYER_X, rows) + section_bytes(own, KILN_LAYER_Y, rows) <=
+           find_room(own);
+}
+
 /* The rows of the fewest even sections that fit, or 0 if there would be too many. */
 static int64_t choose_section_rows(const frame *own) {
-    const kiln_conv_layer *layer = own->how->layer;
-    for (int64_t sections = 2; sections <= MOST_SECTIONS; sections++) {
-        const int64_t rows =
-            kiln_ceil_div(layer->tensors[kiln_conv_cut_part(layer)].lengths[2], sections);
-        if (section_bytes(own, KILN_LAYER_X, rows) + section_bytes(own, KILN_LAYER_Y, rows) <=
-            find_room(own)) {
-            return rows;
-        }
+    if (!sections_fit(own, MOST_SECTIONS)) {
+        return 0;
     }
-    return 0;
+    int64_t sections = 2;
+    while (!sections_fit(own, sections)) {
+        sections++;
+    }
+    return section_rows(own, sections);
 }
 
 /* Splits the axis that has the groups in two, of which the groups' comes last. The view then leaves

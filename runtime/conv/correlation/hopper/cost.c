@@ -160,6 +160,16 @@ static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) 
                         kiln_memory_microseconds(device, memory_bytes));
 }
 
+bool kiln_hopper_is_beaten(const kiln_request *request) {
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    const kiln_device_info *device = request->device;
+    const double bytes =
+        (problem->source_bytes + problem->weights_bytes) * READING_SLOWDOWN(device) +
+        problem->target_bytes * WRITING_SLOWDOWN(device);
+    return START_MICROSECONDS(device) + kiln_memory_microseconds(device, bytes) >=
+           request->time_to_beat;
+}
+
 double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *instance,
                             const kiln_hopper_cut *cut,
                             const kiln_hopper_arrangement *arrangement) {

@@ -102,6 +102,9 @@ static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) 
     if (problem->shape.taps == 1) {
         return kiln_refuse(request, "a window of one tap has no halo");
     }
+    if (kiln_hopper_is_beaten(request)) {
+        return kiln_concede(schedule);
+    }
     if (!kiln_hopper_accepts(request, tuning)) {
         return false;
     }

@@ -63,6 +63,9 @@ static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_hopper_tuning *tuning = schedule->instance->tuning;
     kiln_hopper_state *state = KILN_STATE(kiln_hopper_state, schedule);
+    if (kiln_hopper_is_beaten(request)) {
+        return kiln_concede(schedule);
+    }
     if (!kiln_hopper_accepts(request, tuning) || !windows_fit(request)) {
         return false;
     }

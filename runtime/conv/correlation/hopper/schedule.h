@@ -43,6 +43,9 @@ bool kiln_hopper_accepts(const kiln_request *request, const kiln_hopper_tuning *
 bool kiln_hopper_arrange(const kiln_request *request, kiln_schedule *schedule,
                          const kiln_hopper_cut *cut);
 
+/* Whether memory alone would take any tile too long. It is much quicker than an estimate. */
+bool kiln_hopper_is_beaten(const kiln_request *request);
+
 double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *instance,
                             const kiln_hopper_cut *cut, const kiln_hopper_arrangement *arrangement);
 
