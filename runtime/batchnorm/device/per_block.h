@@ -27,7 +27,7 @@ KILN_KERNEL(per_block, kiln_batchnorm_args, BLOCK_SIZE, BLOCKS_PER_UNIT) {
     for (int64_t slab = blockIdx.x; slab < args.geometry.slabs; slab += gridDim.x) {
         find_terms(&args, memory, slab);
         if (KILN_BN_WRITES_RESULTS(args.part)) {
-            sweep_results(&args, memory, open_walk(&args, slab, 0));
+            sweep_results(&args, memory, open_walk(afresh(&args), slab, 0));
         }
         kiln_block_barrier();
     }
