@@ -19,7 +19,8 @@ macro(kiln_set_up_platform)
 endmacro()
 
 function(kiln_compile_kernels source is_tuned)
-  set(options)
+  # A third of the size. The driver unpacks an instance when it first loads it.
+  set(options -Xfatbin=-compress-all)
   foreach(target IN LISTS ARGN)
     # Hopper's own instructions, such as wgmma, need the "a" variant.
     string(REPLACE sm_90 sm_90a code "${target}")
