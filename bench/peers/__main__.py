@@ -18,7 +18,7 @@ _RESERVED_CORES = 2
 _MOST_DEFAULT_JOBS = 16
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"expected a positive integer, not '{text}'")
     return int(text)
@@ -35,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     measuring.add_argument(
         "--jobs",
         metavar="N",
-        type=_positive,
+        type=positive,
         default=max(1, min((os.cpu_count() or 1) - _RESERVED_CORES, _MOST_DEFAULT_JOBS)),
         help="processes that run torch.compile (default: %(default)s)",
     )
@@ -67,9 +67,8 @@ def _compare(arguments: argparse.Namespace) -> int:
     return 1 if comparison.faults else 0
 
 
-def main(argv: list[str] | None = None) -> int:
+def run(arguments: argparse.Namespace) -> int:
     """Returns 0 when every line has its figures, 1 when some do not, 2 for a wrong call."""
-    arguments = _parser().parse_args(argv)
     try:
         return int(arguments.run(arguments))
     except (PeersError, OSError) as error:
@@ -77,6 +76,10 @@ def main(argv: list[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+
+
+def main(argv: list[str] | None = None) -> int:
+    return run(_parser().parse_args(argv))
 
 
 if __name__ == "__main__":
