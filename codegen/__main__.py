@@ -8,7 +8,7 @@ from codegen.catalog import read_catalog
 from codegen.document import CatalogError
 from codegen.emit import emit, generate
 from codegen.expand import expand
-from codegen.library import read_library
+from codegen.library import check_texts, read_library
 from codegen.selection import Selection, SelectionError, select
 from codegen.targets import PLATFORMS
 from codegen.tunings import read_tunings
@@ -48,6 +48,7 @@ def main() -> int:
         catalog = read_catalog(arguments.catalog, library)
         instances = expand(catalog.entries)
         if arguments.check:
+            check_texts(library)
             print(f"{arguments.catalog}: {len(instances)} instances")
             return 0
         winners = frozenset(tuning.instance for tuning in read_tunings(arguments.winners))

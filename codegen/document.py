@@ -113,6 +113,16 @@ class Value:
         return fields
 
 
+if yaml.__with_libyaml__:
+
+    class _Loader(yaml.composer.Composer, yaml.CSafeLoader):
+        """Parses in C, which is ten times as fast, but nests in Python, whose stack is checked."""
+
+        def __init__(self, content: bytes) -> None:
+            yaml.CSafeLoader.__init__(self, content)
+            yaml.composer.Composer.__init__(self)
+
+
 def read_document(path: Path, label: str) -> Value:
     with path.open("rb") as file:
         content = file.read(MOST_FILE_BYTES + 1)
@@ -121,7 +131,7 @@ def read_document(path: Path, label: str) -> Value:
             path, 1, f"the file is over {MOST_FILE_BYTES} bytes; use lists to shorten it"
         )
     try:
-        node = yaml.compose(content, Loader=yaml.SafeLoader)
+        node = yaml.compose(content, Loader=_Loader if yaml.__with_libyaml__ else yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = ", ".join(part for part in (error.context, error.problem) if part)

@@ -63,7 +63,8 @@ def _check_limits(instance: Instance) -> None:
     for target in (TARGETS[name] for name in instance.targets):
         variables = instance.variables() | {"target": target}
         for rule in entry.template.rules:
-            if not rule.holds(**variables):
+            is_new = rule.sees_target or target.name == instance.targets[0]
+            if is_new and not rule.holds(**variables):
                 raise entry.place_of(rule.blame).error(rule.message.render(variables).strip())
         shared_bytes = instance.derived.get("shared_bytes", 0)
         if isinstance(shared_bytes, int) and shared_bytes > target.shared_bytes:

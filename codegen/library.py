@@ -1,19 +1,19 @@
 """The templates folder: operations, their templates, and each template's parameters and limits."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
 
 from codegen.document import CatalogError, Value, read_document
+from codegen.environment import Expression, Text, compile_expression, make_environment
 from codegen.functions import read_functions
 from codegen.slots import MOST_SLOTS, Slot, SlotRules, slot_name
 from codegen.steps import Function
 from codegen.targets import DTYPES, PLATFORMS, TARGET_GROUPS, TARGETS, DType
 
 Setting = int | str | Slot
-Expression = Callable[..., object]
 TEMPLATE_SUFFIX = ".hip.j2"
 DESCRIPTION_KEYS = (
     *("summary", "extends", "types", "targets", "platforms"),
@@ -61,8 +61,9 @@ class Parameter:
 @dataclass(frozen=True)
 class Rule:
     holds: Expression
+    sees_target: bool
     blame: str  # the parameter whose line the message points at
-    message: jinja2.Template
+    message: Text
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Template:
     parameters: Mapping[str, Parameter]
     derived: Mapping[str, Expression]
     rules: tuple[Rule, ...]
-    tests: jinja2.Template  # problem lines that exercise an instance's own tile
+    tests: Text  # problem lines that exercise an instance's own tile
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,7 @@ def _read_slot(environment: jinja2.Environment, fields: Mapping[str, Value]) -> 
 
 def _compile(environment: jinja2.Environment, value: Value) -> Expression:
     try:
-        return environment.compile_expression(value.text(), undefined_to_none=False)
+        return compile_expression(environment, value.text())
     except jinja2.TemplateSyntaxError as error:
         raise value.error(f"{value.label} is not a Jinja expression: {error.message}") from error
 
@@ -152,8 +153,9 @@ def _read_rule(environment: jinja2.Environment, value: Value, names: list[str]) 
     fields = value.mapping(keys, keys)
     return Rule(
         holds=_compile(environment, fields["require"]),
+        sees_target="target" in fields["require"].text(),
         blame=fields["blame"].word(names),
-        message=environment.from_string(fields["message"].text()),
+        message=Text(environment, fields["message"].text()),
     )
 
 
@@ -203,7 +205,7 @@ def _read_template(
         parameters=parameters,
         derived={key: _compile(environment, value) for key, value in merged("derived").items()},
         rules=tuple(_read_rule(environment, rule, [*parameters, "types"]) for rule in rules),
-        tests=environment.from_string(fields["tests"].text()),
+        tests=Text(environment, fields["tests"].text()),
     )
 
 
@@ -238,17 +240,17 @@ def _read_operation(environment: jinja2.Environment, path: Path) -> Operation:
     )
 
 
+def check_texts(library: Library) -> None:
+    """Finds the mistakes in messages and tests that no instance has rendered."""
+    for operation in library.operations.values():
+        for template in operation.templates.values():
+            for text in (template.tests, *(rule.message for rule in template.rules)):
+                library.environment.parse(text.source)
+
+
 def read_library(folder: Path) -> Library:
     """Every folder with an operation.yaml is an operation."""
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(folder),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        auto_reload=False,
-    )
-    environment.tests["dividing"] = lambda factor, whole: whole % factor == 0
+    environment = make_environment(folder)
     paths = sorted(folder.glob("*/operation.yaml"))
     operations = [_read_operation(environment, path) for path in paths]
     functions = read_functions(
