@@ -4,6 +4,7 @@ Scalars stay text until the reader says what it expects. YAML's own guesses (`no
 eight) never apply.
 """
 
+import contextlib
 import difflib
 import re
 from collections.abc import Collection
@@ -123,6 +124,14 @@ if yaml.__with_libyaml__:
             yaml.composer.Composer.__init__(self)
 
 
+def _compose(content: bytes) -> yaml.Node | None:
+    """Complaints come from the Python parser, whose words are the same on every system."""
+    if yaml.__with_libyaml__:
+        with contextlib.suppress(yaml.YAMLError):
+            return _Loader(content).get_single_node()
+    return yaml.SafeLoader(content).get_single_node()
+
+
 def read_document(path: Path, label: str) -> Value:
     with path.open("rb") as file:
         content = file.read(MOST_FILE_BYTES + 1)
@@ -131,7 +140,7 @@ def read_document(path: Path, label: str) -> Value:
             path, 1, f"the file is over {MOST_FILE_BYTES} bytes; use lists to shorten it"
         )
     try:
-        node = yaml.compose(content, Loader=_Loader if yaml.__with_libyaml__ else yaml.SafeLoader)
+        node = _compose(content)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = ", ".join(part for part in (error.context, error.problem) if part)
