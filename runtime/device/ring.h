@@ -15,6 +15,13 @@ typedef struct kiln_ring {
     uint32_t parity; /* of the lap */
 } kiln_ring;
 
+/* The first shared address that suits a stage, after so many bytes of the block's memory. The
+ * shuffle keeps the compiler from working it out again at every step. */
+KILN_DEVICE uint32_t kiln_find_stages(uint32_t skipped_bytes) {
+    const uint32_t least = kiln_shared_address(kiln_shared_memory()) + skipped_bytes;
+    return kiln_shuffle((least + KILN_COPY_ALIGNMENT - 1) & ~(KILN_COPY_ALIGNMENT - 1U), 0);
+}
+
 KILN_DEVICE uint32_t kiln_full_barrier(kiln_ring at) {
     return at.barriers + at.stage * KILN_STAGE_BARRIERS_BYTES;
 }
@@ -59,12 +66,23 @@ KILN_DEVICE void kiln_claim_stage(kiln_ring at, uint32_t bytes) {
     kiln_barrier_arrive_expecting(kiln_full_barrier(at), bytes);
 }
 
+/* A load to so many bytes into the stage. In a pair, ranks r and r ^ 1 of a cluster each fill half
+ * of both blocks' stages. */
+KILN_DEVICE kiln_copy kiln_aim_copy(const kiln_tensor_map *map, kiln_ring at, uint32_t offset,
+                                    bool is_paired, kiln_l2_policy policy) {
+    return (kiln_copy){.map = map,
+                       .destination = kiln_stage_address(at) + offset,
+                       .barrier = kiln_full_barrier(at),
+                       .is_multicast = is_paired,
+                       .blocks = (uint16_t)(is_paired ? 3 << (kiln_cluster_rank() & ~1U) : 0),
+                       .policy = policy};
+}
+
 KILN_DEVICE void kiln_await_stage(kiln_ring at) {
     kiln_barrier_await(kiln_full_barrier(at), at.parity);
 }
 
-/* A consumer's wave hands a stage back, by its empty barrier. In a pair, ranks r and r ^ 1 of a
- * cluster each fill half of both blocks' stages, so both must hear. */
+/* A consumer's wave hands a stage back, by its empty barrier, to each block that fills it. */
 KILN_DEVICE void kiln_release_stage(uint32_t barrier, bool is_paired) {
     if (!is_paired) {
         if (kiln_lane() == 0) {
@@ -72,6 +90,21 @@ KILN_DEVICE void kiln_release_stage(uint32_t barrier, bool is_paired) {
         }
     } else if (kiln_lane() < 2) {
         kiln_barrier_arrive_at_peer(kiln_peer_address(barrier, kiln_cluster_rank() ^ kiln_lane()));
+    }
+}
+
+/* The empty barriers of up to two stages, or 0: one that only this block fills, and one that a pair
+ * may have in common. */
+typedef struct kiln_held_stages {
+    uint32_t own, common;
+} kiln_held_stages;
+
+KILN_DEVICE void kiln_release_stages(kiln_held_stages held, bool is_paired) {
+    if (held.common != 0) {
+        kiln_release_stage(held.common, is_paired);
+    }
+    if (held.own != 0) {
+        kiln_release_stage(held.own, false);
     }
 }
 

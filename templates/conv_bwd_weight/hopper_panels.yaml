@@ -10,6 +10,7 @@ derived:
   shares_x: shares == "x"
   shares_dy: shares == "dy"
   panel_channels: 64
+  slices: 4
   tile_panels: tile_columns // panel_channels
   consumers: tile_filters // 64
   product_columns: tile_columns

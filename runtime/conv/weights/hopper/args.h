@@ -24,7 +24,7 @@ typedef struct kiln_conv_hopper_work {
     kiln_divisor filter_tiles;   /* in one group */
     kiln_divisor channel_panels; /* at one tap */
     int32_t steps;
-    int32_t stages, stage_bytes;
+    uint32_t stages, stage_bytes;
     int32_t team_shift; /* 2 to this power of blocks along z form a cluster and make one part */
 } kiln_conv_hopper_work;
 

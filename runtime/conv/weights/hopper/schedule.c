@@ -105,8 +105,8 @@ bool kiln_conv_hopper_arrange(const kiln_request *request, kiln_schedule *schedu
         .filter_tiles = kiln_make_divisor(filter_tiles),
         .channel_panels = kiln_make_divisor(kiln_ceil_div(shape->channels, tuning->panel_channels)),
         .steps = (int32_t)cut->steps,
-        .stages = (int32_t)kiln_min(stages, KILN_CONV_HOPPER_MOST_STAGES),
-        .stage_bytes = (int32_t)cut->stage_bytes,
+        .stages = (uint32_t)kiln_min(stages, KILN_CONV_HOPPER_MOST_STAGES),
+        .stage_bytes = (uint32_t)cut->stage_bytes,
         .team_shift = __builtin_ctzll((uint64_t)split.team),
     };
     schedule->split = (int32_t)split.blocks;
