@@ -31,9 +31,9 @@ KILN_DEVICE void kiln_add_to_tally(kiln_tally *tally, float value) {
 }
 
 KILN_DEVICE void kiln_move_tally(kiln_tally *tally, float count, float center) {
-    const float step = center - tally->center;
-    const float sum = fmaf(-count, step, tally->sum);
-    tally->squares = fmaf(-step, sum + tally->sum, tally->squares);
+    const float move = center - tally->center;
+    const float sum = fmaf(-count, move, tally->sum);
+    tally->squares = fmaf(-move, sum + tally->sum, tally->squares);
     tally->sum = sum;
     tally->center = center;
 }
