@@ -1,5 +1,6 @@
 #include "conv/copies.h"
 
+#include "conv/plan.h"
 #include "conv/sections.h"
 #include "core/arithmetic.h"
 #include "elementwise/child.h"
@@ -23,6 +24,7 @@ typedef struct frame {
     const kiln_request *request;
     kiln_schedule *schedule;
     const kiln_conv_copying *how;
+    const kiln_conv_layer *layer;
     channel_counts counts, padded;
     route routes[KILN_LAYER_OPERANDS]; /* of each part */
     bool accumulates;                  /* the inner problem */
@@ -87,7 +89,7 @@ static bool is_ready(const frame *own, kiln_layer_part part, const kiln_tensor *
 
 /* The kernels that end a weight gradient write any layout. */
 static void find_route(frame *own, int operand) {
-    const kiln_layer_part part = own->how->layer->direction->parts[operand];
+    const kiln_layer_part part = own->layer->direction->parts[operand];
     route *way = &own->routes[part];
     way->given = kiln_operand_view(own->request->problem, operand);
     way->is_result = operand == KILN_LAYER_RESULT;
@@ -129,11 +131,11 @@ static int64_t section_bytes(const frame *own, kiln_layer_part part, int64_t row
     const route *way = &own->routes[part];
     const int64_t *lengths = way->inner.tensor.lengths;
     return copied_bytes(way) / (lengths[0] * lengths[2]) *
-           kiln_conv_most_rows(own->how->layer, part, rows);
+           kiln_conv_most_rows(own->layer, part, rows);
 }
 
 static int64_t section_rows(const frame *own, int64_t sections) {
-    const kiln_conv_layer *layer = own->how->layer;
+    const kiln_conv_layer *layer = own->layer;
     return kiln_ceil_div(layer->tensors[kiln_conv_cut_part(layer)].lengths[2], sections);
 }
 
@@ -143,16 +145,22 @@ static bool sections_fit(const frame *own, int64_t sections) {
            find_room(own);
 }
 
-/* The rows of the fewest even sections that fit, or 0 if there would be too many. */
+/* The rows of the fewest even sections that fit, or 0 if there would be too many. Those of a data
+ * gradient are alike, and so can share a schedule, if they are whole strides. */
 static int64_t choose_section_rows(const frame *own) {
     if (!sections_fit(own, MOST_SECTIONS)) {
         return 0;
     }
-    int64_t sections = 2;
-    while (!sections_fit(own, sections)) {
-        sections++;
+    int64_t too_few = 1;
+    int64_t enough = MOST_SECTIONS;
+    while (enough - too_few > 1) {
+        const int64_t sections = (too_few + enough) / 2;
+        *(sections_fit(own, sections) ? &enough : &too_few) = sections;
     }
-    return section_rows(own, sections);
+    const int64_t rows = section_rows(own, enough);
+    const int64_t stride = own->layer->strides[0];
+    const bool cuts_x = kiln_conv_cut_part(own->layer) == KILN_LAYER_X;
+    return cuts_x && rows > stride ? rows - rows % stride : rows;
 }
 
 /* Splits the axis that has the groups in two, of which the groups' comes last. The view then leaves
@@ -176,7 +184,7 @@ static bool add_copy(const frame *own, kiln_layer_part part, const route *way, b
 }
 
 static bool add_copy_in(const frame *own, kiln_layer_part part, const route *way) {
-    const bool is_read = !way->is_result || own->how->layer->accumulate != 0;
+    const bool is_read = !way->is_result || own->layer->accumulate != 0;
     return !way->is_copied || !is_read || add_copy(own, part, way, true);
 }
 
@@ -198,12 +206,13 @@ static bool add_zeros(const frame *own, kiln_layer_part part) {
         zeros.place.offset += kept * zeros.tensor.strides[axis] * element_bytes(&zeros.tensor);
     }
     const bool starts_sums =
-        part == KILN_LAYER_W && own->accumulates && own->how->layer->accumulate == 0;
+        part == KILN_LAYER_W && own->accumulates && own->layer->accumulate == 0;
     const bool is_needed = way->is_result ? starts_sums : way->is_padded;
     return !is_needed || kiln_add_zeros(own->request, own->schedule, &zeros);
 }
 
-/* Some samples, and a section of them. A loop goes on to the next so many samples. */
+/* Some samples, and a section of them. A loop goes on to the next so many samples, and its inner
+ * loop through the sections that are alike. */
 typedef struct portion {
     int64_t first, count;
     kiln_conv_section section;
@@ -217,6 +226,7 @@ static route take_portion(const frame *own, kiln_layer_part part, const portion 
         (taken->first * given->strides[0] + taken->section.first[part] * given->strides[2]) * bytes;
     way.given.place.step =
         taken->count < given->lengths[0] ? taken->count * given->strides[0] * bytes : 0;
+    way.given.place.inner_step = taken->section.steps[part] * given->strides[2] * bytes;
     given->lengths[0] = way.inner.tensor.lengths[0] = taken->count;
     given->lengths[2] = way.inner.tensor.lengths[2] = taken->section.rows[part];
     way.inner = way.is_copied ? way.inner : way.given;
@@ -224,7 +234,7 @@ static route take_portion(const frame *own, kiln_layer_part part, const portion 
 }
 
 static bool add_portion(const frame *own, const portion *taken) {
-    kiln_conv_layer inner = *own->how->layer;
+    kiln_conv_layer inner = *own->layer;
     const route ways[] = {
         [KILN_LAYER_X] = take_portion(own, KILN_LAYER_X, taken),
         [KILN_LAYER_Y] = take_portion(own, KILN_LAYER_Y, taken),
@@ -248,19 +258,20 @@ static bool add_portion(const frame *own, const portion *taken) {
 }
 
 static bool add_pieces(const frame *own, int64_t first, int64_t count, int64_t turns) {
-    const kiln_conv_layer *layer = own->how->layer;
-    kiln_begin_loop(own->schedule, turns);
-    if (own->section_rows == 0) {
-        return add_portion(own, &(portion){first, count, kiln_conv_whole_section(layer)});
-    }
+    const kiln_conv_layer *layer = own->layer;
     const int64_t rows = layer->tensors[kiln_conv_cut_part(layer)].lengths[2];
-    for (int64_t row = 0; row < rows; row += own->section_rows) {
+    const bool is_whole = own->section_rows == 0;
+    int64_t row = 0;
+    do {
         const kiln_conv_section section =
-            kiln_conv_find_section(layer, row, kiln_min(own->section_rows, rows - row));
+            is_whole ? kiln_conv_whole_section(layer)
+                     : kiln_conv_find_sections(layer, row, own->section_rows);
+        kiln_begin_nested_loop(own->schedule, turns, section.count);
         if (!add_portion(own, &(portion){first, count, section})) {
             return false;
         }
-    }
+        row += section.count * own->section_rows;
+    } while (!is_whole && row < rows);
     return true;
 }
 
@@ -272,8 +283,7 @@ static bool add_children(frame *own, int64_t batch, int64_t piece) {
             way->inner.tensor.lengths[0] = piece;
         }
         if (part != KILN_LAYER_W && own->section_rows > 0) {
-            way->inner.tensor.lengths[2] =
-                kiln_conv_most_rows(own->how->layer, part, own->section_rows);
+            way->inner.tensor.lengths[2] = kiln_conv_most_rows(own->layer, part, own->section_rows);
             pack(&way->inner.tensor, 1);
         }
         way->inner =
@@ -289,9 +299,30 @@ static bool add_children(frame *own, int64_t batch, int64_t piece) {
     return add_copy_out(own, KILN_LAYER_W, weights);
 }
 
+/* What the copy of an operand is sure to take. Sections may skip rows, and broadcasts repeat. */
+static double least_microseconds(const frame *own, const route *way) {
+    const kiln_tensor *given = &way->given.tensor;
+    const kiln_span span = own->request->problem->operands[way->given.place.operand].span;
+    const int64_t bytes = kiln_element_count(given) * element_bytes(given);
+    const bool writes_zeros = way->is_padded && !way->is_result;
+    const double moved = (double)bytes + (double)kiln_min(bytes, span.end - span.first);
+    return (1 + writes_zeros) * KILN_LAUNCH_MICROSECONDS +
+           kiln_memory_microseconds(own->request->device, own->section_rows == 0 ? moved : 0);
+}
+
+/* A plan can often tell so without choosing any child. */
+static bool is_beaten(const frame *own) {
+    const kiln_request *request = own->request;
+    double least = kiln_layer_least_microseconds(request->device, kiln_layer_of(request));
+    for (const route *way = own->routes; way < own->routes + KILN_LAYER_OPERANDS; way++) {
+        least += way->is_copied ? least_microseconds(own, way) : 0;
+    }
+    return least >= request->time_to_beat;
+}
+
 bool kiln_conv_schedule_copies(const kiln_request *request, kiln_schedule *schedule,
                                const kiln_conv_copying *how) {
-    const kiln_conv_layer *layer = how->layer;
+    const kiln_conv_layer *layer = &kiln_layer_of(request)->layer;
     const kiln_tensor *x = &layer->tensors[KILN_LAYER_X];
     const kiln_tensor *w = &layer->tensors[KILN_LAYER_W];
     const channel_counts counts = {layer->groups, w->lengths[1], w->lengths[0] / layer->groups};
@@ -302,6 +333,7 @@ bool kiln_conv_schedule_copies(const kiln_request *request, kiln_schedule *sched
     frame own = {request,
                  schedule,
                  how,
+                 layer,
                  counts,
                  how->pads ? pad(counts, vector) : counts,
                  .accumulates = layer->accumulate != 0};
@@ -326,5 +358,5 @@ bool kiln_conv_schedule_copies(const kiln_request *request, kiln_schedule *sched
     if (piece == 0 && own.section_rows == 0) {
         return kiln_refuse(request, "the copies of a few rows do not fit in the workspace");
     }
-    return add_children(&own, batch, kiln_max(piece, 1));
+    return !is_beaten(&own) && add_children(&own, batch, kiln_max(piece, 1));
 }

@@ -8,7 +8,6 @@
 #include "core/child.h"
 
 typedef struct kiln_conv_copying {
-    const kiln_conv_layer *layer; /* of the request's problem */
     /* Describes a problem without frames for the other layer, and calls kiln_add_main(). */
     bool (*add_main)(const kiln_request *request, kiln_schedule *schedule,
                      const kiln_conv_layer *inner, const kiln_place *places);

@@ -1,6 +1,6 @@
 #include "conv/plan.h"
 
-#include "conv/correlation/frames.h"
+#include "conv/frames.h"
 #include "conv/fusion/frames.h"
 #include "conv/fusion/operands.h"
 #include "conv/log.h"
@@ -13,12 +13,20 @@ _Static_assert(offsetof(kiln_correlation_problem, layer) == offsetof(kiln_layer_
 
 kiln_status kiln_describe_layer(kiln_layer_problem *problem, const kiln_conv_layer *layer) {
     memset(problem, 0, sizeof *problem);
-    if (kiln_is_weights(layer, KILN_LAYER_RESULT)) {
-        problem->common.frames = kiln_conv_weights_frames;
-        return kiln_conv_describe(&problem->weights, layer);
-    }
-    problem->common.frames = kiln_correlation_frames;
-    return kiln_correlation_describe(&problem->correlation, layer);
+    problem->common.bytes = sizeof *problem;
+    problem->common.frames = kiln_conv_frames;
+    return kiln_is_weights(layer, KILN_LAYER_RESULT)
+               ? kiln_conv_describe(&problem->weights, layer)
+               : kiln_correlation_describe(&problem->correlation, layer);
+}
+
+double kiln_layer_least_microseconds(const kiln_device_info *device,
+                                     const kiln_layer_problem *problem) {
+    const kiln_correlation_problem *images = &problem->correlation;
+    const double bytes = kiln_is_weights(&problem->layer, KILN_LAYER_RESULT)
+                             ? problem->weights.input_bytes
+                             : images->source_bytes + images->target_bytes;
+    return kiln_memory_microseconds(device, bytes);
 }
 
 kiln_status kiln_conv_plan(const kiln_conv_layer *layer, const kiln_fusion *fusion,

@@ -16,8 +16,16 @@ typedef union kiln_layer_problem {
     kiln_conv_problem weights;
 } kiln_layer_problem;
 
-/* Checks the layer and fills in its problem, with its direction's frames and nothing fused. */
+static inline const kiln_layer_problem *kiln_layer_of(const kiln_request *request) {
+    return (const kiln_layer_problem *)request->problem;
+}
+
+/* Checks the layer and fills in its problem, with the usual frames and nothing fused. */
 kiln_status kiln_describe_layer(kiln_layer_problem *problem, const kiln_conv_layer *layer);
+
+/* No instance estimates less, so this often spares a plan their whole contest. */
+double kiln_layer_least_microseconds(const kiln_device_info *device,
+                                     const kiln_layer_problem *problem);
 
 /* `fusion` may be NULL, here and below. */
 kiln_status kiln_conv_plan(const kiln_conv_layer *layer, const kiln_fusion *fusion,

@@ -22,7 +22,8 @@ kiln_layer_part kiln_conv_cut_part(const kiln_conv_layer *layer) {
 kiln_conv_section kiln_conv_whole_section(const kiln_conv_layer *layer) {
     return (kiln_conv_section){.rows = {rows_of(layer, KILN_LAYER_X), rows_of(layer, KILN_LAYER_Y)},
                                .pad = layer->pads[0],
-                               .pad_end = layer->pads_end[0]};
+                               .pad_end = layer->pads_end[0],
+                               .count = 1};
 }
 
 /* Windows that lie wholly in the padding get no inputs. */
@@ -47,14 +48,39 @@ static kiln_conv_section over_inputs(const kiln_conv_layer *layer, int64_t first
         .first = {first, begin}, .rows = {rows, last - begin + 1}, .pad = padded - begin * stride};
 }
 
-kiln_conv_section kiln_conv_find_section(const kiln_conv_layer *layer, int64_t first,
-                                         int64_t rows) {
+static kiln_conv_section find_section(const kiln_conv_layer *layer, int64_t first, int64_t rows) {
     kiln_conv_section found = kiln_conv_cut_part(layer) == KILN_LAYER_X
                                   ? over_inputs(layer, first, rows)
                                   : under_outputs(layer, first, rows);
     const int64_t span = span_of(layer, found.rows[KILN_LAYER_Y]);
     found.pad_end = kiln_max(span - found.pad - found.rows[KILN_LAYER_X], 0);
     return found;
+}
+
+static bool continues(const kiln_conv_section *run, const kiln_conv_section *next) {
+    bool is_like = next->pad == run->pad && next->pad_end == run->pad_end;
+    for (kiln_layer_part part = KILN_LAYER_X; part <= KILN_LAYER_Y; part++) {
+        is_like &= next->rows[part] == run->rows[part] &&
+                   (run->count == 1 ||
+                    next->first[part] == run->first[part] + run->count * run->steps[part]);
+    }
+    return is_like;
+}
+
+kiln_conv_section kiln_conv_find_sections(const kiln_conv_layer *layer, int64_t first,
+                                          int64_t rows) {
+    const int64_t end = rows_of(layer, kiln_conv_cut_part(layer));
+    kiln_conv_section run = find_section(layer, first, kiln_min(rows, end - first));
+    for (run.count = 1; first + (run.count + 1) * rows <= end; run.count++) {
+        const kiln_conv_section next = find_section(layer, first + run.count * rows, rows);
+        if (!continues(&run, &next)) {
+            break;
+        }
+        for (kiln_layer_part part = KILN_LAYER_X; part <= KILN_LAYER_Y && run.count == 1; part++) {
+            run.steps[part] = next.first[part] - run.first[part];
+        }
+    }
+    return run;
 }
 
 int64_t kiln_conv_most_rows(const kiln_conv_layer *layer, kiln_layer_part part, int64_t rows) {

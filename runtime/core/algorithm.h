@@ -21,6 +21,7 @@ typedef struct kiln_request {
     double time_to_beat;    /* microseconds: the lowest estimate so far, or infinity */
     bool explain;           /* whether anybody will read a refusal's reason */
     const kiln_instance *instance; /* the only one to try, or NULL */
+    bool is_hasty; /* the first schedule of general instances that applies will do */
 } kiln_request;
 
 /* One buffer's alignment in bytes. In a child plan it may be more than request->alignment. */
@@ -31,12 +32,17 @@ static inline int32_t kiln_operand_alignment(const kiln_request *request, int in
 
 typedef struct kiln_child kiln_child;
 
+typedef struct kiln_loop {
+    int32_t number;      /* among its schedule's */
+    int32_t inner_turns; /* in each of the turns */
+    int64_t turns;
+} kiln_loop;
+
 /* Only core/child.c reads and writes this. */
 typedef struct kiln_children {
     kiln_child *first;
     size_t workspace_bytes; /* the most that one of them needs */
-    int32_t loop;           /* that the next one joins */
-    int64_t turns;
+    kiln_loop loop;         /* that the next one joins */
 } kiln_children;
 
 /* How one instance would run one problem. The planner gives it the instance, its choices and a
@@ -59,12 +65,15 @@ typedef struct kiln_schedule {
     ((type *)(schedule)->state + 0 * sizeof(char[sizeof(type) <= KILN_STATE_BYTES ? 1 : -1]))
 
 struct kiln_algorithm {
+    /* Optional: the conditions that all its instances share, which a plan then asks once for all.
+     * It returns kiln_refuse(), or plain false if none could beat request->time_to_beat. */
+    bool (*admits)(const kiln_request *request);
     /* Fills the schedule for schedule->instance, or returns kiln_refuse(). Every plan calls this
      * for every instance of its types, so refuse early and stay well under a microsecond. */
     bool (*schedule)(const kiln_request *request, kiln_schedule *schedule);
     /* The call has been checked, and some output has elements. */
     kiln_status (*launch)(const kiln_schedule *schedule, const kiln_call *call);
-    bool takes_negative_strides;
+    bool takes_negative_strides; /* as the general instances do */
 };
 
 /* Is false. The reason completes "INSTANCE refuses: ". */

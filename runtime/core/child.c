@@ -32,15 +32,23 @@ kiln_view kiln_hold_view(kiln_schedule *schedule, const kiln_tensor *tensor) {
 }
 
 void kiln_begin_loop(kiln_schedule *schedule, int64_t turns) {
-    schedule->children.loop++;
-    schedule->children.turns = turns;
+    kiln_begin_nested_loop(schedule, turns, 1);
+}
+
+void kiln_begin_nested_loop(kiln_schedule *schedule, int64_t turns, int32_t inner_turns) {
+    kiln_loop *loop = &schedule->children.loop;
+    *loop = (kiln_loop){loop->number + 1, inner_turns, turns};
+}
+
+static int64_t count_runs(kiln_loop loop) {
+    return loop.turns * loop.inner_turns;
 }
 
 static int32_t alignment_at(const kiln_request *request, kiln_place place) {
     const int32_t base = place.operand == KILN_IN_WORKSPACE
                              ? KILN_WORKSPACE_ALIGNMENT
                              : kiln_operand_alignment(request, place.operand);
-    const int64_t distances = place.offset | place.step;
+    const int64_t distances = place.offset | place.step | place.inner_step;
     return distances == 0 ? base : (int32_t)kiln_min(base, distances & -distances);
 }
 
@@ -53,8 +61,9 @@ static kiln_request narrow(const kiln_request *request, const kiln_schedule *sch
         .device = request->device,
         .workspace_limit = request->workspace_limit > held ? request->workspace_limit - held : 0,
         .alignment = INT32_MAX,
-        .time_to_beat =
-            (request->time_to_beat - schedule->microseconds) / (double)schedule->children.turns,
+        .is_hasty = request->is_hasty,
+        .time_to_beat = (request->time_to_beat - schedule->microseconds) /
+                        (double)count_runs(schedule->children.loop),
     };
     for (int index = 0; index < problem->operand_count; index++) {
         kiln_operand *operand = &problem->operands[index];
@@ -68,7 +77,7 @@ static kiln_request narrow(const kiln_request *request, const kiln_schedule *sch
 
 static void add_needs(kiln_schedule *schedule, const kiln_child *child) {
     const kiln_schedule *own = &child->schedule;
-    schedule->microseconds += own->microseconds * (double)child->turns;
+    schedule->microseconds += own->microseconds * (double)count_runs(child->loop);
     if (own->workspace_bytes > schedule->children.workspace_bytes) {
         schedule->workspace_bytes = whole_parts(held_bytes(schedule)) + own->workspace_bytes;
         schedule->children.workspace_bytes = own->workspace_bytes;
@@ -96,7 +105,6 @@ static kiln_child *append(const kiln_request *narrowed, kiln_schedule *schedule,
     child->is_main = false;
     child->is_empty = !kiln_writes_anything(problem);
     child->loop = schedule->children.loop;
-    child->turns = schedule->children.turns;
     child->first_scalar = 0;
     child->operand_count = problem->operand_count;
     for (int index = 0; index < problem->operand_count; index++) {
@@ -158,7 +166,9 @@ bool kiln_add_main(const kiln_request *request, kiln_schedule *schedule, kiln_pr
 }
 
 static kiln_status launch_child(const kiln_schedule *schedule, const kiln_child *child,
-                                const kiln_call *call, int64_t turn) {
+                                const kiln_call *call, int64_t run) {
+    const int64_t turn = run / child->loop.inner_turns;
+    const int64_t inner_turn = run % child->loop.inner_turns;
     kiln_call own = {
         .scalars = call->scalars != NULL ? call->scalars + child->first_scalar : NULL,
         .part = child->is_main ? call->part : 0,
@@ -175,7 +185,8 @@ static kiln_status launch_child(const kiln_schedule *schedule, const kiln_child 
         }
         char *base =
             place.operand == KILN_IN_WORKSPACE ? call->workspace : call->buffers[place.operand];
-        own.buffers[index] = base != NULL ? base + place.offset + turn * place.step : NULL;
+        const int64_t offset = place.offset + turn * place.step + inner_turn * place.inner_step;
+        own.buffers[index] = base != NULL ? base + offset : NULL;
     }
     return child->is_empty ? KILN_OK : kiln_launch(&child->schedule, &own);
 }
@@ -184,12 +195,12 @@ kiln_status kiln_launch_children(const kiln_schedule *schedule, const kiln_call 
     const kiln_child *first = schedule->children.first;
     while (first != NULL) {
         const kiln_child *end = first;
-        while (end != NULL && end->loop == first->loop) {
+        while (end != NULL && end->loop.number == first->loop.number) {
             end = end->next;
         }
-        for (int64_t turn = 0; turn < first->turns; turn++) {
+        for (int64_t run = 0; run < count_runs(first->loop); run++) {
             for (const kiln_child *child = first; child != end; child = child->next) {
-                KILN_TRY(launch_child(schedule, child, call, turn));
+                KILN_TRY(launch_child(schedule, child, call, run));
             }
         }
         first = end;

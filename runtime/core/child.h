@@ -23,9 +23,10 @@ enum { KILN_IN_WORKSPACE = -1, KILN_NO_OPERAND = -2 };
 
 /* Where a child finds one of its buffers in its parent's call. */
 typedef struct kiln_place {
-    int operand;    /* of the parent, or KILN_IN_WORKSPACE */
-    int64_t offset; /* bytes */
-    int64_t step;   /* more bytes with each turn of a loop */
+    int operand;        /* of the parent, or KILN_IN_WORKSPACE */
+    int64_t offset;     /* bytes */
+    int64_t step;       /* more bytes with each turn of a loop */
+    int64_t inner_step; /* and with each inner turn */
 } kiln_place;
 
 typedef struct kiln_view {
@@ -45,6 +46,9 @@ kiln_view kiln_hold_view(kiln_schedule *schedule, const kiln_tensor *tensor);
 /* The children that are added from here to the next call run `turns` times over, as the body of a
  * loop. A problem can so be taken in pieces, through a small workspace. */
 void kiln_begin_loop(kiln_schedule *schedule, int64_t turns);
+
+/* The same, with so many inner turns in each turn. */
+void kiln_begin_nested_loop(kiln_schedule *schedule, int64_t turns, int32_t inner_turns);
 
 /* Chooses an instance for a checked problem, and adds its time, its workspace and its needs of
  * alignment to the schedule. `places` has one for each of its operands. Its scalars start at this
@@ -71,8 +75,7 @@ struct kiln_child {
     const char *function; /* its name, if it has one */
     bool is_main;
     bool is_empty; /* it writes nothing */
-    int32_t loop;  /* children of one loop have the same number */
-    int64_t turns;
+    kiln_loop loop;
     int first_scalar;
     int operand_count;
     kiln_place places[KILN_MAX_OPERANDS];

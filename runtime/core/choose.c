@@ -19,7 +19,7 @@ static types_text spell_types(const kiln_dtype types[KILN_KEY_TYPES]) {
     return spelled;
 }
 
-static bool row_serves(const kiln_request *request, const kiln_table_row *row) {
+static inline bool row_serves(const kiln_request *request, const kiln_table_row *row) {
     const kiln_problem *problem = request->problem;
     for (int role = 0; role < KILN_KEY_TYPES; role++) {
         if (row->types[role] != problem->types[role] && row->types[role] != KILN_ANY_DTYPE) {
@@ -58,39 +58,60 @@ static bool meets_options(const kiln_request *request, const kiln_schedule *sche
     return true;
 }
 
-/* Candidates are scheduled one after another, and the best so far is kept. */
+/* Candidates are scheduled one after another, and the best so far is kept. Neighbours in a table
+ * mostly share their targets and their algorithm, so the last verdict on each is remembered. */
 typedef struct contest {
-    kiln_request request;     /* with the best one's time */
-    const char *good_targets; /* instances mostly share one list; the last that had the device's */
+    kiln_request request; /* with the best one's time */
+    const char *good_targets;
+    const kiln_algorithm *admitted, *dismissed;
     bool has_winner;
-    kiln_schedule *winner;
-    kiln_schedule candidate;
+    kiln_schedule *winner, *candidate; /* they change places, so that nothing is copied */
 } contest;
 
 static kiln_schedule *begin_candidate(contest *held, const kiln_instance *instance) {
-    kiln_schedule *candidate = &held->candidate;
-    memset(candidate, 0, offsetof(kiln_schedule, state));
+    kiln_schedule *candidate = held->candidate;
     candidate->instance = instance;
     candidate->is_frame = instance == NULL;
-    candidate->children.turns = 1;
+    candidate->children = (kiln_children){.loop = {.inner_turns = 1, .turns = 1}};
+    candidate->microseconds = 0;
+    candidate->workspace_bytes = 0;
     candidate->split = 1;
+    memset(candidate->alignments, 0, sizeof candidate->alignments);
     return candidate;
 }
 
-static void judge(contest *held, bool applies) {
-    kiln_schedule *candidate = &held->candidate;
+static inline void judge(contest *held, bool applies) {
+    kiln_schedule *candidate = held->candidate;
     const double time = held->request.time_to_beat;
-    const bool wins = candidate->microseconds < time || (!held->has_winner && time == INFINITY);
-    if (!applies || !wins || !meets_options(&held->request, candidate)) {
+    const bool wins =
+        applies && (candidate->microseconds < time || (held->winner == NULL && time == INFINITY));
+    if (wins && meets_options(&held->request, candidate)) {
+        held->candidate = held->winner != NULL ? held->winner : held->spare;
+        kiln_schedule *beaten = held->winner;
+        held->winner = candidate;
+        held->request.time_to_beat = candidate->microseconds;
+        candidate = beaten;
+    }
+    if (candidate != NULL && candidate->children.first != NULL) {
         kiln_free_children(candidate);
-        return;
     }
-    if (held->has_winner) {
-        kiln_free_children(held->winner);
+}
+
+static bool is_over(const contest *held) {
+    return held->request.is_hasty && held->winner != NULL;
+}
+
+static bool admits(contest *held, const kiln_algorithm *algorithm) {
+    const kiln_request *request = &held->request;
+    if (algorithm == held->admitted) {
+        return true;
     }
-    *held->winner = *candidate;
-    held->has_winner = true;
-    held->request.time_to_beat = candidate->microseconds;
+    bool is_admitted = algorithm->takes_negative_strides ||
+                       (!request->is_hasty && (!request->problem->has_negative_stride ||
+                                               kiln_refuse(request, "a stride is negative")));
+    is_admitted = is_admitted && (algorithm->admits == NULL || algorithm->admits(request));
+    *(is_admitted ? &held->admitted : &held->dismissed) = algorithm;
+    return is_admitted;
 }
 
 static bool can_run(contest *held, const kiln_instance *instance) {
@@ -104,68 +125,68 @@ static bool can_run(contest *held, const kiln_instance *instance) {
                            request->device->target);
     }
     held->good_targets = instance->targets;
-    if (request->problem->has_negative_stride && !instance->algorithm->takes_negative_strides) {
-        return kiln_refuse(request, "a stride is negative");
-    }
-    return true;
+    return admits(held, instance->algorithm);
 }
 
-static bool find_choice(const kiln_request *request, kiln_slot slot, const kiln_function *function,
-                        int32_t *choice) {
-    *choice = 0;
-    while (*choice < slot.count && slot.members[*choice] != function) {
-        ++*choice;
+static inline bool find_choice(const kiln_request *request, const kiln_slot *slot,
+                               const kiln_function *function, int32_t *choice) {
+    int32_t member = 0;
+    while (member < slot->count && slot->members[member] != function) {
+        member++;
     }
-    if (*choice < slot.count || (slot.count == 0 && function == NULL)) {
+    *choice = member;
+    if (member < slot->count || (slot->count == 0 && function == NULL)) {
         return true;
     }
     return function != NULL ? kiln_refuse(request, "%s is not compiled into it", function->name)
                             : kiln_refuse(request, "it always applies a function");
 }
 
-static void enter_instance(contest *held, const kiln_instance *instance) {
+static inline void enter_instance(contest *held, const kiln_instance *instance) {
     const kiln_request *request = &held->request;
-    int32_t choices[KILN_MAX_SLOTS];
+#pragma GCC unroll 3
     for (int slot = 0; slot < KILN_MAX_SLOTS; slot++) {
-        if (!find_choice(request, instance->slots[slot], request->problem->functions[slot],
-                         &choices[slot])) {
+        if (!find_choice(request, &instance->slots[slot], request->problem->functions[slot],
+                         &held->candidate->choices[slot])) {
             return;
         }
     }
     if (can_run(held, instance)) {
-        kiln_schedule *candidate = begin_candidate(held, instance);
-        memcpy(candidate->choices, choices, sizeof choices);
-        judge(held, instance->algorithm->schedule(request, candidate));
+        judge(held, instance->algorithm->schedule(request, begin_candidate(held, instance)));
     }
 }
 
 static void enter_row(contest *held, const kiln_table_row *row) {
     const kiln_instance *named = held->request.instance;
-    for (size_t index = 0; named != NULL && index < row->count; index++) {
-        if (row->instances[index] == named && row_serves(&held->request, row)) {
-            enter_instance(held, named);
+    for (size_t index = 0; index < row->count; index++) {
+        const kiln_instance *instance = row->instances[index];
+        if (named != NULL ? instance == named && row_serves(&held->request, row)
+                          : instance->algorithm != held->dismissed) {
+            enter_instance(held, instance);
         }
-    }
-    const size_t count = named == NULL && row_serves(&held->request, row) ? row->count : 0;
-    for (size_t index = 0; index < count; index++) {
-        enter_instance(held, row->instances[index]);
     }
 }
 
 bool kiln_choose_cheapest(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_problem *problem = request->problem;
-    contest held;
-    held.request = *request;
-    held.good_targets = NULL;
-    held.has_winner = false;
-    held.winner = schedule;
-    for (size_t row = 0; row < problem->operation->row_count; row++) {
-        enter_row(&held, &problem->operation->rows[row]);
+    const kiln_table_row *rows = problem->operation->rows;
+    kiln_schedule spare;
+    schedule->children.first = NULL;
+    contest held = {.request = *request, .candidate = schedule, .spare = &spare};
+    for (size_t row = 0; row < problem->operation->row_count && !is_over(&held); row++) {
+        if (request->instance != NULL || row_serves(request, &rows[row])) {
+            enter_row(&held, &rows[row]);
+        }
     }
-    for (kiln_frame *const *frame = problem->frames; frame != NULL && *frame != NULL; frame++) {
+    for (kiln_frame *const *frame = problem->frames;
+         frame != NULL && *frame != NULL && !is_over(&held); frame++) {
+        memset(held.candidate->choices, 0, sizeof held.candidate->choices);
         judge(&held, (*frame)(&held.request, begin_candidate(&held, NULL)));
     }
-    return held.has_winner;
+    if (held.winner == &spare) {
+        *schedule = spare;
+    }
+    return held.winner != NULL;
 }
 
 bool kiln_try_instance(const kiln_request *request, const kiln_table_row *row,

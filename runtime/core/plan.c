@@ -6,18 +6,21 @@
 #include "platform/platform.h"
 #include "tunings/tunings.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct kiln_plan {
-    kiln_problem problem;
     int device;
     char reason[KILN_MESSAGE_BYTES];
     kiln_schedule tuned;
-    /* For buffers that `tuned` cannot address. */
-    bool has_reserve;
+    /* For buffers that `tuned` cannot address. A hasty one only shows that the workspace will do,
+     * and the first run that needs a reserve looks for a better one. */
+    enum { NO_RESERVE, HASTY_RESERVE, BEST_RESERVE } reserve_kind;
     kiln_schedule reserve;
-    size_t workspace_bytes; /* enough for either */
+    _Atomic(kiln_schedule *) later_reserve;
+    size_t workspace_bytes; /* enough for any */
+    kiln_problem problem;   /* the operation's own struct may go on from here */
 };
 
 static kiln_status read_options(const kiln_plan_options *given, kiln_plan_options *options) {
@@ -79,24 +82,23 @@ static int add_children_to_reason(kiln_plan *plan, const kiln_schedule *schedule
     return count;
 }
 
-/* Frames have so many ways to take functions off a problem that a plan cannot try them all twice.
- */
-static bool has_many_forms(const kiln_problem *problem) {
-    bool has_functions = problem->needs != 0;
-    for (int slot = 0; slot < KILN_MAX_SLOTS; slot++) {
-        has_functions |= problem->functions[slot] != NULL;
-    }
-    return has_functions && problem->frames != NULL;
-}
-
 /* It gets more workspace than the tuned schedule only where nothing can do without. */
-static bool choose_reserve(kiln_plan *plan, kiln_request request) {
+static bool find_reserve(kiln_plan *plan, kiln_request request, bool is_hasty) {
     request.alignment = 1;
     request.split = 0;
+    request.is_hasty = is_hasty;
     kiln_request frugal = request;
-    frugal.workspace_limit = has_many_forms(request.problem) ? 0 : plan->tuned.workspace_bytes;
+    frugal.workspace_limit = plan->tuned.workspace_bytes;
     return kiln_choose_cheapest(&frugal, &plan->reserve) ||
            kiln_choose_cheapest(&request, &plan->reserve);
+}
+
+static void choose_reserve(kiln_plan *plan, const kiln_request *request) {
+    if (request->problem->bytes > 0 && find_reserve(plan, *request, true)) {
+        plan->reserve_kind = HASTY_RESERVE;
+    } else if (find_reserve(plan, *request, false)) {
+        plan->reserve_kind = BEST_RESERVE;
+    }
 }
 
 static kiln_status choose(kiln_plan *plan, kiln_request request, const kiln_plan_options *options) {
@@ -114,7 +116,7 @@ static kiln_status choose(kiln_plan *plan, kiln_request request, const kiln_plan
         }
     }
     if (options->alignment == 0 && needs_alignment(plan)) {
-        plan->has_reserve = choose_reserve(plan, request);
+        choose_reserve(plan, &request);
     }
     return KILN_OK;
 }
@@ -128,8 +130,8 @@ static kiln_status fill_plan(kiln_plan *plan, const kiln_problem *problem,
         .alignment = options->alignment != 0 ? options->alignment : INT32_MAX,
         .time_to_beat = INFINITY,
     };
-    plan->problem = *problem;
-    plan->has_reserve = false;
+    plan->reserve_kind = NO_RESERVE;
+    atomic_init(&plan->later_reserve, NULL);
     plan->tuned.children.first = NULL;
     plan->reserve.children.first = NULL;
     if (kiln_supposed != NULL) {
@@ -139,12 +141,13 @@ static kiln_status fill_plan(kiln_plan *plan, const kiln_problem *problem,
     }
     KILN_TRY(kiln_platform_device(&plan->device, &request.device));
     KILN_TRY(choose(plan, request, options));
-    const size_t reserved = plan->has_reserve ? plan->reserve.workspace_bytes : 0;
+    const bool has_reserve = plan->reserve_kind != NO_RESERVE;
+    const size_t reserved = has_reserve ? plan->reserve.workspace_bytes : 0;
     plan->workspace_bytes =
         reserved > plan->tuned.workspace_bytes ? reserved : plan->tuned.workspace_bytes;
     add_children_to_reason(plan, &plan->tuned, 0);
     KILN_TRY(prepare(&plan->tuned));
-    return plan->has_reserve ? prepare(&plan->reserve) : KILN_OK;
+    return has_reserve ? prepare(&plan->reserve) : KILN_OK;
 }
 
 kiln_status kiln_plan_begin(kiln_plan **plan) {
@@ -159,10 +162,12 @@ kiln_status kiln_plan_create(const kiln_problem *problem, const kiln_plan_option
                              kiln_plan **plan) {
     kiln_plan_options known;
     KILN_TRY(read_options(options, &known));
-    kiln_plan *made = malloc(sizeof *made);
+    const size_t problem_bytes = problem->bytes > 0 ? problem->bytes : sizeof *problem;
+    kiln_plan *made = malloc(sizeof *made + (problem_bytes - sizeof *problem));
     if (made == NULL) {
         return kiln_fail(KILN_OUT_OF_MEMORY, "no host memory for a plan");
     }
+    memcpy((char *)made + offsetof(kiln_plan, problem), problem, problem_bytes);
     const kiln_status status = fill_plan(made, problem, &known);
     if (status != KILN_OK) {
         kiln_plan_destroy(made);
@@ -172,22 +177,66 @@ kiln_status kiln_plan_create(const kiln_problem *problem, const kiln_plan_option
     return KILN_OK;
 }
 
-static kiln_status schedule_for(const kiln_plan *plan, const kiln_call *call,
-                                const kiln_schedule **schedule) {
-    *schedule = &plan->tuned;
+static void free_schedule(kiln_schedule *schedule) {
+    if (schedule != NULL) {
+        kiln_free_children(schedule);
+    }
+    free(schedule);
+}
+
+/* Threads that come here together all find the same, and the first one's is kept. */
+static kiln_status improve_reserve(kiln_plan *plan, const kiln_device_info *device) {
+    const kiln_request request = {
+        .problem = &plan->problem,
+        .device = device,
+        .workspace_limit = plan->workspace_bytes,
+        .alignment = 1,
+        .time_to_beat = plan->reserve.microseconds,
+    };
+    kiln_schedule *found = malloc(sizeof *found);
+    if (found == NULL) {
+        return kiln_fail(KILN_OUT_OF_MEMORY, "no host memory for a plan's reserve");
+    }
+    const bool is_better = kiln_choose_cheapest(&request, found);
+    const kiln_status status = is_better ? prepare(found) : KILN_OK;
+    kiln_schedule *none = NULL;
+    const bool is_kept =
+        status == KILN_OK && atomic_compare_exchange_strong(&plan->later_reserve, &none,
+                                                            is_better ? found : &plan->reserve);
+    if (!is_kept || !is_better) {
+        free_schedule(found);
+    }
+    return status;
+}
+
+/* The first operand that the tuned schedule cannot address, or -1. */
+static int find_misaligned(const kiln_plan *plan, const kiln_call *call) {
     for (int index = 0; index < plan->problem.operand_count; index++) {
         const int32_t needed = plan->tuned.alignments[index];
-        if (needed == 0 || (uintptr_t)call->buffers[index] % (uintptr_t)needed == 0) {
-            continue;
+        if (needed != 0 && (uintptr_t)call->buffers[index] % (uintptr_t)needed != 0) {
+            return index;
         }
-        if (!plan->has_reserve) {
-            return kiln_invalid("%s is at %p, but %s needs it aligned to %d bytes; say so in "
-                                "options.alignment",
-                                plan->problem.operands[index].name, call->buffers[index],
-                                plan->tuned.instance->name, needed);
-        }
-        *schedule = &plan->reserve;
     }
+    return -1;
+}
+
+static kiln_status schedule_for(const kiln_plan *plan, const kiln_device_info *device,
+                                const kiln_call *call, const kiln_schedule **schedule) {
+    const int index = find_misaligned(plan, call);
+    if (index >= 0 && plan->reserve_kind == NO_RESERVE) {
+        return kiln_invalid(
+            "%s is at %p, but %s needs it aligned to %d bytes; say so in options.alignment",
+            plan->problem.operands[index].name, call->buffers[index], plan->tuned.instance->name,
+            plan->tuned.alignments[index]);
+    }
+    if (index < 0 || plan->reserve_kind == BEST_RESERVE) {
+        *schedule = index < 0 ? &plan->tuned : &plan->reserve;
+        return KILN_OK;
+    }
+    if (plan->later_reserve == NULL) {
+        KILN_TRY(improve_reserve((kiln_plan *)plan, device));
+    }
+    *schedule = plan->later_reserve;
     return KILN_OK;
 }
 
@@ -217,7 +266,7 @@ kiln_status kiln_plan_run(const kiln_plan *plan, const kiln_operation *operation
     }
     const kiln_schedule *schedule = NULL;
     KILN_TRY(kiln_check_call(problem, call, plan->workspace_bytes));
-    KILN_TRY(schedule_for(plan, call, &schedule));
+    KILN_TRY(schedule_for(plan, info, call, &schedule));
     return kiln_writes_anything(problem) ? kiln_launch(schedule, call) : KILN_OK;
 }
 
@@ -245,6 +294,7 @@ void kiln_plan_destroy(kiln_plan *plan) {
     if (plan != NULL) {
         kiln_free_children(&plan->tuned);
         kiln_free_children(&plan->reserve);
+        free_schedule(plan->later_reserve != &plan->reserve ? plan->later_reserve : NULL);
     }
     free(plan);
 }

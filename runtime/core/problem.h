@@ -35,6 +35,9 @@ typedef struct kiln_problem {
     const kiln_function *function; /* if the problem is nothing but one; it is part of the key */
     uint64_t settings_key;         /* see kiln_add_setting */
     kiln_frame *const *frames;     /* may be NULL, or else ends with NULL */
+    /* Of the operation's own struct, or 0. With it a plan keeps that whole, and can put off the
+     * choice for poorly aligned buffers until a run has some. */
+    size_t bytes;
     bool has_negative_stride;
     int operand_count;
     kiln_operand operands[KILN_MAX_OPERANDS];

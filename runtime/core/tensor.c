@@ -75,13 +75,14 @@ static kiln_status check_axis_extents(const char *name, const kiln_tensor *tenso
                                 ", which overflows the limit of 2^56 elements",
                                 name, axis, length);
         }
-        const int64_t most_stride = (most_reach - reach) / (length - 1);
-        if (stride > most_stride || stride < -most_stride) {
+        int64_t further = 0;
+        if (__builtin_mul_overflow(stride, length - 1, &further) || further > most_reach - reach ||
+            further < reach - most_reach) {
             return kiln_invalid("%s.strides[%d] is %" PRId64
                                 ", which overflows the limit of 2^56 bytes",
                                 name, axis, stride);
         }
-        reach += kiln_abs(stride) * (length - 1);
+        reach += kiln_abs(further);
     }
     return KILN_OK;
 }

@@ -165,6 +165,7 @@ static void test_pieces(void) {
         "conv-fwd --after multiply --strides b=1,7,56 --before affine_relu --before w=relu6",
         "conv-fwd --before affine_relu --per-channel scale --statistics --accumulate",
         "conv-bwd-data --after sum_and_difference --accumulate",
+        "conv-bwd-data --after mask_sums --per-channel scale,shift,center --channel-sum total",
         "conv-bwd-weight --before affine_relu --before dy=multiply --per-channel shift",
         "conv-bwd-weight --before relu --after scale --set alpha=0.5 --accumulate --statistics",
         "conv-bwd-weight --before relu --type dw=f32",
@@ -202,7 +203,25 @@ static void check_reserve(const char *fusion) {
     kiln_plan_destroy(plan);
 }
 
+/* Whole, the reserve's three f32 tensors would take 1.2 GB. */
+static void test_the_reserve_of_large_channel_sums(void) {
+    const char *line =
+        "conv-bwd-data --dtype bf16 --layout nhwc --shape 127,256,56,56 --filters 64 "
+        "--window 1,1 --after mask_sums --per-channel scale,shift,center "
+        "--channel-sum total,moment";
+    bench_settings settings = bench_default_settings();
+    bench_job job;
+    kiln_plan *plan = NULL;
+    if (CHECK(bench_parse_job(&job, line, &settings))) {
+        CHECK_OK(job.problem.operation->plan(&job.problem, NULL, &plan));
+        CHECK(kiln_plan_workspace_bytes(plan) <= 256000000);
+    }
+    kiln_plan_destroy(plan);
+}
+
 static void test_poorly_aligned_buffers(void) {
+    check_reserve("conv-fwd");
+    check_reserve("conv-bwd-weight");
     check_reserve("conv-fwd --after bias_add_relu --per-channel bias");
     check_reserve("conv-fwd --before affine_relu --per-channel scale,shift --statistics");
     check_reserve("conv-bwd-data --after mask_sums --per-channel scale,shift,center --channel-sum "
@@ -220,5 +239,6 @@ int main(void) {
     test_a_large_mean();
     test_pieces();
     test_poorly_aligned_buffers();
+    test_the_reserve_of_large_channel_sums();
     return test_status();
 }

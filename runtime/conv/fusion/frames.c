@@ -6,6 +6,7 @@
 #include "batchnorm/child.h"
 #include "conv/copies.h"
 #include "conv/fusion/pieces.h"
+#include "core/arithmetic.h"
 #include "elementwise/child.h"
 
 static bool has_before(const kiln_problem *problem) {
@@ -169,39 +170,89 @@ static bool without_statistics(const kiln_request *request, kiln_schedule *sched
                                     &variance);
 }
 
-/* `held` has the f32 sums, and then the values of each further output that is to be summed. */
+/* What without_after() keeps in the workspace. */
+typedef struct held_after {
+    /* Of one piece: the f32 sums, and the values of each further output that is to be summed. */
+    kiln_view values[KILN_MAX_OUTPUTS];
+    /* Where there are several pieces, a row of channel sums for each. */
+    kiln_view subtotals[KILN_MAX_OUTPUTS - 1];
+    int64_t samples, piece_count;
+} held_after;
+
+static kiln_view piece_totals(const kiln_layer_problem *problem, const held_after *held, int number,
+                              kiln_piece piece) {
+    if (held->piece_count == 1) {
+        return kiln_operand_view(&problem->common, KILN_FUSED_OUTPUTS + number);
+    }
+    const kiln_view *rows = &held->subtotals[number];
+    const int64_t channels = rows->tensor.lengths[1];
+    kiln_view row = {{KILN_F32, 1, {channels}, {1}}, rows->place};
+    row.place.step = channels * (int64_t)sizeof(float);
+    row.place.offset += piece.first / held->samples * row.place.step;
+    return row;
+}
+
 static bool add_pieces_after(const kiln_request *request, kiln_schedule *schedule,
-                             const kiln_view held[KILN_MAX_OUTPUTS], kiln_piece piece) {
+                             const held_after *held, kiln_piece piece) {
     const kiln_layer_problem *problem = kiln_layer_of(request);
     kiln_remainder rest = kiln_remainder_of(problem, piece, KILN_KEEP_BEFORE);
     kiln_view *sums = &rest.views[KILN_LAYER_RESULT];
     kiln_view outputs[KILN_MAX_OUTPUTS] = {*sums};
-    *sums = held[0];
+    *sums = held->values[0];
     sums->tensor.lengths[0] = outputs[0].tensor.lengths[0];
     for (int number = 0; number < KILN_MAX_OUTPUTS - 1; number++) {
         outputs[1 + number] = is_channel_sum(&problem->common, number)
-                                  ? held[1 + number]
+                                  ? (kiln_view){sums->tensor, held->values[1 + number].place}
                                   : kiln_piece_of(problem, KILN_FUSED_OUTPUTS + number, piece);
     }
     const kiln_request main = less_a_pass(request, piece.turns * bytes_of(&sums->tensor, KILN_F32));
     kiln_begin_loop(schedule, piece.turns);
-    return (!rest.accumulates || kiln_add_copy(request, schedule, &outputs[0], sums)) &&
-           kiln_add_remainder(&main, schedule, &rest) &&
-           add_function(request, schedule, KILN_SLOT_AFTER, piece, sums, outputs);
+    bool is_added = (!rest.accumulates || kiln_add_copy(request, schedule, &outputs[0], sums)) &&
+                    kiln_add_remainder(&main, schedule, &rest) &&
+                    add_function(request, schedule, KILN_SLOT_AFTER, piece, sums, outputs);
+    const int axis = kiln_channel_axis(&problem->layer, KILN_LAYER_RESULT);
+    for (int number = 0; number < KILN_MAX_OUTPUTS - 1 && is_added; number++) {
+        if (is_channel_sum(&problem->common, number)) {
+            const kiln_view totals = piece_totals(problem, held, number, piece);
+            is_added =
+                kiln_add_channel_sums(request, schedule, &outputs[1 + number], axis, &totals);
+        }
+    }
+    return is_added;
 }
 
-static bool add_channel_sums(const kiln_request *request, kiln_schedule *schedule,
-                             const kiln_view held[KILN_MAX_OUTPUTS]) {
-    const kiln_layer_problem *problem = kiln_layer_of(request);
-    const int axis = kiln_channel_axis(&problem->layer, KILN_LAYER_RESULT);
-    for (int number = 0; number < KILN_MAX_OUTPUTS - 1; number++) {
-        const kiln_view totals = kiln_operand_view(&problem->common, KILN_FUSED_OUTPUTS + number);
-        if (is_channel_sum(&problem->common, number) &&
-            !kiln_add_channel_sums(request, schedule, &held[1 + number], axis, &totals)) {
+static bool add_subtotals(const kiln_request *request, kiln_schedule *schedule,
+                          const held_after *held) {
+    const kiln_problem *problem = request->problem;
+    kiln_begin_loop(schedule, 1);
+    for (int number = 0; number < KILN_MAX_OUTPUTS - 1 && held->piece_count > 1; number++) {
+        const kiln_view totals = kiln_operand_view(problem, KILN_FUSED_OUTPUTS + number);
+        if (is_channel_sum(problem, number) &&
+            !kiln_add_channel_sums(request, schedule, &held->subtotals[number], 1, &totals)) {
             return false;
         }
     }
     return true;
+}
+
+static held_after hold_after(const kiln_layer_problem *problem, kiln_schedule *schedule,
+                             kiln_piece first) {
+    const kiln_tensor largest = kiln_piece_of(problem, KILN_LAYER_RESULT, first).tensor;
+    held_after held = {
+        .values = {kiln_hold_channels_last(schedule, &largest, KILN_F32)},
+        .samples = first.count,
+        .piece_count = first.count > 0 ? kiln_ceil_div(kiln_batch_of(problem), first.count) : 1,
+    };
+    const kiln_tensor rows = {.rank = 2, .lengths = {held.piece_count, largest.lengths[1]}};
+    for (int number = 0; number < KILN_MAX_OUTPUTS - 1; number++) {
+        if (is_channel_sum(&problem->common, number)) {
+            held.values[1 + number] = kiln_hold_channels_last(schedule, &largest, KILN_F32);
+            if (held.piece_count > 1) {
+                held.subtotals[number] = kiln_hold_channels_last(schedule, &rows, KILN_F32);
+            }
+        }
+    }
+    return held;
 }
 
 /* It also serves a 16-bit weight gradient with no function after, whose pieces must add in f32. */
@@ -211,25 +262,18 @@ static bool without_after(const kiln_request *asked, kiln_schedule *schedule) {
         return false;
     }
     const kiln_tensor *result = &problem->common.operands[KILN_LAYER_RESULT].tensor;
-    const bool takes_pieces = !kiln_is_weights(&problem->layer, KILN_LAYER_RESULT) &&
-                              count_channel_sums(&problem->common) == 0;
+    const int64_t bytes = bytes_of(result, KILN_F32) * (1 + count_channel_sums(&problem->common));
+    const bool takes_pieces = !kiln_is_weights(&problem->layer, KILN_LAYER_RESULT);
     kiln_piece pieces[2];
-    const int piece_count = kiln_cut_batch(
-        problem, kiln_samples_at_once(asked, takes_pieces ? bytes_of(result, KILN_F32) : 0),
-        pieces);
-    const kiln_tensor largest = kiln_piece_of(problem, KILN_LAYER_RESULT, pieces[0]).tensor;
-    kiln_view held[KILN_MAX_OUTPUTS];
-    for (int number = 0; number < KILN_MAX_OUTPUTS; number++) {
-        if (number == 0 || is_channel_sum(&problem->common, number - 1)) {
-            held[number] = kiln_hold_channels_last(schedule, &largest, KILN_F32);
-        }
-    }
+    const int loops =
+        kiln_cut_batch(problem, kiln_samples_at_once(asked, takes_pieces ? bytes : 0), pieces);
+    const held_after held = hold_after(problem, schedule, pieces[0]);
     const kiln_request request = kiln_within_usual_workspace(asked, schedule);
     bool is_added = true;
-    for (int index = 0; index < piece_count && is_added; index++) {
-        is_added = add_pieces_after(&request, schedule, held, pieces[index]);
+    for (int index = 0; index < loops && is_added; index++) {
+        is_added = add_pieces_after(&request, schedule, &held, pieces[index]);
     }
-    return is_added && add_channel_sums(&request, schedule, held);
+    return is_added && add_subtotals(&request, schedule, &held);
 }
 
 /* An epilogue's operands go with the result, so that must stay whole and unpadded. */
@@ -252,8 +296,7 @@ static bool add_fused_main(const kiln_request *request, kiln_schedule *schedule,
 
 static bool copy(const kiln_request *request, kiln_schedule *schedule, bool pads) {
     const kiln_layer_problem *problem = kiln_layer_of(request);
-    const kiln_conv_copying how = {
-        .layer = &problem->layer, .add_main = add_fused_main, .pads = pads};
+    const kiln_conv_copying how = {.add_main = add_fused_main, .pads = pads};
     return !has_before(&problem->common) && !kiln_is_weights(&problem->layer, KILN_LAYER_RESULT) &&
            kiln_conv_schedule_copies(request, schedule, &how);
 }

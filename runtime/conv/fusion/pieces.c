@@ -100,15 +100,6 @@ kiln_remainder kiln_remainder_of(const kiln_layer_problem *problem, kiln_piece p
     return rest;
 }
 
-/* No instance estimates less, so this often spares a plan their whole contest. */
-static double least_microseconds(const kiln_request *request, const kiln_layer_problem *problem) {
-    const kiln_correlation_problem *images = &problem->correlation;
-    const double bytes = kiln_is_weights(&problem->layer, KILN_LAYER_RESULT)
-                             ? problem->weights.input_bytes
-                             : images->source_bytes + images->target_bytes;
-    return kiln_memory_microseconds(request->device, bytes);
-}
-
 bool kiln_add_remainder(const kiln_request *request, kiln_schedule *schedule,
                         const kiln_remainder *rest) {
     const kiln_layer_problem *outer = kiln_layer_of(request);
@@ -121,7 +112,8 @@ bool kiln_add_remainder(const kiln_request *request, kiln_schedule *schedule,
     }
     kiln_layer_problem inner;
     if (kiln_describe_layer(&inner, &layer) != KILN_OK ||
-        schedule->microseconds + least_microseconds(request, &inner) >= request->time_to_beat) {
+        schedule->microseconds + kiln_layer_least_microseconds(request->device, &inner) >=
+            request->time_to_beat) {
         return false;
     }
     kiln_keep_fused(outer, rest->piece, rest->kept, &inner.common, places);

@@ -6,10 +6,6 @@
 #include "conv/plan.h"
 #include "core/child.h"
 
-static inline const kiln_layer_problem *kiln_layer_of(const kiln_request *request) {
-    return (const kiln_layer_problem *)request->problem;
-}
-
 static inline int64_t kiln_batch_of(const kiln_layer_problem *problem) {
     return problem->layer.tensors[KILN_LAYER_X].lengths[0];
 }

@@ -1,8 +1,5 @@
 #include "conv/weights/problem.h"
 
-#include "conv/copies.h"
-#include "conv/patches.h"
-
 static void find_facts(kiln_conv_problem *problem) {
     const kiln_conv_shape *shape = &problem->shape;
     problem->is_pointwise = true;
@@ -45,40 +42,3 @@ bool kiln_conv_check_channels_last(const kiln_request *request) {
     return (problem->x.is_channels_last && problem->dy.is_channels_last) ||
            kiln_refuse(request, "x or dy is not channels-last");
 }
-
-static bool add_layer(const kiln_request *request, kiln_schedule *schedule,
-                      const kiln_conv_layer *layer, const kiln_place *places,
-                      kiln_frame *const *frames) {
-    kiln_conv_problem inner = {.common.frames = frames};
-    return kiln_conv_describe(&inner, layer) == KILN_OK &&
-           kiln_add_main(request, schedule, &inner.common, places);
-}
-
-static bool with_merged_taps(const kiln_request *request, kiln_schedule *schedule) {
-    static const kiln_place places[] = {{.operand = 0}, {.operand = 1}, {.operand = 2}};
-    kiln_conv_layer merged = kiln_conv_problem_of(request)->layer;
-    return kiln_conv_merge_taps(&merged) && add_layer(request, schedule, &merged, places, NULL);
-}
-
-static bool add_main(const kiln_request *request, kiln_schedule *schedule,
-                     const kiln_conv_layer *layer, const kiln_place *places) {
-    static kiln_frame *const frames[] = {with_merged_taps, NULL};
-    return add_layer(request, schedule, layer, places, frames);
-}
-
-static bool copy(const kiln_request *request, kiln_schedule *schedule, bool pads) {
-    const kiln_conv_copying how = {
-        .layer = &kiln_conv_problem_of(request)->layer, .add_main = add_main, .pads = pads};
-    return kiln_conv_schedule_copies(request, schedule, &how);
-}
-
-static bool through_copies(const kiln_request *request, kiln_schedule *schedule) {
-    return copy(request, schedule, false);
-}
-
-static bool through_padded_copies(const kiln_request *request, kiln_schedule *schedule) {
-    return copy(request, schedule, true);
-}
-
-kiln_frame *const kiln_conv_weights_frames[] = {with_merged_taps, through_copies,
-                                                through_padded_copies, NULL};

@@ -31,6 +31,4 @@ kiln_status kiln_conv_describe(kiln_conv_problem *problem, const kiln_conv_layer
 /* Refuses an empty problem, and inputs in another layout. Frames then offer copies of those. */
 bool kiln_conv_check_channels_last(const kiln_request *request);
 
-extern kiln_frame *const kiln_conv_weights_frames[];
-
 #endif

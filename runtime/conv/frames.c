@@ -1,20 +1,23 @@
-#include "conv/correlation/frames.h"
+#include "conv/frames.h"
 
 #include "conv/copies.h"
-#include "conv/correlation/problem.h"
 #include "conv/patches.h"
+#include "conv/plan.h"
 
 static bool add_layer(const kiln_request *request, kiln_schedule *schedule,
                       const kiln_conv_layer *layer, const kiln_place *places,
                       kiln_frame *const *frames) {
-    kiln_correlation_problem inner = {.common.frames = frames};
-    return kiln_correlation_describe(&inner, layer) == KILN_OK &&
-           kiln_add_main(request, schedule, &inner.common, places);
+    kiln_layer_problem inner;
+    if (kiln_describe_layer(&inner, layer) != KILN_OK) {
+        return false;
+    }
+    inner.common.frames = frames;
+    return kiln_add_main(request, schedule, &inner.common, places);
 }
 
 static bool with_merged_taps(const kiln_request *request, kiln_schedule *schedule) {
     static const kiln_place places[] = {{.operand = 0}, {.operand = 1}, {.operand = 2}};
-    kiln_conv_layer merged = kiln_correlation_of(request)->layer;
+    kiln_conv_layer merged = kiln_layer_of(request)->layer;
     return kiln_conv_merge_taps(&merged) && add_layer(request, schedule, &merged, places, NULL);
 }
 
@@ -26,13 +29,12 @@ static bool add_main(const kiln_request *request, kiln_schedule *schedule,
 
 /* Hopper reads TF32 only with the depth fast, and a data gradient's depth is K. */
 static bool copy(const kiln_request *request, kiln_schedule *schedule, bool pads) {
-    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    const kiln_conv_layer *layer = &kiln_layer_of(request)->layer;
     const kiln_conv_copying how = {
-        .layer = &problem->layer,
         .add_main = add_main,
         .pads = pads,
-        .transposes_weights =
-            problem->is_transposed && problem->allows_tf32 && problem->shape.groups == 1,
+        .transposes_weights = layer->direction->parts[KILN_LAYER_RESULT] == KILN_LAYER_X &&
+                              layer->math == KILN_MATH_TF32 && layer->groups == 1,
     };
     return kiln_conv_schedule_copies(request, schedule, &how);
 }
@@ -45,5 +47,5 @@ static bool through_padded_copies(const kiln_request *request, kiln_schedule *sc
     return copy(request, schedule, true);
 }
 
-kiln_frame *const kiln_correlation_frames[] = {with_merged_taps, through_copies,
-                                               through_padded_copies, NULL};
+kiln_frame *const kiln_conv_frames[] = {with_merged_taps, through_copies, through_padded_copies,
+                                        NULL};
