@@ -84,21 +84,20 @@ static inline void judge(contest *held, bool applies) {
     kiln_schedule *candidate = held->candidate;
     const double time = held->request.time_to_beat;
     const bool wins =
-        applies && (candidate->microseconds < time || (held->winner == NULL && time == INFINITY));
+        applies && (candidate->microseconds < time || (!held->has_winner && time == INFINITY));
     if (wins && meets_options(&held->request, candidate)) {
-        held->candidate = held->winner != NULL ? held->winner : held->spare;
-        kiln_schedule *beaten = held->winner;
+        held->candidate = held->winner;
         held->winner = candidate;
+        held->has_winner = true;
         held->request.time_to_beat = candidate->microseconds;
-        candidate = beaten;
     }
-    if (candidate != NULL && candidate->children.first != NULL) {
-        kiln_free_children(candidate);
+    if (held->candidate->children.first != NULL) {
+        kiln_free_children(held->candidate);
     }
 }
 
 static bool is_over(const contest *held) {
-    return held->request.is_hasty && held->winner != NULL;
+    return held->request.is_hasty && held->has_winner;
 }
 
 static bool admits(contest *held, const kiln_algorithm *algorithm) {
@@ -171,8 +170,8 @@ bool kiln_choose_cheapest(const kiln_request *request, kiln_schedule *schedule) 
     const kiln_problem *problem = request->problem;
     const kiln_table_row *rows = problem->operation->rows;
     kiln_schedule spare;
-    schedule->children.first = NULL;
-    contest held = {.request = *request, .candidate = schedule, .spare = &spare};
+    schedule->children.first = spare.children.first = NULL;
+    contest held = {.request = *request, .winner = &spare, .candidate = schedule};
     for (size_t row = 0; row < problem->operation->row_count && !is_over(&held); row++) {
         if (request->instance != NULL || row_serves(request, &rows[row])) {
             enter_row(&held, &rows[row]);
@@ -183,10 +182,10 @@ bool kiln_choose_cheapest(const kiln_request *request, kiln_schedule *schedule) 
         memset(held.candidate->choices, 0, sizeof held.candidate->choices);
         judge(&held, (*frame)(&held.request, begin_candidate(&held, NULL)));
     }
-    if (held.winner == &spare) {
+    if (held.has_winner && held.winner == &spare) {
         *schedule = spare;
     }
-    return held.winner != NULL;
+    return held.has_winner;
 }
 
 bool kiln_try_instance(const kiln_request *request, const kiln_table_row *row,
