@@ -12,11 +12,23 @@
  *     Like kiln_store_shared, at the place in block `rank` that `shared` is in this one. That block
  *     must have started and not have ended: pass one of the barriers above before the first access
  *     to another block, and one after the last.
+ *
+ * An inbox is a word of shared memory that counts the bytes sent to its block. It takes the place
+ * of the barrier after the stores, which would also wait for global memory and empty the L1.
+ *
+ * kiln_create_inbox(inbox)   for one thread, before one of the barriers above
+ * kiln_send_to_peer(shared, rank, words, bytes, inbox)
+ *     Like kiln_store_to_peer, of 4 or 8 bytes, which that block's inbox counts.
+ * kiln_await_inbox(inbox, bytes, use)
+ *     The whole cluster calls it, and waits for all that is sent in the inbox's use number `use`.
+ *     Nothing may be sent for the next use until the block that it is for has returned from this.
  */
 #ifndef KILN_PLATFORM_CLUSTER_H
 #define KILN_PLATFORM_CLUSTER_H
 
 #include "platform/kernel.h"
+
+typedef uint64_t kiln_inbox;
 
 #if defined(KILN_HOST_SM_90) || (defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900)
 #include "cluster_primitives.h"
@@ -39,6 +51,21 @@ KILN_DEVICE void kiln_cluster_rendezvous(void) {
 KILN_DEVICE void *kiln_peer_pointer(const void *shared, uint32_t rank) {
     (void)rank;
     return (void *)shared;
+}
+
+KILN_DEVICE void kiln_create_inbox(kiln_inbox *inbox) {
+    *inbox = 0;
+}
+
+KILN_DEVICE void kiln_send_to_peer(void *shared, uint32_t rank, const uint32_t *words, int bytes,
+                                   const kiln_inbox *inbox) {
+    (void)rank, (void)inbox;
+    kiln_store_shared(shared, words, bytes);
+}
+
+KILN_DEVICE void kiln_await_inbox(const kiln_inbox *inbox, int bytes, int use) {
+    (void)inbox, (void)bytes, (void)use;
+    kiln_block_barrier();
 }
 #endif
 
