@@ -5,10 +5,33 @@
 #define KILN_DEVICE_SUMS_H
 
 #include "device/index.h"
+#include "device/maths.h"
 #include "device/real.h"
 #include "platform/vote.h"
 
 enum { KILN_MOST_SUMS = 4 }; /* the greatest `width` */
+
+/* `count` numbers in shared memory, a constant power of two, in accesses of up to 16 bytes. Their
+ * address is aligned to one. */
+KILN_DEVICE void kiln_load_reals(real *values, const real *shared, int count) {
+    const int bytes = count * sizeof(real) < 16 ? count * (int)sizeof(real) : 16;
+    KILN_UNROLL
+    for (int first = 0; first < count; first += 16 / (int)sizeof(real)) {
+        uint32_t words[4];
+        kiln_load_shared(words, shared + first, bytes);
+        memcpy(values + first, words, bytes);
+    }
+}
+
+KILN_DEVICE void kiln_store_reals(real *shared, const real *values, int count) {
+    const int bytes = count * sizeof(real) < 16 ? count * (int)sizeof(real) : 16;
+    KILN_UNROLL
+    for (int first = 0; first < count; first += 16 / (int)sizeof(real)) {
+        uint32_t words[4];
+        memcpy(words, values + first, bytes);
+        kiln_store_shared(shared + first, words, bytes);
+    }
+}
 
 /* Replaces `sums` with their totals over each aligned group of `lanes` lanes, a power of two. The
  * whole wave must call it. */
@@ -68,6 +91,11 @@ KILN_DEVICE void kiln_wave_sums_f64(double *sums, int width, int lanes) {
 /* Rounded down, for a value from 1 to 2^24. */
 KILN_DEVICE int kiln_log2(int value) {
     return (int)(kiln_f32_bits((float)value) >> 23) - 127;
+}
+
+/* Rounded down, for a dividend from 0 to 2^16 and a positive divisor. */
+KILN_DEVICE int kiln_small_quotient(int dividend, int divisor) {
+    return (int)(((float)dividend + 0.5F) * kiln_fast_reciprocal((float)divisor));
 }
 
 /* How many lanes can share each of `count` jobs of `entries` steps, as a power of two. */
