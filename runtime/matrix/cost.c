@@ -10,8 +10,9 @@ KILN_COEFFICIENT(HALF_RATE, 1200, {"gfx90a", 512}, {"gfx942", 1024}, {"gfx950", 
 KILN_COEFFICIENT(F32_RATE, 600, {"gfx9", 128});
 KILN_COEFFICIENT(FMA_RATE, 123, {"gfx9", 64});
 
-KILN_COEFFICIENT(OPERAND_SHARE, 0.73);         /* over the root of a thread's sums */
-KILN_COEFFICIENT(COPY_CYCLES, 0.13);           /* for each thread's copy */
+KILN_COEFFICIENT(OPERAND_SHARE, 0.73); /* over the root of a thread's sums */
+/* For each thread's copy. CDNA takes four addresses a cycle, and issues seven more instructions. */
+KILN_COEFFICIENT(COPY_CYCLES, 0.13, {"gfx9", 0.25 + 7.0 / 64});
 KILN_COEFFICIENT(SCATTERED_COPY_CYCLES, 0.63); /* where each has a cache line to itself */
 KILN_COEFFICIENT(L2_BYTES_PER_CYCLE, 26.5);
 KILN_COEFFICIENT(STEP_LATENCY_CYCLES, 790);

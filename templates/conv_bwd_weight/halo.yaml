@@ -1,4 +1,4 @@
-# What the grouped, grouped_fma and stem templates have in common. runtime/conv/weights/halo/args.h
+# What the templates of small groups and of stems have in common. runtime/conv/weights/halo/args.h
 # defines the words.
 parameters:
   tiles: {about: "of a job's columns: 16 rows each on the matrix cores", tag: t, range: [1, 32]}

@@ -3,6 +3,8 @@ extends: halo.yaml
 parameters:
   slide: {about: taps along w that share loads of x; 1 takes any stride, tag: w, range: [1, 16]}
   run: {about: outputs in a strip; odd ones avoid bank conflicts, tag: r, range: [1, 16], default: 7}
+derived:
+  images: 1
 tests: |
   {% set line = "conv-bwd-weight --dtype %s" % types.x %}
   {% set plane = line ~ " --layout nhwc" %}

@@ -40,13 +40,18 @@ static const char *const stem_lines[] = {
     "nhwc --shape 2,3,9,38 --filters 18 --window 3,3 --stride 2,2 --pad 1,1",
     "nhwc --shape 2,3,9,37 --filters 17 --window 3,3 --stride 2,2 --pad 0,5",
     "nhwc --shape 1,4,6,8 --filters 8 --window 3,3 --offset 3",
-    /* Patches, which take several passes, and a stride past the window. */
-    "nhwc --shape 1,3,16,32 --filters 8 --window 16,16 --stride 16,16",
+    /* A window that takes several passes, and a stride past the window. */
+    "nhwc --shape 6,3,13,16 --filters 8 --window 12,12",
     "nwc --shape 2,1,203 --filters 136 --window 3 --stride 5",
     "ndhwc --shape 1,1,5,1,1 --filters 8 --window 3,1,1 --pad 1,0,0",
     "nhwc --shape 5,1,40,48 --filters 8 --window 2,2 --split-k 1",
     /* Long rows for few threads, each of which has hundreds of copies in flight. */
     "nhwc --shape 3,8,16,2 --filters 18 --window 7,1 --stride 3,1 --pad 1,0 --strides x=20,1,4,10",
+};
+
+/* Four images of these do not fit a stage of stem_interleaved. */
+static const char *const patch_lines[] = {
+    "nhwc --shape 1,3,16,32 --filters 8 --window 16,16 --stride 16,16",
 };
 
 static bool has_instance(const char *words) {
@@ -176,6 +181,9 @@ int main(void) {
     test_nan_stays_in_its_group();
     if (has_instance("stem")) { /* it needs matrix cores */
         test_lines("stem", stem_lines, COUNT(stem_lines));
+    }
+    if (has_instance("stem_f16")) {
+        test_lines("stem", patch_lines, COUNT(patch_lines));
     }
     for (size_t index = 0; index < COUNT(layers); index++) {
         if (has_instance(layers[index].kernel)) {

@@ -81,6 +81,7 @@ int main(void) {
     test_unsplit_sums("_hopper_im2col_f16", 1);
     test_unsplit_sums("_hopper_halo_f16", 1);
     test_unsplit_sums("_stem_f16", 2);
+    test_unsplit_sums("_stem_interleaved_f16", 4);
     test_unsplit_sums("_grouped_f16", 4);
     test_the_bound_follows_the_chain();
     if (!is_host_platform()) {

@@ -1,4 +1,4 @@
-/* Host logic of `stem`: one group of a few channels, on the halo kernel. */
+/* Host logic of `stem` and `stem_interleaved`: one group of a few channels, on the halo kernel. */
 #include "conv/weights/halo/task.h"
 
 enum { MOST_CHANNELS = 15 };
@@ -12,6 +12,11 @@ static bool schedule_stem(const kiln_request *request, kiln_schedule *schedule) 
 }
 
 const kiln_algorithm kiln_conv_bwd_weight_stem = {
+    .schedule = schedule_stem,
+    .launch = kiln_halo_launch,
+};
+
+const kiln_algorithm kiln_conv_bwd_weight_stem_interleaved = {
     .schedule = schedule_stem,
     .launch = kiln_halo_launch,
 };

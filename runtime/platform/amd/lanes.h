@@ -5,6 +5,9 @@
 #define KILN_PLATFORM_AMD_LANES_H
 
 KILN_DEVICE uint32_t kiln_shuffle(uint32_t word, int lane) {
+    if (__builtin_constant_p(lane)) { /* into a scalar register */
+        return (uint32_t)__builtin_amdgcn_readlane((int)word, lane);
+    }
     return (uint32_t)__builtin_amdgcn_ds_bpermute(lane * 4, (int)word);
 }
 

@@ -24,7 +24,8 @@ typedef enum kiln_halo_form { KILN_HALO_GROUPED, KILN_HALO_FMA, KILN_HALO_STEM }
 
 typedef struct kiln_halo_tuning {
     kiln_halo_form form;
-    int32_t run;             /* outputs in a strip */
+    int32_t run;             /* outputs in a strip, along w */
+    int32_t images;          /* that a strip spans, whose elements of x lie interleaved */
     int32_t slide;           /* neighbouring taps along w that share a column's loads */
     int32_t step_strips;     /* that a worker takes at once */
     int32_t column_channels; /* in a column */

@@ -1,4 +1,5 @@
-/* A halo kernel's time. The constants are fitted to timings of 33 layers on an H100. */
+/* A halo kernel's time. The plain values are fitted to timings of 33 layers on an H100. AMD's
+ * follow its published rates, and are not measured. */
 #include "conv/weights/halo/task.h"
 #include "conv/weights/split/split.h"
 #include "core/arithmetic.h"
@@ -7,11 +8,12 @@
 #include <math.h>
 
 /* Clocks of a whole compute unit. Products and loads from shared memory were seen to add up. */
-KILN_COEFFICIENT(MATRIX_PRODUCT_CLOCKS, 5.176e-4);
+KILN_COEFFICIENT(MATRIX_PRODUCT_CLOCKS, 5.176e-4, {"gfx90a", 1.0 / 512}, {"gfx942", 1.0 / 1024},
+                 {"gfx950", 1.0 / 2048}, {"gfx11", 1.0 / 512}, {"gfx12", 1.0 / 1024});
 KILN_COEFFICIENT(FRAGMENT_LOAD_CLOCKS, 3.1);
 KILN_COEFFICIENT(GATHER_CLOCKS, 14); /* for a fragment whose lanes load their own elements */
 KILN_COEFFICIENT(MATRIX_STEP_CLOCKS, 4);
-KILN_COEFFICIENT(FMA_CLOCKS, 9.141e-3);
+KILN_COEFFICIENT(FMA_CLOCKS, 9.141e-3, {"gfx9", 1.0 / 64});
 KILN_COEFFICIENT(SCALAR_LOAD_CLOCKS, 0.022);
 KILN_COEFFICIENT(SCALAR_STEP_CLOCKS, 0.39);
 KILN_COEFFICIENT(COPY_CLOCKS, 0.23);
@@ -41,13 +43,15 @@ static double step_clocks(const kiln_halo_task *task) {
                (x_loads + tuning->job_filters * tuning->run) * SCALAR_LOAD_CLOCKS(task->device);
     }
     const double conflicts = task->axes[KILN_HALO_W].stride % 2 == 0 ? 2 : 1;
-    const double x_clocks = tuning->form == KILN_HALO_STEM
+    const double x_clocks = tuning->form == KILN_HALO_STEM && tuning->images == 1
                                 ? GATHER_CLOCKS(task->device)
                                 : FRAGMENT_LOAD_CLOCKS(task->device) * conflicts;
     const int64_t dy_fragments = kiln_ceil_div(tuning->job_filters, 16) * tuning->run;
+    const double loads =
+        x_loads / 16 * x_clocks + (double)dy_fragments * FRAGMENT_LOAD_CLOCKS(task->device);
+    const double depth = tuning->step_strips * tuning->images;
     return MATRIX_STEP_CLOCKS(task->device) +
-           products * tuning->step_strips * MATRIX_PRODUCT_CLOCKS(task->device) +
-           x_loads / 16 * x_clocks + (double)dy_fragments * FRAGMENT_LOAD_CLOCKS(task->device);
+           depth * (products * MATRIX_PRODUCT_CLOCKS(task->device) + loads / 16);
 }
 
 static double copy_clocks(const kiln_halo_task *task, double bytes, int32_t unit_bytes) {
@@ -121,11 +125,11 @@ kiln_halo_floor kiln_halo_find_floor(const kiln_halo_task *task, const kiln_halo
     const kiln_halo_tuning *tuning = task->tuning;
     const double strips =
         (double)(kiln_halo_tile_count(task, first) * kiln_halo_product(first->strips));
-    const double outputs = strips * tuning->run;
+    const double outputs = strips * (double)kiln_halo_strip_outputs(tuning);
     double inputs = (double)task->phases;
     for (int index = 0; index < KILN_HALO_AXES; index++) {
         /* One tile along the whole axis has the least halo; the first tiles have the least gaps. */
-        const int64_t covered = first->strips[index] * (index == KILN_HALO_W ? tuning->run : 1);
+        const int64_t covered = first->strips[index] * kiln_halo_strip_length(tuning, index);
         const int64_t step = kiln_min(covered * task->axes[index].stride, first->inputs[index]);
         inputs *= (double)(first->inputs[index] + (first->counts[index] - 1) * step);
     }
@@ -158,9 +162,10 @@ double kiln_halo_least_microseconds(const kiln_request *request, const kiln_halo
         workers = (double)blocks * paid_workers(task, slabs->crew_jobs * slabs->crews) /
                   (double)slabs->crews;
         read_bytes *= 1 + edge_loss(task, slabs);
-        unhidden_bytes = UNHIDDEN_TILES(task->device) *
-                         (double)(task->resident * task->tuning->step_strips * task->tuning->run *
-                                  (slabs->x_bytes + slabs->dy_bytes));
+        unhidden_bytes =
+            UNHIDDEN_TILES(task->device) *
+            (double)(task->resident * task->tuning->step_strips *
+                     kiln_halo_strip_outputs(task->tuning) * (slabs->x_bytes + slabs->dy_bytes));
         const int64_t most_split = kiln_conv_choose_split(request, task->resident / blocks);
         split = kiln_clamp(tiles, 1, most_split);
         busy_units = kiln_min(busy_units, blocks * most_split);

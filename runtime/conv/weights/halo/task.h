@@ -56,6 +56,15 @@ static inline int64_t kiln_halo_product(const int64_t values[KILN_HALO_AXES]) {
     return values[KILN_HALO_W] * values[KILN_HALO_H] * values[KILN_HALO_D] * values[KILN_HALO_N];
 }
 
+/* In outputs. */
+static inline int64_t kiln_halo_strip_length(const kiln_halo_tuning *tuning, int axis) {
+    return axis == KILN_HALO_W ? tuning->run : axis == KILN_HALO_N ? tuning->images : 1;
+}
+
+static inline int64_t kiln_halo_strip_outputs(const kiln_halo_tuning *tuning) {
+    return (int64_t)tuning->run * tuning->images;
+}
+
 static inline int64_t kiln_halo_tile_count(const kiln_halo_task *task, const kiln_halo_tile *tile) {
     return task->phases * kiln_halo_product(tile->counts);
 }
@@ -65,7 +74,8 @@ static inline kiln_halo_bytes kiln_halo_tile_bytes(const kiln_halo_task *task,
                                                    const kiln_halo_slabs *slabs,
                                                    const kiln_halo_tile *tile) {
     return (kiln_halo_bytes){kiln_halo_product(tile->inputs) * slabs->x_bytes,
-                             kiln_halo_product(tile->strips) * task->tuning->run * slabs->dy_bytes};
+                             kiln_halo_product(tile->strips) *
+                                 kiln_halo_strip_outputs(task->tuning) * slabs->dy_bytes};
 }
 
 /* For the algorithms, once they have found a problem to be of their kind. */

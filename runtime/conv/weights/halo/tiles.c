@@ -18,7 +18,7 @@ typedef struct box_pitches {
 } box_pitches;
 
 static int64_t outputs_along(const kiln_halo_task *task, const kiln_halo_tile *tile, int axis) {
-    return tile->strips[axis] * (axis == KILN_HALO_W ? task->tuning->run : 1);
+    return tile->strips[axis] * kiln_halo_strip_length(task->tuning, axis);
 }
 
 static int64_t odd_vectors(int64_t bytes) {
@@ -53,12 +53,15 @@ static int64_t stem_row_bytes(const kiln_halo_task *task, const kiln_halo_slabs 
 }
 
 /* One gather may take the end of one row of the window and the start of the next. The pitch puts
- * those two far enough apart in the banks. */
+ * those two far enough apart in the banks. Interleaved rows have no room for that. */
 static int64_t pitch_stem_rows(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
                                const kiln_halo_tile *tile) {
     const int64_t window_bytes = task->axes[KILN_HALO_W].window * slabs->x_bytes;
     const int64_t wanted = kiln_round_up(window_bytes + STEM_ROW_SKEW, VECTOR_BYTES);
     const int64_t bytes = stem_row_bytes(task, slabs, tile);
+    if (task->tuning->images > 1) {
+        return kiln_round_up(bytes, VECTOR_BYTES) * task->tuning->images;
+    }
     return bytes + ((wanted - bytes) & (BANK_BYTES - 1));
 }
 
@@ -67,9 +70,24 @@ static box_pitches pitch_x(const kiln_halo_task *task, const kiln_halo_slabs *sl
     if (task->tuning->form != KILN_HALO_STEM) {
         return pitch_pixels(task, tile, slabs->x_bytes, true);
     }
-    box_pitches pitches = {{slabs->x_bytes, pitch_stem_rows(task, slabs, tile)}};
+    box_pitches pitches = {
+        {slabs->x_bytes * task->tuning->images, pitch_stem_rows(task, slabs, tile)}};
     for (int axis = KILN_HALO_H; axis < KILN_HALO_AXES; axis++) {
-        pitches.of[axis + 1] = pitches.of[axis] * tile->inputs[axis];
+        pitches.of[axis + 1] =
+            pitches.of[axis] * (axis == KILN_HALO_N ? tile->strips : tile->inputs)[axis];
+    }
+    return pitches;
+}
+
+/* A strip's images follow each other, and then the box is a matrix without gaps. */
+static box_pitches pitch_dy(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
+                            const kiln_halo_tile *tile) {
+    if (task->tuning->images == 1) {
+        return pitch_pixels(task, tile, slabs->dy_bytes, false);
+    }
+    box_pitches pitches = {{slabs->dy_bytes * task->tuning->images}};
+    for (int axis = 0; axis < KILN_HALO_AXES; axis++) {
+        pitches.of[axis + 1] = pitches.of[axis] * tile->strips[axis];
     }
     return pitches;
 }
@@ -79,7 +97,7 @@ static bool fits_stage(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
                        const kiln_halo_tile *tile) {
     const int64_t overrun = (int64_t)task->tuning->job_filters * task->problem->element_bytes;
     return pitch_x(task, slabs, tile).of[KILN_HALO_AXES] + overrun +
-               pitch_pixels(task, tile, slabs->dy_bytes, false).of[KILN_HALO_AXES] <=
+               pitch_dy(task, slabs, tile).of[KILN_HALO_AXES] <=
            task->tuning->stage_bytes;
 }
 
@@ -148,14 +166,16 @@ bool kiln_halo_grow_tile(const kiln_halo_task *task, const kiln_halo_slabs *slab
            fits_stage(task, slabs, tile);
 }
 
-/* Leaves one thread to each unit of a row's pixels. */
-static void set_rows(kiln_halo_box *box, const int64_t extents[KILN_HALO_AXES], int64_t units) {
+/* Leaves one thread to each unit of a row's pixels, in all of a strip's images. */
+static void set_rows(const kiln_halo_task *task, kiln_halo_box *box,
+                     const int64_t extents[KILN_HALO_AXES], int64_t units) {
+    box->gaps[KILN_HALO_N] = task->tuning->images;
     box->width = (int32_t)extents[KILN_HALO_W];
     box->height = kiln_make_divisor(extents[KILN_HALO_H]);
     box->depth = kiln_make_divisor(extents[KILN_HALO_D]);
     box->units = kiln_make_divisor(units);
-    box->lanes =
-        (int32_t)(extents[KILN_HALO_H] * extents[KILN_HALO_D] * extents[KILN_HALO_N] * units);
+    box->lanes = (int32_t)(extents[KILN_HALO_H] * extents[KILN_HALO_D] * extents[KILN_HALO_N] /
+                           task->tuning->images * units);
 }
 
 static void set_lane_step(kiln_halo_box *box, int64_t step) {
@@ -189,7 +209,7 @@ static void set_channels(kiln_halo_box *box, int32_t unit_bytes, int64_t slab_by
 static void set_dy_box(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
                        const kiln_halo_tile *tile, kiln_halo_box *box) {
     const kiln_conv_shape *shape = &task->problem->shape;
-    const box_pitches pitches = pitch_pixels(task, tile, slabs->dy_bytes, false);
+    const box_pitches pitches = pitch_dy(task, slabs, tile);
     int64_t extents[KILN_HALO_AXES];
     for (int axis = 0; axis < KILN_HALO_AXES; axis++) {
         extents[axis] = outputs_along(task, tile, axis);
@@ -205,7 +225,7 @@ static void set_dy_box(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
     box->strip_pitches[KILN_HALO_W] *= task->tuning->run;
     set_channels(box, task->dy_unit_bytes, slabs->dy_bytes,
                  shape->groups * shape->filters * task->problem->element_bytes);
-    set_rows(box, extents, slabs->dy_bytes / box->unit_bytes);
+    set_rows(task, box, extents, slabs->dy_bytes / box->unit_bytes);
 }
 
 /* Counts the w axis of a stem's x in units, where it was in pixels. */
@@ -215,16 +235,16 @@ static void merge_stem_pixels(const kiln_halo_task *task, const kiln_halo_slabs 
     const int32_t unit = task->x_unit_bytes;
     const int64_t pixel = slabs->x_bytes;
     const int64_t lead = stem_lead_bytes(task, slabs);
-    args->first_tap = (int32_t)lead;
+    args->first_tap = (int32_t)lead * task->tuning->images;
     box->strides[KILN_HALO_W] = unit;
-    box->pitches[KILN_HALO_W] = unit;
+    box->pitches[KILN_HALO_W] = unit * task->tuning->images;
     box->lengths[KILN_HALO_W] = (int32_t)(box->lengths[KILN_HALO_W] * pixel / unit);
     box->origins[KILN_HALO_W] = (int32_t)((box->origins[KILN_HALO_W] * pixel - lead) / unit);
     box->steps[KILN_HALO_W] = (int32_t)(box->steps[KILN_HALO_W] * pixel / unit);
     set_channels(box, unit, 0, unit);
     kiln_halo_tile in_units = *tile;
     in_units.inputs[KILN_HALO_W] = kiln_ceil_div(stem_row_bytes(task, slabs, tile), unit);
-    set_rows(box, in_units.inputs, 1);
+    set_rows(task, box, in_units.inputs, 1);
 }
 
 static void set_x_box(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
@@ -256,7 +276,7 @@ static void set_x_box(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
     args->first_tap = 0;
     set_channels(box, task->x_unit_bytes, slabs->x_bytes,
                  shape->groups * shape->channels * task->problem->element_bytes);
-    set_rows(box, tile->inputs, slabs->x_bytes / box->unit_bytes);
+    set_rows(task, box, tile->inputs, slabs->x_bytes / box->unit_bytes);
 }
 
 void kiln_halo_set_tiles(const kiln_halo_task *task, const kiln_halo_slabs *slabs,
@@ -273,7 +293,8 @@ void kiln_halo_set_tiles(const kiln_halo_task *task, const kiln_halo_slabs *slab
     }
     args->strips = 1 << shift;
     const int64_t steps = kiln_ceil_div(args->strips, slabs->crews * task->tuning->step_strips);
-    args->tile_products = (int32_t)(steps * task->tuning->step_strips * task->tuning->run);
+    args->tile_products =
+        (int32_t)(steps * task->tuning->step_strips * kiln_halo_strip_outputs(task->tuning));
     args->tiles = (int32_t)kiln_halo_tile_count(task, tile);
     set_dy_box(task, slabs, tile, &args->dy_box);
     set_x_box(task, slabs, tile, args);
