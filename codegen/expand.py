@@ -21,6 +21,7 @@ class Instance:
     settings: Mapping[str, Setting]
     derived: Mapping[str, object]
     targets: tuple[str, ...]
+    skipped_targets: tuple[str, ...] = ()  # which a spread build plans for, but does not compile
 
     @property
     def slots(self) -> dict[int, Slot]:

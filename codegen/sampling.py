@@ -45,10 +45,10 @@ def spread(instances: list[Instance]) -> list[Instance]:
     }
     kept = []
     for instance in instances:
-        targets = tuple(
+        skipped = tuple(
             target
             for target in instance.targets
-            if target in MAIN_TARGETS or (instance.name, target) in chosen
+            if target not in MAIN_TARGETS and (instance.name, target) not in chosen
         )
-        kept.append(replace(instance, targets=targets or instance.targets[-1:]))
+        kept.append(replace(instance, skipped_targets=skipped[: len(instance.targets) - 1]))
     return kept
