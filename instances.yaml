@@ -58,8 +58,8 @@ batchnorm_bwd:
     block_size: 512
     vector_bytes: 8
     shared_kb: 227
-  - kernel: on_chip # chips with less shared memory
-    targets: all_but_sm_90
+  - kernel: on_chip # chips with less shared memory; AMD's lack the asynchronous copies for it
+    targets: [sm_80, sm_100, nvidia_small]
     types: [f16, bf16, f32]
     walk: [rows, runs]
     stats: [saved, recompute]
@@ -163,8 +163,8 @@ batchnorm_fwd:
     block_size: 512
     vector_bytes: 8
     shared_kb: 227
-  - kernel: on_chip # chips with less shared memory
-    targets: all_but_sm_90
+  - kernel: on_chip # chips with less shared memory; AMD's lack the asynchronous copies for it
+    targets: [sm_80, sm_100, nvidia_small]
     types: [f16, bf16, f32]
     walk: [rows, runs]
     block_size: 256
@@ -451,7 +451,7 @@ conv_bwd_weight:
     filters: 64
     shared_kb: 64
 
-  - kernel: stem # and two waves for each SIMD
+  - kernel: stem_interleaved # AMD's, with two waves for each SIMD
     types: [f16, bf16]
     targets: cdna
     tiles: 3
@@ -459,7 +459,7 @@ conv_bwd_weight:
     block_size: 512
     shared_kb: 64
 
-  - kernel: stem # and fewer registers
+  - kernel: stem_interleaved # with fewer registers
     types: [f16, bf16]
     targets: [rdna3, rdna4]
     tiles: 3
@@ -556,24 +556,15 @@ conv_bwd_weight:
     filters: 16
     shared_kb: 64
 
-  - kernel: grouped # and two waves for each SIMD
+  - kernel: grouped # 3x3 on the one AMD chip with a transposing read; the others take grouped_fma
     types: [f16, bf16]
-    targets: cdna
-    tiles: 9
-    slide: 1
-    run: 1
+    targets: gfx950
+    tiles: 3
+    slide: 3
+    run: 14
     filters: 16
     block_size: 512
-    shared_kb: 64
-
-  - kernel: grouped # and fewer registers
-    types: [f16, bf16]
-    targets: [rdna3, rdna4]
-    tiles: 5
-    slide: 1
-    run: 1
-    filters: 16
-    shared_kb: 64
+    shared_kb: 160
 
   - kernel: grouped_fma # 3x3 in f32
     types: f32
@@ -604,19 +595,22 @@ conv_bwd_weight:
     slide: 1
     shared_kb: 113
 
-  - kernel: grouped_fma # 3x3 on AMD
-    types: [f16, bf16, f32]
-    targets: amd
-    tiles: 3
-    slide: 3
-    shared_kb: 64
-
   - kernel: grouped_fma # any window and stride, with less shared memory
     types: [f16, bf16, f32]
-    targets: [amd, nvidia_small]
+    targets: nvidia_small
     tiles: 9
     slide: 1
     shared_kb: 64
+
+  # On AMD: any window and stride, 3x3, 3x3 with 4 channels a group or more, and long windows.
+  - {kernel: grouped_fma, types: [f16, bf16, f32], targets: amd, tiles: 9, slide: 1,
+     block_size: 512, shared_kb: 64}
+  - {kernel: grouped_fma, types: [f16, bf16, f32], targets: amd, tiles: 3, slide: 3,
+     block_size: 512, shared_kb: 64}
+  - {kernel: grouped_fma, types: [f16, bf16], targets: amd, tiles: 3, slide: 3, filters: 4,
+     block_size: 512, shared_kb: 64}
+  - {kernel: grouped_fma, types: [f16, bf16], targets: amd, tiles: 7, slide: 7,
+     block_size: 512, shared_kb: 64}
 
   # Hopper's wgmma, for any window. Few filters, or a small dw whose partials must stay small.
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_columns: [64, 128, 256]}
@@ -650,8 +644,12 @@ conv_bwd_weight:
      tile_filters: 64, tile_columns: 64, tile_depth: 32, block_size: 128, blocks_per_unit: 4,
      stages: 4, x_vector_bytes: 4, dy_vector_bytes: 4}
   # Any layout and alignment, with no workspace. AMD has it too.
-  - {kernel: gemm_matrix, types: [f16, bf16],
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: [nvidia, cdna],
      tile_filters: 64, tile_columns: 64, tile_depth: 32, block_size: 256, blocks_per_unit: 2,
+     copies: registers, x_vector_bytes: 2, dy_vector_bytes: 2}
+  # On RDNA, with fewer waves: each then reads pairs of elements.
+  - {kernel: gemm_matrix, types: [f16, bf16], targets: [rdna3, rdna4],
+     tile_filters: 64, tile_columns: 64, tile_depth: 32, block_size: 128, blocks_per_unit: 2,
      copies: registers, x_vector_bytes: 2, dy_vector_bytes: 2}
   # TF32.
   - {kernel: gemm_matrix, types: f32, targets: nvidia, math: tf32,
@@ -725,7 +723,7 @@ conv_bwd_weight:
   - {kernel: planes, types: [f16, bf16, f32], targets: sm_90, shared_kb: 55}
   - {kernel: planes, types: [f16, bf16, f32], targets: [sm_80, sm_100, nvidia_small], shared_kb: 48,
      blocks_per_unit: 2}
-  - {kernel: planes, types: [f16, bf16, f32], targets: amd, block_size: 256, blocks_per_unit: 1,
+  - {kernel: planes, types: [f16, bf16, f32], targets: amd, block_size: 512, blocks_per_unit: 1,
      shared_kb: 64}
 
 conv_fwd:
