@@ -1,95 +1,133 @@
 """Times six networks on stock PyTorch, converted, under torch.compile, and with Kiln's back end.
 
-All run channels-last under bf16 autocast, with fused SGD and cudnn.benchmark. Compiling takes
-minutes for each network.
+All run channels-last under bf16 autocast, with fused SGD and cudnn.benchmark. They are compiled in
+processes of their own, at once. Then each is timed while all the others rest.
 """
 
 import argparse
-import copy
-import gc
+import csv
+import multiprocessing
+import os
 import statistics
-from collections.abc import Callable
+import sys
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
 
 import kiln_torch
 import torch
-from networks import Batch, make_batches
-from steps import Step, milliseconds
-from torch import nn
-from torchvision import models
-from unet import UNet
+from networks import NETWORKS
+from trials import WAYS, Case, Figures, Trial
 
-_IMAGES = (128, 3, 224, 224)
-_NETWORKS: dict[str, tuple[Callable[[], nn.Module], tuple[int, ...]]] = {
-    "resnet50": (models.resnet50, _IMAGES),
-    "efficientnet_b0": (models.efficientnet_b0, _IMAGES),
-    "mobilenet_v3_large": (models.mobilenet_v3_large, _IMAGES),
-    "deeplabv3_resnet50": (
-        lambda: models.segmentation.deeplabv3_resnet50(weights_backbone=None),
-        (8, 3, 512, 512),
-    ),
-    "convnext_tiny": (models.convnext_tiny, _IMAGES),
-    "unet": (UNet, (32, 3, 64, 64)),
-}
-_WAYS: dict[str, Callable[[nn.Module], nn.Module]] = {
-    "stock": lambda network: network,
-    "convert": kiln_torch.convert,
-    "compile": torch.compile,
-    "backend": lambda network: torch.compile(network, backend="kiln"),
-}
+_SIX = [name for name in NETWORKS if name != "video"]
+_INFERRED = ("resnet50", "unet")
+# The ways that share a process, and with it cuDNN's search or Kiln's plans.
+_PAIRS = (("stock", "compile"), ("convert", "backend"))
+# A measure, a way, and the way that it is set against.
+_RATIOS = (
+    ("graph_ms", "backend", "compile"),
+    ("loop_ms", "backend", "compile"),
+    ("peak_gb", "backend", "compile"),
+    ("loop_ms", "convert", "stock"),
+)
+
+Results = dict[Case, dict[str, Figures]]
 
 
-def _peak_gigabytes(step: Step) -> float:
-    """Over what is held between steps, once searches and compiling are done."""
-    for _ in range(3):
-        step()
-    torch.cuda.reset_peak_memory_stats()
-    held = torch.cuda.memory_allocated()
-    step()
-    return float(torch.cuda.max_memory_allocated() - held) / 1e9
+def _work(case: Case, ways: list[str], gpu: Any, parent: Connection) -> None:
+    torch.set_num_threads(1)
+    torch._inductor.config.compile_threads = min(4, os.cpu_count() or 1)
+    trials = {way: Trial(case, way) for way in ways}
+    for trial in trials.values():
+        trial.warm_up(gpu)
+    parent.send("ready")
+    count = parent.recv()
+    parent.send({way: trial.measure(count) for way, trial in trials.items()})
+    parent.recv()  # A process that ends would disturb the next one's times.
 
 
-def _measure(stock: nn.Module, batch: Batch, ways: list[str]) -> dict[str, dict[str, float]]:
-    networks = {way: _WAYS[way](copy.deepcopy(stock)) for way in ways}
-    loops = {way: Step(network, batch, graph=False) for way, network in networks.items()}
-    figures = {"GB": {way: _peak_gigabytes(step) for way, step in loops.items()}}
-    figures["ms in a loop"] = milliseconds(loops)
-    graphs = {way: Step(network, batch) for way, network in networks.items()}
-    return figures | {"ms from a graph": milliseconds(graphs)}
+def _receive(case: Case, child: Connection) -> Any:
+    try:
+        return child.recv()
+    except EOFError:
+        print(f"{case}: its process failed", file=sys.stderr)
+        return None
 
 
-def _print_row(name: str, measure: str, figures: dict[str, float]) -> None:
-    print(f"{name:20}{measure:18}", *(f"{way} {figure:6.2f} " for way, figure in figures.items()))
+def _run(cases: list[Case], ways: list[str]) -> Results:
+    context = multiprocessing.get_context("fork")
+    gpu, workers = context.Lock(), []
+    for case in cases:
+        for pair in _PAIRS:
+            if chosen := [way for way in pair if way in ways and (case.trains or way == pair[1])]:
+                child, parent = context.Pipe()
+                context.Process(target=_work, args=(case, chosen, gpu, parent)).start()
+                parent.close()
+                workers.append((case, child))
+    workers = [(case, child) for case, child in workers if _receive(case, child)]
+    results: Results = {case: {} for case in cases}
+    for case, child in workers:
+        child.send(5 if case.trains else 20)
+        for way, figures in (_receive(case, child) or {}).items():
+            results[case][way] = figures
+            words = (f"{name} {figure:7.3f}" for name, figure in figures._asdict().items())
+            print(f"{case!s:34}{way:9}", *words, flush=True)
+    for process in context.active_children():
+        process.terminate()
+    return results
 
 
-def main() -> None:
+def _print_ratios(results: Results) -> None:
+    for measure, ours, theirs in _RATIOS:
+        ratios = {
+            case: getattr(ways[theirs], measure) / getattr(ways[ours], measure)
+            for case, ways in results.items()
+            if ours in ways and theirs in ways
+        }
+        if ratios:
+            print(f"\n{measure}, {theirs} over {ours}:")
+        for case, ratio in ratios.items():
+            print(f"  {case!s:34}{ratio:.3f}")
+        if trained := [ratio for case, ratio in ratios.items() if case.trains]:
+            print(f"  {'geometric mean of training':34}{statistics.geometric_mean(trained):.3f}")
+
+
+def _write(path: Path, results: Results) -> None:
+    with path.open("w", newline="") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(("network", "mode", "batch", "way", *Figures._fields))
+        for case, ways in results.items():
+            for way, figures in ways.items():
+                table.writerow((*str(case).split(), way, *(f"{part:.3f}" for part in figures)))
+
+
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--networks", nargs="+", choices=_NETWORKS, default=list(_NETWORKS))
-    parser.add_argument("--ways", nargs="+", choices=_WAYS, default=list(_WAYS))
-    parser.add_argument("--batch", type=int, help="instead of each network's own")
-    parser.add_argument("--inference", action="store_true", help="time eval(), not training")
-    parser.add_argument("--report", action="store_true", help="print what ran where")
+    modes = ["training", "inference"]
+    parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=_SIX)
+    parser.add_argument("--ways", nargs="+", choices=WAYS, default=list(WAYS))
+    parser.add_argument("--modes", nargs="+", choices=modes, default=modes)
+    parser.add_argument("--csv", type=Path, help="where to write the figures")
     arguments = parser.parse_args()
     if kiln_torch.device() == "cpu":
         parser.error("this is a host build of Kiln, whose times mean nothing")
-    torch.backends.cudnn.benchmark = True
-    rows = []
+    cases = []
     for name in arguments.networks:
-        make, (samples, *lengths) = _NETWORKS[name]
-        stock = make().to("cuda", memory_format=torch.channels_last).train(not arguments.inference)
-        (batch,) = make_batches((arguments.batch or samples, *lengths), 1, "cuda")
-        rows.append(_measure(stock, batch, arguments.ways))
-        for measure, figures in rows[-1].items():
-            _print_row(name, measure, figures)
-        if arguments.report:
-            print(kiln_torch.report(reset=True))
-        if {"compile", "backend"} & set(arguments.ways):
-            torch.compiler.reset()
-        gc.collect()
-        torch.cuda.empty_cache()
-    for measure, ways in rows[0].items():
-        means = {way: statistics.geometric_mean(row[measure][way] for row in rows) for way in ways}
-        _print_row("geometric mean", measure, means)
+        batch = NETWORKS[name][1][0]
+        if "training" in arguments.modes:
+            cases.append(Case(name, True, batch))
+        if "inference" in arguments.modes and name in _INFERRED:
+            cases += [Case(name, False, 1), Case(name, False, batch)]
+    results = _run(cases, arguments.ways)
+    _print_ratios(results)
+    if arguments.csv is not None:
+        _write(arguments.csv, results)
+    wanted = {
+        case: set(arguments.ways) - (set() if case.trains else {"stock", "convert"})
+        for case in cases
+    }
+    return int(any(wanted[case] != set(ways) for case, ways in results.items()))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

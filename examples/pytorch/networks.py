@@ -1,10 +1,12 @@
-"""The networks that train.py runs, and made-up data that they can learn."""
+"""The networks that train.py and benchmark.py run, and made-up data that they can learn."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
+from unet import UNet
 
 _CLASSES = 10
 
@@ -15,16 +17,26 @@ class Batch:
     labels: Tensor
 
 
-def resnet50() -> nn.Module:
-    from torchvision.models import resnet  # Imported late: only this network needs it.
+def _torchvision(name: str, **options: object) -> nn.Module:
+    from torchvision import models  # Imported late: the tests do without it.
 
-    network: nn.Module = resnet.resnet50()
-    # With every scale at 1, an untrained ResNet-50 amplifies rounding until its bf16 gradients
-    # bear no relation to the true ones. The usual cure, a last scale of 0 in each block, would
-    # leave most gradients 0. A small scale keeps them all, and makes them worth comparing.
-    for block in network.modules():
-        if isinstance(block, resnet.Bottleneck):
-            nn.init.constant_(block.bn3.weight, 0.1)
+    network: nn.Module = models.get_model(name, **options)
+    return network
+
+
+def tame(network: nn.Module) -> nn.Module:
+    """Makes an untrained network's gradients worth comparing, and returns it.
+
+    Random layers are turned off. And with every scale at 1, a deep residual network amplifies
+    rounding until its bf16 gradients bear no relation to the true ones. The usual cure, a last
+    scale of 0 in each block, would leave most gradients 0. A small scale keeps them all.
+    """
+    for module in network.modules():
+        if isinstance(module, nn.Dropout) or type(module).__name__ == "StochasticDepth":
+            module.p = 0.0
+        if type(module).__name__ == "Bottleneck" or getattr(module, "use_res_connect", False):
+            *_, last = (part for part in module.modules() if isinstance(part, nn.BatchNorm2d))
+            nn.init.constant_(getattr(module, "bn3", last).weight, 0.1)
     return network
 
 
@@ -65,7 +77,15 @@ def _layer(
 
 # Each network's maker, and the shape of its input.
 NETWORKS: dict[str, tuple[Callable[[], nn.Module], tuple[int, ...]]] = {
-    "resnet50": (resnet50, (128, 3, 224, 224)),
+    **{
+        name: (partial(_torchvision, name), (128, 3, 224, 224))
+        for name in ("resnet50", "efficientnet_b0", "mobilenet_v3_large", "convnext_tiny")
+    },
+    "deeplabv3_resnet50": (
+        partial(_torchvision, "deeplabv3_resnet50", weights_backbone=None),
+        (8, 3, 512, 512),
+    ),
+    "unet": (UNet, (32, 3, 64, 64)),
     "video": (Video, (16, 3, 16, 64, 64)),
 }
 

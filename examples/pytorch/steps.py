@@ -80,7 +80,7 @@ class Step:
         return graph
 
 
-def milliseconds(steps: Mapping[str, Step]) -> dict[str, float]:
+def milliseconds(steps: Mapping[str, Step], count: int = _STEPS_IN_ROUND) -> dict[str, float]:
     """The median time of each step. They take turns, so that a drifting clock favours none."""
     times: dict[str, list[float]] = {name: [] for name in steps}
     for _ in range(_ROUNDS):
@@ -88,11 +88,11 @@ def milliseconds(steps: Mapping[str, Step]) -> dict[str, float]:
             start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
             step()
             start.record()
-            for _ in range(_STEPS_IN_ROUND):
+            for _ in range(count):
                 step()
             end.record()
             end.synchronize()
-            times[name].append(start.elapsed_time(end) / _STEPS_IN_ROUND)
+            times[name].append(start.elapsed_time(end) / count)
     return {name: statistics.median(rounds) for name, rounds in times.items()}
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import checks
 import kiln_torch
 import torch
-from networks import NETWORKS, Batch, channels_last, make_batches
+from networks import NETWORKS, Batch, channels_last, make_batches, tame
 from steps import Step, milliseconds, print_profile
 from torch import nn
 
@@ -67,7 +67,7 @@ def main() -> int:
     torch.backends.cudnn.benchmark = bool(_NEED_A_GPU.intersection(arguments.parts))
     make, shape = NETWORKS[arguments.network]
     device = kiln_torch.device()
-    stock = make().to(device, memory_format=channels_last(len(shape)))
+    stock = tame(make()).to(device, memory_format=channels_last(len(shape)))
     batches = make_batches(arguments.shape or shape, 2, device)
     failures = 0
     for name, verdict in _run(arguments.parts, stock, batches):

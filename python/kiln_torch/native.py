@@ -14,14 +14,23 @@ if _built_with != str(torch.__version__):
 
 from ._native import (  # noqa: E402
     device,
-    is_too_slow,
+    operands_of,
     plan_counts,
     run_slow_instances,
     start,
     take_calls,
+    take_estimate,
 )
 
-__all__ = ["device", "is_too_slow", "mark", "plan_counts", "run_slow_instances", "take_calls"]
+__all__ = [
+    "device",
+    "mark",
+    "operands_of",
+    "plan_counts",
+    "run_slow_instances",
+    "take_calls",
+    "take_estimate",
+]
 
 _MARK = "_uses_kiln"
 start(torch.nn.Module._call_impl.__code__, _MARK)

@@ -3,6 +3,7 @@
 The native module defines and runs them. Here are their shapes, for tracing, and their derivatives.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from . import native  # noqa: F401  It defines the operators.
+from . import native
 
 _kiln = torch.ops.kiln
 _library = torch.library.Library("kiln", "FRAGMENT")
@@ -45,15 +46,19 @@ def batch_norm(
     eps: float = 1e-5,
     *,
     activation: str | None = None,
+    residual: Tensor | None = None,
     group: str | None = None,
 ) -> Tensor:
-    """torch.nn.functional.batch_norm, with an activation after it or across the named group."""
-    tensors = input, weight, bias, running_mean, running_var
+    """torch.nn.functional.batch_norm, then a residual and an activation, across the named group."""
     if training:
+        tensors = input, weight, bias, residual, running_mean, running_var
         return _call(_kiln.batch_norm, *tensors, momentum, eps, activation, group)[0]
+    if residual is not None:
+        raise ValueError("with frozen statistics there can be no residual")
     if activation not in (None, "relu"):
         raise ValueError(f"with frozen statistics the activation must be relu, not {activation}")
-    return _call(_kiln.batch_norm_inference, *tensors, eps, activation == "relu")
+    frozen = input, weight, bias, running_mean, running_var
+    return _call(_kiln.batch_norm_inference, *frozen, eps, activation == "relu")
 
 
 def _per_channel(x: Tensor, like: Tensor | None = None) -> Tensor:
@@ -63,6 +68,11 @@ def _per_channel(x: Tensor, like: Tensor | None = None) -> Tensor:
 
 def _through_relu(dy: Tensor, y: Tensor) -> Tensor:
     return torch.ops.aten.threshold_backward(dy, y, 0)
+
+
+def _laid_out_like(dy: Tensor, x: Tensor) -> Tensor:
+    """The native operators would make this copy themselves, where a compiler cannot fuse it."""
+    return dy.contiguous(memory_format=torch._prims_common.suggest_memory_format(x))
 
 
 def _only_wanted(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
@@ -106,12 +116,18 @@ class _Training(torch.autograd.Function):
     """register_autograd does not take an operator that updates its arguments."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, scale: Tensor, bias: Tensor, *rest: Any) -> tuple[Tensor, ...]:
+    def forward(
+        ctx: Any, x: Tensor, scale: Tensor, bias: Tensor, residual: Tensor | None, *rest: Any
+    ) -> tuple[Tensor, ...]:
+        *_, activation, ctx.group = rest
+        if residual is not None and activation not in (None, "relu"):
+            raise ValueError(f"after a residual the activation must be relu, not {activation}")
         with torch._C._AutoDispatchBelowAutograd():
-            y, mean, inv_std = _kiln.batch_norm(x, scale, bias, *rest)
-        *_, ctx.activation, ctx.group = rest
-        # y is not saved: the backward pass works out the activation's input from x.
-        ctx.save_for_backward(x, scale, bias if ctx.activation else None, mean, inv_std)
+            y, mean, inv_std = _kiln.batch_norm(x, scale, bias, residual, *rest)
+        # Without a residual, the backward pass works out the activation's input from x.
+        ctx.activation = activation if residual is None else None
+        mask = y if activation != ctx.activation else None
+        ctx.save_for_backward(mask, x, scale, bias if ctx.activation else None, mean, inv_std)
         ctx.mark_non_differentiable(mean, inv_std)
         ctx.set_materialize_grads(False)
         return y, mean, inv_std
@@ -119,16 +135,17 @@ class _Training(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, dy: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
-        saved = ctx.saved_tensors
-        dy = torch.zeros_like(saved[0]) if dy is None else dy
-        return _only_wanted(
-            ctx, *_call(_kiln.batch_norm_backward, dy, *saved, ctx.activation, ctx.group)
-        )
+        mask, x, *saved = ctx.saved_tensors
+        dy = torch.zeros_like(x) if dy is None else _laid_out_like(dy, x)
+        dy = dy if mask is None else _through_relu(dy, mask)
+        gradients = _call(_kiln.batch_norm_backward, dy, x, *saved, ctx.activation, ctx.group)
+        return _only_wanted(ctx, *gradients, dy)
 
 
 _library.impl("batch_norm", _Training.apply, "Autograd")
 
 
+@torch.library.register_fake("kiln::normalize")
 @torch.library.register_fake("kiln::batch_norm_inference")
 def _inference_shape(x: Tensor, *_: object) -> Tensor:
     return torch.empty_like(x)
@@ -178,16 +195,41 @@ def _save_norm(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) ->
 
 @once_differentiable
 def _norm_backward(ctx: Any, dy: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
-    return _only_wanted(ctx, *_kiln.norm_backward(dy, *ctx.saved_tensors, *ctx.settings))
+    x, *saved = ctx.saved_tensors
+    return _only_wanted(ctx, *_kiln.norm_backward(_laid_out_like(dy, x), x, *saved, *ctx.settings))
 
 
 torch.library.register_autograd("kiln::norm", _norm_backward, setup_context=_save_norm)
 
 
-def _empty(like: Tensor, shape: Sequence[int], channels_last: bool) -> Tensor:
-    last = torch.channels_last if len(shape) == 4 else torch.channels_last_3d
-    layout = last if channels_last else torch.contiguous_format
-    return torch.empty(shape, dtype=like.dtype, device=like.device, memory_format=layout)
+def layout(rank: int, channels_last: bool) -> torch.memory_format:
+    last = torch.channels_last if rank == 4 else torch.channels_last_3d
+    return last if channels_last else torch.contiguous_format
+
+
+def _empty(
+    like: Tensor, shape: Sequence[int], channels_last: bool, dtype: torch.dtype | None = None
+) -> Tensor:
+    order = layout(len(shape), channels_last)
+    return torch.empty(shape, dtype=dtype or like.dtype, device=like.device, memory_format=order)
+
+
+@torch.library.register_fake("kiln::convolve")
+def _convolve_shapes(x: Tensor, w: Tensor, lengths: list[int], *rest: Any) -> list[Tensor]:
+    _, _, channels_last, after, _, statistics = rest
+    y = _empty(x, lengths, channels_last)
+    count = (len(native.operands_of(after)[1]) - 1 if after else 0) + 2 * statistics
+    return [y, *(_per_channel(y) for _ in range(count))]
+
+
+@torch.library.register_fake("kiln::weight_gradient")
+def _weight_gradient_shape(x: Tensor, dy: Tensor, lengths: list[int], *rest: Any) -> Tensor:
+    return _empty(x, lengths, *rest[1:])
+
+
+@torch.library.register_fake("kiln::cast")
+def _cast_shapes(tensors: list[Tensor], dtype: torch.dtype) -> list[Tensor]:
+    return [torch.empty_like(tensor, dtype=dtype) for tensor in tensors]
 
 
 @torch.library.register_fake("kiln::pool")
@@ -212,7 +254,12 @@ def _save_pool(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor])
 
 
 @once_differentiable
-def _pool_backward(ctx: Any, dy: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+def _pool_backward(ctx: Any, dy: Tensor, *_: object) -> tuple[Tensor | None, ...]:
+    lengths, is_max, window, _ceil, _counts_pad, channels_last = ctx.arguments
+    axes = dy.dim() - 2
+    if not is_max and window[:axes] == list(lengths[2:]) and not any(window[2 * axes : 3 * axes]):
+        return _only_wanted(ctx, (dy / math.prod(window[:axes])).expand(lengths))  # It fuses.
+    dy = dy.contiguous(memory_format=layout(dy.dim(), channels_last))
     return _only_wanted(ctx, _kiln.pool_backward(dy, *ctx.saved_tensors, *ctx.arguments))
 
 

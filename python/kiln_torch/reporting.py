@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from . import native
@@ -40,24 +39,9 @@ def count(new: Row) -> None:
         _runs[f"{new.operation}_run"] += new.calls
 
 
-def _take() -> list[Row]:
-    return list(map(Row._make, native.take_calls()))
-
-
 def _collect() -> None:
-    for row in _take():
-        count(row)
-
-
-@contextmanager
-def set_aside() -> Iterator[list[Row]]:
-    """Keeps the calls made meanwhile out of the report. The list has them afterwards."""
-    _collect()
-    rows: list[Row] = []
-    try:
-        yield rows
-    finally:
-        rows += _take()
+    for row in native.take_calls():
+        count(Row._make(row))
 
 
 def report(*, reset: bool = False) -> Report:

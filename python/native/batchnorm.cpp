@@ -17,6 +17,7 @@ struct Settings {
     Otherwise otherwise = Otherwise::pytorch;
     const kiln_function *activation = nullptr;
     Group group;
+    Tensor residual; /* added before the activation */
 };
 
 /* Any of these may be undefined. */
@@ -47,9 +48,10 @@ bool run_across(auto &call, auto run_half, const Tensor &x, int count, const std
     call.desc.batch = KILN_BATCHNORM_ACROSS_DEVICES;
     call.buffers.sums = sums.data_ptr<double>();
     const auto run = [&](kiln_batchnorm_half half) {
-        return call.run([&](const kiln_plan *plan, void *workspace, size_t bytes, void *stream) {
-            return run_half(plan, half, &call.buffers, workspace, bytes, stream);
-        });
+        return call.run(bytes_of(call.desc),
+                        [&](const kiln_plan *plan, void *workspace, size_t bytes, void *stream) {
+                            return run_half(plan, half, &call.buffers, workspace, bytes, stream);
+                        });
     };
     run(KILN_BATCHNORM_FIRST_HALF);
     all_reduce(sums, group);
@@ -73,6 +75,7 @@ Results train(const Tensor &x, const Tensor &y, const Parameters &parameters,
     KILN_BIND(call, inv_std, inv_std);
     KILN_BIND(call, running_mean, parameters.running_mean);
     KILN_BIND(call, running_var, parameters.running_var);
+    KILN_BIND(call, residual, settings.residual);
     call.desc.function = settings.activation;
     call.desc.momentum = momentum;
     call.desc.epsilon = epsilon;
@@ -93,6 +96,7 @@ bool infer(const Tensor &x, const Tensor &y, const Parameters &parameters, doubl
     KILN_BIND(call, bias, bias);
     KILN_BIND(call, running_mean, parameters.running_mean);
     KILN_BIND(call, running_var, parameters.running_var);
+    KILN_BIND(call, residual, settings.residual);
     call.desc.function = settings.activation;
     call.desc.epsilon = epsilon;
     return call.run();
@@ -199,11 +203,12 @@ Results cudnn_backward(const Tensor &x, const Tensor &dy, const Tensor &scale, c
 /* Kiln's operators. kiln_torch/operators.py has their derivatives and their shapes. */
 
 Results own_forward(const Tensor &x, const Tensor &scale, const Tensor &bias,
-                    const Tensor &running_mean, const Tensor &running_var, double momentum,
-                    double epsilon, const Activation &activation, const Group &group) {
+                    const Tensor &residual, const Tensor &running_mean, const Tensor &running_var,
+                    double momentum, double epsilon, const Activation &activation,
+                    const Group &group) {
     return train(x, at::empty_like(x), {scale, bias, running_mean, running_var},
                  at::toOpMathType(x.scalar_type()), momentum, epsilon,
-                 {Otherwise::error, find(activation), group});
+                 {Otherwise::error, find(activation), group, residual});
 }
 
 Results own_backward(const Tensor &dy, const Tensor &x, const Tensor &scale, const Tensor &bias,
@@ -213,13 +218,20 @@ Results own_backward(const Tensor &dy, const Tensor &x, const Tensor &scale, con
                          {Otherwise::error, find(activation), group});
 }
 
+Results own_normalize(const Tensor &x, const Tensor &scale, const Tensor &bias,
+                      const Tensor &residual, const Tensor &mean, const Tensor &variance,
+                      double epsilon, const Activation &activation) {
+    const Tensor y = at::empty_like(x);
+    infer(x, y, {scale, bias, mean, variance}, epsilon,
+          {Otherwise::error, find(activation), {}, residual});
+    return {y};
+}
+
 Results own_inference(const Tensor &x, const Tensor &scale, const Tensor &bias,
                       const Tensor &running_mean, const Tensor &running_var, double epsilon,
                       bool relu) {
-    const Tensor y = at::empty_like(x);
-    infer(x, y, {scale, bias, running_mean, running_var}, epsilon,
-          {Otherwise::error, relu ? find("relu") : nullptr});
-    return {y};
+    return own_normalize(x, scale, bias, {}, running_mean, running_var, epsilon,
+                         relu ? Activation("relu") : std::nullopt);
 }
 
 } // namespace
@@ -231,7 +243,8 @@ void register_operators() {
     serve("native_batch_norm_backward", "batchnorm_bwd", boxed(backward));
     serve("cudnn_batch_norm_backward", "batchnorm_bwd", boxed(cudnn_backward));
     serve("miopen_batch_norm_backward", "batchnorm_bwd", boxed(miopen_backward));
-    define("batch_norm(Tensor x, Tensor? scale, Tensor? bias, Tensor(a!)? running_mean, "
+    define("batch_norm(Tensor x, Tensor? scale, Tensor? bias, Tensor? residual, Tensor(a!)? "
+           "running_mean, "
            "Tensor(b!)? running_var, float momentum, float epsilon, str? activation, str? group) "
            "-> (Tensor, Tensor, Tensor)",
            boxed(own_forward));
@@ -241,6 +254,9 @@ void register_operators() {
     define("batch_norm_inference(Tensor x, Tensor? scale, Tensor? bias, Tensor running_mean, "
            "Tensor running_var, float epsilon, bool relu) -> Tensor",
            boxed(own_inference));
+    define("normalize(Tensor x, Tensor? scale, Tensor? bias, Tensor? residual, Tensor mean, "
+           "Tensor variance, float epsilon, str? activation) -> Tensor",
+           boxed(own_normalize));
 }
 
 } // namespace kiln::batchnorm

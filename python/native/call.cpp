@@ -41,6 +41,20 @@ kiln_stream current_stream([[maybe_unused]] c10::Device device) {
     return stream;
 }
 
+/* Null if the instance should run. With `needs_tf32`, PyTorch's kernel would use TF32. */
+const char *why_too_slow(std::string_view instance, bool needs_tf32) {
+    if (runs_slow_instances) {
+        return nullptr;
+    }
+    if (instance.find("_general") != instance.npos) {
+        return "only a general instance takes it, and those are slow";
+    }
+    if (needs_tf32 && instance.find("tf32") == instance.npos) {
+        return "TF32 is allowed, and Kiln's instance for it does not use that";
+    }
+    return nullptr;
+}
+
 } // namespace
 
 kiln_tensor describe(const Tensor &tensor) {
@@ -60,7 +74,7 @@ void UntypedCall::bind(kiln_tensor &described, const void *&buffer, const Tensor
     }
     described = describe(tensor);
     /* The library sees only pointers, so it cannot tell that one is of the wrong device. */
-    if (tensor.device().type() != device_type) {
+    if (tensor.device().type() != device_type && !tensor.is_meta()) {
         fault = wrong_device;
     } else if (tensor.device() != input.device()) {
         fault = "the tensors are on different devices";
@@ -77,19 +91,6 @@ void UntypedCall::bind(kiln_tensor &described, void *&buffer, const Tensor &tens
     buffer = tensor.defined() ? tensor.mutable_data_ptr() : nullptr;
     const void *same = nullptr;
     bind(described, same, tensor);
-}
-
-const char *why_too_slow(std::string_view instance, bool needs_tf32) {
-    if (runs_slow_instances) {
-        return nullptr;
-    }
-    if (instance.find("_general") != instance.npos) {
-        return "only a general instance takes it, and those are slow";
-    }
-    if (needs_tf32 && instance.find("tf32") == instance.npos) {
-        return "TF32 is allowed, and Kiln's instance for it does not use that";
-    }
-    return nullptr;
 }
 
 bool UntypedCall::give_up(std::string_view reason) const {
@@ -115,8 +116,12 @@ bool UntypedCall::launch(std::string_view problem, Planner plan, Runner run) con
         return give_up(found->refusal);
     }
     const char *too_slow = why_too_slow(found->instance, needs_tf32);
-    if (too_slow != nullptr && otherwise == Otherwise::pytorch) {
+    if (too_slow != nullptr && (otherwise == Otherwise::pytorch || device.is_meta())) {
         return give_up(too_slow);
+    }
+    if (device.is_meta()) {
+        planned_microseconds += found->estimated_microseconds;
+        return true;
     }
     /* PyTorch's allocator reuses memory in stream order, so the workspace may be dropped as soon as
      * the work is enqueued. During a capture it comes from the graph's own pool. */

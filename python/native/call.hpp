@@ -20,8 +20,9 @@ constexpr const char *wrong_device =
 /* Whether to run instances that PyTorch's own kernels would leave far behind. */
 inline std::atomic<bool> runs_slow_instances = !KILN_TORCH_GPU;
 
-/* Null if the instance should run. With `needs_tf32`, PyTorch's kernel would use TF32. */
-const char *why_too_slow(std::string_view instance, bool needs_tf32);
+/* A call on meta tensors is planned for the current device, and not run. It adds the plan's
+ * estimate to this, or throws if Kiln would rather not run it. */
+inline thread_local double planned_microseconds = 0;
 
 /* What becomes of a problem that Kiln does not take. */
 enum class Otherwise { pytorch, error };
@@ -84,16 +85,21 @@ template <class Desc, class Buffers> class Call : public UntypedCall {
     }
 
     bool run() const {
-        return run([&](const kiln_plan *plan, void *workspace, size_t bytes, kiln_stream stream) {
-            return functions.run(plan, &buffers, workspace, bytes, stream);
+        return run_as(bytes_of(desc));
+    }
+
+    /* For a descriptor that points to more, whose bytes `problem` then holds too. */
+    bool run_as(std::string_view problem) const {
+        return run(problem, [&](const kiln_plan *plan, void *space, size_t bytes, void *stream) {
+            return functions.run(plan, &buffers, space, bytes, stream);
         });
     }
 
-    bool run(Runner runner) const {
+    bool run(std::string_view problem, Runner runner) const {
         const auto planner = [&](const kiln_plan_options *options, kiln_plan **plan) {
             return functions.plan(&desc, options, plan);
         };
-        return launch(bytes_of(desc), planner, runner);
+        return launch(problem, planner, runner);
     }
 
     Desc desc;

@@ -1,5 +1,7 @@
-/* PyTorch's convolution and its backward pass. Transposing one exchanges the forward pass with the
- * data gradient, and x with dy in the weight gradient. */
+/* Convolution: PyTorch's operator and its backward pass, and Kiln's own, which add a fusion.
+ * Transposing one exchanges the forward pass with the data gradient, and x with dy in the weight
+ * gradient. */
+#include "fusion.hpp"
 #include "operators.hpp"
 
 #include <ATen/Context.h>
@@ -24,6 +26,7 @@ struct Layer {
     int64_t pads[KILN_CONV_MAX_AXES] = {}, output_pads[KILN_CONV_MAX_AXES] = {};
     int64_t groups = 0;
     at::MemoryFormat format = at::MemoryFormat::Contiguous;
+    Otherwise otherwise = Otherwise::pytorch;
     const char *fault = nullptr;
 };
 
@@ -63,7 +66,7 @@ Layer layer_of(const Tensor &x, const Tensor &w, const Tensor &bias, const Geome
     return layer;
 }
 
-bool run(auto &call, const Layer &layer, const Tensor &input) {
+bool run(auto &call, const Layer &layer, const Tensor &input, const Fusion &fusion) {
     std::ranges::copy(layer.strides, call.desc.strides);
     std::ranges::copy(layer.dilations, call.desc.dilations);
     std::ranges::copy(layer.pads, call.desc.pads);
@@ -74,31 +77,33 @@ bool run(auto &call, const Layer &layer, const Tensor &input) {
         call.desc.math = KILN_MATH_TF32;
         call.needs_tf32 = true;
     }
-    return call.run();
+    return run_fused(call, fusion);
 }
 
-bool correlate(const Tensor &x, const Tensor &w, const Tensor &y, const Layer &layer) {
-    Call call(KILN_OPERATION(conv_fwd), x);
+bool correlate(const Tensor &x, const Tensor &w, const Tensor &y, const Layer &layer,
+               const Fusion &fusion) {
+    Call call(KILN_OPERATION(conv_fwd), x, layer.otherwise);
     KILN_BIND(call, x, x);
     KILN_BIND(call, w, w);
     KILN_BIND(call, y, y);
-    return run(call, layer, x);
+    return run(call, layer, x, fusion);
 }
 
-bool scatter(const Tensor &dy, const Tensor &w, const Tensor &dx, const Layer &layer) {
-    Call call(KILN_OPERATION(conv_bwd_data), dy);
+bool scatter(const Tensor &dy, const Tensor &w, const Tensor &dx, const Layer &layer,
+             const Fusion &fusion) {
+    Call call(KILN_OPERATION(conv_bwd_data), dy, layer.otherwise);
     KILN_BIND(call, dy, dy);
     KILN_BIND(call, w, w);
     KILN_BIND(call, dx, dx);
-    return run(call, layer, dy);
+    return run(call, layer, dy, fusion);
 }
 
 bool weigh(const Tensor &x, const Tensor &dy, const Tensor &dw, const Layer &layer) {
-    Call call(KILN_OPERATION(conv_bwd_weight), x);
+    Call call(KILN_OPERATION(conv_bwd_weight), x, layer.otherwise);
     KILN_BIND(call, x, x);
     KILN_BIND(call, dy, dy);
     KILN_BIND(call, dw, dw);
-    return run(call, layer, x);
+    return run(call, layer, x, {});
 }
 
 Lengths output_lengths(const Tensor &x, const Tensor &w, const Layer &layer, bool transposed) {
@@ -122,20 +127,15 @@ Results forward(const Tensor &x, const Tensor &w, const Tensor &bias, const Leng
     if (layer.fault != nullptr) {
         return decline(operation, layer.fault, x);
     }
-    Lengths lengths = output_lengths(x, w, layer, transposed);
+    const Lengths lengths = output_lengths(x, w, layer, transposed);
     if (std::ranges::min(lengths) < 1) {
         return decline(operation, "the output is empty", x);
     }
     const Tensor y = at::empty(lengths, x.options(), layer.format);
-    if (!(transposed ? scatter : correlate)(x.contiguous(layer.format), w.contiguous(layer.format),
-                                            y, layer)) {
-        return {};
-    }
-    if (bias.defined()) {
-        std::fill(lengths.begin() + 2, lengths.end(), 1);
-        y.add_(bias.view(at::IntArrayRef(lengths).slice(1)));
-    }
-    return {y};
+    const Fusion fusion = bias.defined() ? Fusion{find("bias"), bias} : Fusion();
+    const bool ran = (transposed ? scatter : correlate)(
+        x.contiguous(layer.format), w.contiguous(layer.format), y, layer, fusion);
+    return ran ? Results{y} : Results();
 }
 
 /* Each gradient is Kiln's or PyTorch's by itself. */
@@ -156,7 +156,7 @@ Results backward(const Tensor &given_dy, const Tensor &given_x, const Tensor &gi
     Results gradients(3);
     if (wanted[0]) {
         gradients[0] = at::empty(x.sizes(), x.options(), layer.format);
-        wanted[0] = !(transposed ? correlate : scatter)(dy, w, gradients[0], layer);
+        wanted[0] = !(transposed ? correlate : scatter)(dy, w, gradients[0], layer, {});
     }
     if (wanted[1]) {
         gradients[1] = at::empty(w.sizes(), w.options(), layer.format);
@@ -177,11 +177,58 @@ Results backward(const Tensor &given_dy, const Tensor &given_x, const Tensor &gi
     return gradients;
 }
 
+/* Kiln's operators. `geometry` is the strides, pads and dilations, each for every axis, and then
+ * the groups. kiln_torch/operators.py has their shapes. */
+
+Layer own_layer(const Tensor &x, const Lengths &geometry, bool channels_last) {
+    const int64_t axes = x.dim() - 2;
+    TORCH_CHECK(axes >= 1 && axes <= KILN_CONV_MAX_AXES && std::ssize(geometry) == 3 * axes + 1,
+                "Kiln: a tensor of rank ", x.dim(), " cannot be convolved with the geometry ",
+                geometry);
+    Layer layer = {.groups = geometry.back(), .otherwise = Otherwise::error};
+    std::copy_n(&geometry[0], axes, layer.strides);
+    std::copy_n(&geometry[axes], axes, layer.pads);
+    std::copy_n(&geometry[2 * axes], axes, layer.dilations);
+    layer.format = format_for(x.dim(), channels_last);
+    return layer;
+}
+
+/* The result. Then its mean and variance, or the sums of the function's further outputs. */
+Results own_convolve(const Tensor &x, const Tensor &w, const Lengths &lengths,
+                     const Lengths &geometry, bool transposed, bool channels_last,
+                     const Activation &after, const Tensors &inputs, bool statistics) {
+    const Layer layer = own_layer(x, geometry, channels_last);
+    const kiln_function *function = find(after);
+    const size_t sums = function != nullptr ? function->output_count - 1 : 0;
+    Results results = {at::empty(lengths, x.options(), layer.format)};
+    while (results.size() < 1 + sums + (statistics ? 2 : 0)) {
+        results.push_back(at::empty({results[0].size(1)}, x.options().dtype(at::kFloat)));
+    }
+    const at::TensorList further = at::TensorList(results).slice(1);
+    const Fusion fusion = {function, inputs, further.slice(0, sums), further.slice(sums)};
+    (transposed ? scatter : correlate)(x, w, results[0], layer, fusion);
+    return results;
+}
+
+Results own_weigh(const Tensor &x, const Tensor &dy, const Lengths &lengths,
+                  const Lengths &geometry, bool channels_last, at::ScalarType type) {
+    const Layer layer = own_layer(x, geometry, channels_last);
+    const Tensor dw = at::empty(lengths, x.options().dtype(type), layer.format);
+    weigh(x, dy, dw, layer);
+    return {dw};
+}
+
 } // namespace
 
 void register_operators() {
     serve("convolution", "conv_fwd", boxed(forward));
     serve("convolution_backward", "conv_bwd", boxed(backward));
+    define("convolve(Tensor x, Tensor w, SymInt[] lengths, int[] geometry, bool transposed, "
+           "bool channels_last, str? after, Tensor[] inputs, bool statistics) -> Tensor[]",
+           boxed(own_convolve));
+    define("weight_gradient(Tensor x, Tensor dy, SymInt[] lengths, int[] geometry, "
+           "bool channels_last, ScalarType dtype) -> Tensor",
+           boxed(own_weigh));
 }
 
 } // namespace kiln::convolution

@@ -1,6 +1,7 @@
 /* The catalog's functions as operators. */
 #include "operators.hpp"
 
+#include <ATen/ops/_foreach_copy.h>
 #include <ATen/ops/empty_like.h>
 
 namespace kiln::elementwise {
@@ -30,10 +31,21 @@ Results add_relu(const Tensor &a, const Tensor &b) {
     return {out};
 }
 
+/* Many packed tensors in a few launches. Each copy has its tensor's strides. */
+Results cast(const Tensors &tensors, at::ScalarType type) {
+    Results copies;
+    for (const Tensor &tensor : tensors) {
+        copies.push_back(at::empty_like(tensor, tensor.options().dtype(type)));
+    }
+    at::_foreach_copy_(copies, tensors);
+    return copies;
+}
+
 } // namespace
 
 void register_operators() {
     define("add_relu(Tensor a, Tensor b) -> Tensor", boxed(add_relu));
+    define("cast(Tensor[] tensors, ScalarType dtype) -> Tensor[]", boxed(cast));
 }
 
 } // namespace kiln::elementwise

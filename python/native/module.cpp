@@ -25,6 +25,14 @@ PyObject *start(PyObject *, PyObject *arguments) {
     Py_RETURN_NONE;
 }
 
+/* Takes over `item`. If either is null or memory runs out, `list` becomes null. */
+void append(PyObject *&list, PyObject *item) {
+    if (list != nullptr && (item == nullptr || PyList_Append(list, item) != 0)) {
+        Py_CLEAR(list);
+    }
+    Py_XDECREF(item);
+}
+
 PyObject *take_calls(PyObject *, PyObject *) {
     PyObject *rows = PyList_New(0);
     for (const auto &[key, count] : take_tally()) {
@@ -32,10 +40,7 @@ PyObject *take_calls(PyObject *, PyObject *) {
         PyObject *row = Py_BuildValue(
             "ssLss", operation.c_str(), place == Place::kiln ? "Kiln" : "PyTorch",
             static_cast<long long>(count.calls), reason.c_str(), count.example.c_str());
-        if (rows != nullptr && (row == nullptr || PyList_Append(rows, row) != 0)) {
-            Py_CLEAR(rows);
-        }
-        Py_XDECREF(row);
+        append(rows, row);
     }
     return rows;
 }
@@ -50,9 +55,29 @@ PyObject *run_slow_instances(PyObject *, PyObject *runs) {
     Py_RETURN_NONE;
 }
 
-PyObject *is_too_slow(PyObject *, PyObject *instance) {
-    const char *name = PyUnicode_AsUTF8(instance);
-    return name != nullptr ? PyBool_FromLong(why_too_slow(name, false) != nullptr) : nullptr;
+PyObject *take_estimate(PyObject *, PyObject *) {
+    return PyFloat_FromDouble(std::exchange(planned_microseconds, 0));
+}
+
+PyObject *list_of(const char *const *names, size_t count) {
+    PyObject *list = PyList_New(0);
+    for (size_t index = 0; index < count; index++) {
+        append(list, PyUnicode_FromString(names[index]));
+    }
+    return list;
+}
+
+PyObject *operands_of(PyObject *, PyObject *name) {
+    const char *text = PyUnicode_AsUTF8(name);
+    const kiln_function *function = nullptr;
+    if (text == nullptr) {
+        return nullptr;
+    }
+    if (kiln_function_find(text, &function) != KILN_OK) {
+        return PyErr_Format(PyExc_ValueError, "%s", kiln_last_error());
+    }
+    return Py_BuildValue("NN", list_of(function->inputs, function->input_count),
+                         list_of(function->outputs, function->output_count));
 }
 
 PyObject *device(PyObject *, PyObject *) {
@@ -64,7 +89,8 @@ PyMethodDef functions[] = {
     {"take_calls", take_calls, METH_NOARGS},
     {"plan_counts", plan_counts, METH_NOARGS},
     {"run_slow_instances", run_slow_instances, METH_O},
-    {"is_too_slow", is_too_slow, METH_O},
+    {"take_estimate", take_estimate, METH_NOARGS},
+    {"operands_of", operands_of, METH_O},
     {"device", device, METH_NOARGS},
     {},
 };

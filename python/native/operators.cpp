@@ -24,7 +24,11 @@ bool call_on_stack(const Function &function, const c10::OperatorHandle &op, c10:
         return false;
     }
     torch::jit::drop(stack, count);
-    std::ranges::move(results, std::back_inserter(stack));
+    if (op.schema().returns()[0].type()->kind() == c10::TypeKind::ListType) {
+        stack.emplace_back(at::TensorList(results));
+    } else {
+        std::ranges::move(results, std::back_inserter(stack));
+    }
     return true;
 }
 
@@ -122,6 +126,11 @@ Tensor laid_out_like(const Tensor &tensor, const Tensor &model) {
         }
     }
     return tensor;
+}
+
+at::MemoryFormat format_for(int64_t rank, bool channels_last) {
+    const auto last = rank == 4 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d;
+    return channels_last ? last : at::MemoryFormat::Contiguous;
 }
 
 Results only(Mask wanted, Results gradients) {

@@ -12,11 +12,13 @@
 
 namespace kiln {
 
-/* An operator's results in order. None at all: PyTorch must run it. */
+/* An operator's results in order, or the members of its one list. None at all: PyTorch must run it.
+ */
 using Results = c10::SmallVector<Tensor, 4>;
 
 using Arguments = c10::ArrayRef<c10::IValue>;
 using Lengths = at::DimVector;
+using Tensors = std::vector<Tensor>;
 using Mask = std::array<bool, 3>; /* which gradients are wanted */
 
 using Activation = std::optional<std::string>; /* a function of the catalog */
@@ -31,6 +33,9 @@ constexpr const char *may_be_invalid = "PyTorch may not accept these arguments";
 
 /* `tensor` if it has the strides of `model`, or else a copy that has. */
 Tensor laid_out_like(const Tensor &tensor, const Tensor &model);
+
+/* Only ranks 4 and 5 have a channels-last format. */
+at::MemoryFormat format_for(int64_t rank, bool channels_last);
 
 /* Drops the gradients that are not wanted. */
 Results only(Mask wanted, Results gradients);
@@ -49,6 +54,8 @@ template <class Type> Type unbox(const c10::IValue &value) {
         return value.isNone() ? Tensor() : value.toTensor();
     } else if constexpr (std::is_same_v<Type, Lengths>) {
         return value.isNone() ? Lengths() : value.toDimVector();
+    } else if constexpr (std::is_same_v<Type, Tensors>) {
+        return value.toTensorVector();
     } else if constexpr (std::is_same_v<Type, Mask>) {
         Mask mask = {};
         std::ranges::transform(value.toListRef(), mask.begin(), &c10::IValue::toBool);

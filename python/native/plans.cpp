@@ -37,6 +37,7 @@ std::shared_ptr<const Plan> make_plan(c10::function_ref<kiln_status(kiln_plan **
     kiln_plan_info info = {.size = sizeof info};
     TORCH_CHECK(kiln_plan_get_info(plan, &info) == KILN_OK, "Kiln: ", kiln_last_error());
     result->instance = info.instance;
+    result->estimated_microseconds = info.estimated_microseconds;
     return result;
 }
 

@@ -12,6 +12,7 @@ namespace kiln {
 struct Plan {
     std::unique_ptr<kiln_plan, decltype(&kiln_plan_destroy)> plan = {nullptr, kiln_plan_destroy};
     std::string instance, refusal; /* one of the two is empty */
+    double estimated_microseconds = 0;
 };
 
 constexpr size_t most_plans = 2048;

@@ -202,9 +202,8 @@ Pooling own(const Tensor &tensor, bool is_max, const Lengths &window, bool ceil,
     TORCH_CHECK((axes == 2 || axes == 3) && std::ssize(window) == 4 * axes,
                 "Kiln: a tensor of rank ", tensor.dim(), " cannot be pooled with the window ",
                 window);
-    const auto last = axes == 2 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d;
     Pooling pooling = {is_max ? KILN_POOL_MAX : KILN_POOL_AVG,
-                       channels_last ? last : at::MemoryFormat::Contiguous};
+                       format_for(tensor.dim(), channels_last)};
     std::copy_n(&window[0], axes, pooling.window.lengths);
     std::copy_n(&window[axes], axes, pooling.window.strides);
     std::copy_n(&window[2 * axes], axes, pooling.window.pads_begin);

@@ -19,7 +19,7 @@ def rewritten(network, **options):
     graphs = []
 
     def compile_graph(graph, inputs):
-        backend.rewrite(graph)
+        backend.layers.rewrite(graph)
         graphs.append(graph)
         return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
 
@@ -49,6 +49,7 @@ class Branching(nn.Module):
     def forward(self, x):
         y = self.norm(x)
         y = functional.silu(self.group(y.relu() * y + functional.hardswish(self.norm(-x))))
+        y = y * functional.adaptive_avg_pool2d(y, 1)
         y = functional.avg_pool2d(y, 3, 2, 1, count_include_pad=False).contiguous()
         return self.layer(y) + self.rms(y) + functional.avg_pool2d(y, 1, divisor_override=2)
 
@@ -73,7 +74,8 @@ class Compiling(Test):
         with counted() as calls:
             assert_close(step(network, x), step(stock, x), **CLOSE)
         counts = {"batchnorm": 2, "groupnorm": 1, "layernorm": 2, "pool": 1}
-        self.assertEqual(calls, {f"{k}_{way}": counts[k] for k in counts for way in ("fwd", "bwd")})
+        both = {f"{name}_{way}": counts[name] for name in counts for way in ("fwd", "bwd")}
+        self.assertEqual(calls, both | {"pool_fwd": 2})  # A global average's gradient is a view.
         activations = [node.kwargs.get("activation") for node in graphs[0].graph.nodes]
         self.assertEqual(list(filter(None, activations)), ["hardswish", "silu"])
         self.assertRegex(str(kiln_torch.report()), "pool_fwd +Inductor +1 +it has a divisor")

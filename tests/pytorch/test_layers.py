@@ -83,12 +83,25 @@ class Operators(Test):
         parameters, statistics = (leaf(4), leaf(4)), (random(4), random(4).exp())
         saved = [tensor.detach() for tensor in (x.cos(), x, *parameters, *statistics)]
         window, pooled = [2, 2, 2, 2, 0, 0, 1, 1], random(3, 4, 1, 1).abs()
+        w, geometry, masks = random(4, 4, 3, 3), [1] * 7, [*saved[2:5], saved[0]]
         for operator, arguments in (
             (kiln.add_relu, (x, leaf(3, 4, 2, 3))),
-            (kiln.batch_norm, (x, *parameters, *statistics, 0.1, 1e-5, "silu", None)),
-            (kiln.batch_norm, (x, None, None, None, None, 0.1, 1e-5, None, None)),
+            (kiln.batch_norm, (x, *parameters, None, *statistics, 0.1, 1e-5, "silu", None)),
+            (
+                kiln.batch_norm,
+                (x, *parameters, leaf(3, 4, 2, 3), *statistics, 0.1, 1e-5, "relu", None),
+            ),
+            (kiln.batch_norm, (x, *[None] * 5, 0.1, 1e-5, None, None)),
             (kiln.batch_norm_backward, (*saved, "relu", None)),
             (kiln.batch_norm_inference, (x, *parameters, *statistics, 1e-5, True)),
+            (kiln.normalize, (saved[1], *saved[2:4], saved[0], *statistics, 1e-5, "silu")),
+            (kiln.convolve, (saved[1], w, x.shape, geometry, False, True, None, [], True)),
+            (
+                kiln.convolve,
+                (saved[1], w, x.shape, geometry, True, False, "mask_sums", masks, False),
+            ),
+            (kiln.weight_gradient, (*saved[:2], w.shape, geometry, True, torch.float32)),
+            (kiln.cast, ([w, saved[0]], torch.bfloat16)),
             (kiln.norm, (x, *parameters, 2, False, "silu", 1e-5, torch.bfloat16)),
             (kiln.norm, (leaf(3, 4), parameters[0], None, 0, True, None, 1e-5, torch.float32)),
             (kiln.norm_backward, (*saved[:4], random(3, 2), random(3, 2), 2, False, "silu")),

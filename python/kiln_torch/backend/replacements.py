@@ -1,15 +1,17 @@
 """torch.nn.functional's norms and pooling by Kiln's own operators, with the same arguments.
 
-Those after the * are for what the compiler's back end folds in. A NotImplementedError says why a
-call cannot be replaced.
+Those after the * are for what the compiler's back end folds in. A Refusal says why a call
+cannot be replaced.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from . import operators
+from .. import operators
+from .planning import Refusal
 
 Lengths = int | Sequence[int]
 
@@ -25,11 +27,32 @@ def batch_norm(
     eps: float = 1e-5,
     *,
     activation: str | None = None,
+    residual: Tensor | None = None,
 ) -> Tensor:
     if not training:
-        raise NotImplementedError("with frozen statistics it fuses with its neighbours")
+        raise Refusal("with frozen statistics it fuses with its neighbours")
     tensors = input, running_mean, running_var, weight, bias
-    return operators.batch_norm(*tensors, True, momentum, eps, activation=activation)
+    return operators.batch_norm(
+        *tensors, True, momentum, eps, activation=activation, residual=residual
+    )
+
+
+def folded(
+    convolve: Callable[..., Tensor],
+    arguments: Sequence[Any],
+    norm: Sequence[Any],
+    epsilon: float,
+) -> Tensor:
+    """A convolution, and the batchnorm with frozen statistics after it."""
+    x, w, bias, *settings = arguments
+    mean, variance, gain, offset = norm
+    wide = torch.promote_types(w.dtype, torch.float32)
+    scale = torch.rsqrt(variance.to(wide) + epsilon) * (1 if gain is None else gain)
+    shift = ((0 if bias is None else bias) - mean.to(wide)) * scale + (
+        0 if offset is None else offset
+    )
+    scaled = w * scale.view(-1, *[1] * (w.dim() - 1))
+    return convolve(x, scaled.to(w.dtype), shift.to(w.dtype), *settings)
 
 
 def group_norm(
@@ -58,7 +81,7 @@ def layer_norm(
     rms: bool = False,
 ) -> Tensor:
     if len(normalized_shape) != 1:
-        raise NotImplementedError("it is over more than the last axis")
+        raise Refusal("it is over more than the last axis")
     return torch.ops.kiln.norm(input.contiguous(), weight, bias, 0, rms, None, eps, dtype)[0]
 
 
@@ -77,7 +100,7 @@ def rms_norm(
 
 def _window(x: Tensor, axes: int, *parts: Lengths) -> list[int]:
     if x.dim() != axes + 2:
-        raise NotImplementedError("the input has no batch axis")
+        raise Refusal("the input has no batch axis")
     listed = [[part] if isinstance(part, int) else list(part) for part in parts]
     return [value for part in listed for value in (part * axes if len(part) == 1 else part)]
 
@@ -98,6 +121,10 @@ def max_pool(
     return torch.ops.kiln.pool(input, True, window, ceil_mode, True, channels_last)[0]
 
 
+def global_average(input: Tensor, output_size: Lengths, *, channels_last: bool) -> Tensor:
+    return avg_pool(input, input.shape[2:], 1, axes=2, channels_last=channels_last)
+
+
 def avg_pool(
     input: Tensor,
     kernel_size: Lengths,
@@ -111,6 +138,6 @@ def avg_pool(
     channels_last: bool,
 ) -> Tensor:
     if divisor_override is not None:
-        raise NotImplementedError("it has a divisor_override")
+        raise Refusal("it has a divisor_override")
     window = _window(input, axes, kernel_size, stride or kernel_size, padding, 1)
     return torch.ops.kiln.pool(input, False, window, ceil_mode, count_include_pad, channels_last)[0]
