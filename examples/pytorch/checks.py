@@ -26,7 +26,9 @@ _CALLS: dict[tuple[type[nn.Module], ...], tuple[str, ...]] = {
     (nn.BatchNorm2d, nn.BatchNorm3d): ("batchnorm_fwd_run", "batchnorm_bwd_run"),
     (nn.MaxPool2d, nn.MaxPool3d, nn.AvgPool2d, nn.AvgPool3d): ("pool_fwd_run", "pool_bwd_run"),
     (nn.AdaptiveAvgPool2d, nn.AdaptiveAvgPool3d): ("pool_fwd_run",),
-    (nn.Conv2d, nn.Conv3d): ("conv_bwd_weight_run",),
+    (nn.GroupNorm,): ("groupnorm_fwd_run", "groupnorm_bwd_run"),
+    (nn.LayerNorm,): ("layernorm_fwd_run", "layernorm_bwd_run"),
+    (nn.Conv2d, nn.Conv3d, nn.ConvTranspose2d): ("conv_bwd_weight_run",),
 }
 
 
@@ -37,7 +39,7 @@ class Verdict:
 
 
 def check_calls(stock: nn.Module, kiln: nn.Module, batch: Batch) -> Verdict:
-    """A step calls Kiln for every batchnorm, pooling and weight gradient of the stock network."""
+    """A step calls Kiln for every norm, pooling and weight gradient of the stock network."""
     expected: Counter[str] = Counter()
     for layer in stock.modules():
         for kinds, calls in _CALLS.items():
@@ -73,7 +75,9 @@ class _Errors:
         """
         kiln, stock = {}, {}
         for name, squares in self._squares.items():
-            kiln[name], stock[name] = (squares[:2] / squares[2]).sqrt().clamp(_NEGLIGIBLE).tolist()
+            # The gradient of a bias before a batchnorm is 0, and stock's error is then the unit.
+            errors = (squares[:2] / squares[1:].max()).sqrt()
+            kiln[name], stock[name] = errors.clamp(_NEGLIGIBLE).tolist()
         ratios = {name: kiln[name] / stock[name] for name in kiln}
         worst = max(ratios, key=ratios.__getitem__)
         kiln_mean, stock_mean = (statistics.geometric_mean(side.values()) for side in (kiln, stock))
@@ -85,8 +89,8 @@ class _Errors:
 
 
 def check_gradients(stock: nn.Module, kiln: nn.Module, batches: Sequence[Batch]) -> Verdict:
-    """Every parameter's gradient through the whole network."""
-    kiln, stock, exact = copy.deepcopy(kiln), copy.deepcopy(stock), copy.deepcopy(stock).double()
+    """Every parameter's gradient through the whole network. `kiln` may be compiled in place."""
+    stock, exact = copy.deepcopy(stock), copy.deepcopy(stock).double()
     errors = _Errors()
     for batch in batches:
         backpropagate(kiln, batch)

@@ -12,7 +12,7 @@ from networks import NETWORKS, Batch, channels_last, make_batches, tame
 from steps import Step, milliseconds, print_profile
 from torch import nn
 
-_PARTS = ("accuracy", "training", "time", "compile", "profile")
+_PARTS = ("accuracy", "training", "time", "compile", "profile", "backend")
 _NEED_A_GPU = {"time", "compile", "profile"}
 
 
@@ -29,7 +29,9 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--shape", type=_shape, help="the input's lengths, as in 32,3,224,224")
     arguments = parser.parse_args()
     if kiln_torch.device() == "cpu" and _NEED_A_GPU.intersection(arguments.parts):
-        parser.error("this is a host build of Kiln, which can run only --parts accuracy training")
+        parser.error(
+            "this is a host build of Kiln, which can run only --parts accuracy training backend"
+        )
     return arguments
 
 
@@ -42,7 +44,13 @@ def _run(
     if "accuracy" in parts:
         yield "layers", checks.check_layers(stock, kiln, batch)
         yield "gradients", checks.check_gradients(stock, kiln, batches)
-    if set(parts) == {"accuracy"}:
+    if "backend" in parts:
+        compiled = copy.deepcopy(stock)
+        compiled.compile(backend="kiln")
+        yield "back end's gradients", checks.check_gradients(stock, compiled, batches)
+        pair = Step(copy.deepcopy(stock), batch), Step(compiled, batch)
+        yield "back end's training", checks.check_training(*pair)
+    if set(parts) <= {"accuracy", "backend"}:
         return
     steps = {"stock": Step(copy.deepcopy(stock), batch), "Kiln": Step(kiln, batch)}
     if "training" in parts:

@@ -30,6 +30,13 @@ class Networks(Test):
         steps = Step(self.stock, batch), Step(self.kiln, batch)
         self.assert_passes(checks.check_training(*steps, count=8))
 
+    def test_it_trains_through_the_back_end(self):
+        network, batch = copy.deepcopy(self.stock), self.batches[0]
+        network.compile(backend="kiln")
+        self.assert_passes(checks.check_gradients(self.stock, network, self.batches))
+        steps = Step(self.stock, batch), Step(network, batch)
+        self.assert_passes(checks.check_training(*steps, count=8))
+
     def test_the_checks_can_fail(self):
         batch = self.batches[0]
         self.assertFalse(checks.check_calls(self.stock, self.stock, batch).passed)

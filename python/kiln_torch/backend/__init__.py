@@ -8,7 +8,6 @@ Inductor compiles what is left.
 """
 
 import hashlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,7 @@ def compile_graph(
     inputs: list[Any],
     mode: str | None = None,
     options: dict[str, Any] | None = None,
-) -> Callable[..., Any]:
+) -> Any:
     """`mode` and `options` are Inductor's."""
     folds = layers.rewrite(graph)
     # Folding leaves two small kernels for each layer, which this merges.

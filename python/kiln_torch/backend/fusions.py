@@ -149,7 +149,7 @@ def _is_stored(node: fx.Node) -> bool:
     return any(getattr(user.target, "is_view", False) and _is_stored(user) for user in node.users)
 
 
-def _count(x: Tensor) -> int:
+def _count(x: Tensor) -> Any:
     return x.numel() // x.shape[1]
 
 
@@ -198,11 +198,14 @@ def _from_sums(
     return [dx, (moment * inv_std).to(scale.dtype), total.to(scale.dtype)]
 
 
-def _mask_sums(layer: Layer, bias: Tensor, norm: Sequence[Tensor]) -> list[Tensor]:
+def _activation_sums(
+    layer: Layer, activation: str, bias: Tensor, norm: Sequence[Tensor]
+) -> list[Tensor]:
     x, scale, mean, inv_std = norm
     factor = scale * inv_std
     inputs = {"scale": factor, "shift": bias - mean * factor, "center": mean, "input": x}
-    return _from_sums(_after(layer, "mask_sums", **inputs), *norm)
+    function = "mask_sums" if activation == "relu" else f"{activation}_sums"
+    return _from_sums(_after(layer, function, **inputs), *norm)
 
 
 def _add_mask_sums(
@@ -229,5 +232,7 @@ def _with_batchnorm_gradient(node: Any, y: Any) -> Iterator[_Fusion]:
     if addition and masking and activation is None:
         arguments = addition[1], masking[1], tensors
         yield _Fusion(norm, [dy, *results(norm)], _add_mask_sums, arguments, 4 - 3, spared, 1)
-    elif only_user(y) is norm and activation == "relu" and bias is not None:
-        yield _Fusion(norm, results(norm), _mask_sums, (bias, tensors), -3, spared, 2)
+    elif only_user(y) is norm and activation is not None and bias is not None:
+        yield _Fusion(
+            norm, results(norm), _activation_sums, (activation, bias, tensors), -3, spared, 2
+        )

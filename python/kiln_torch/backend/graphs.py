@@ -69,7 +69,7 @@ def _reuse_length(node: fx.Node) -> None:
             return
 
 
-def substitute(place: fx.Node, old: Nodes, function: Callable[..., Any], *arguments: Any) -> Nodes:
+def substitute(place: fx.Node, old: Nodes, function: Callable[..., Any], *arguments: Any) -> None:
     """Traces a call into the graph before `place`. Its results take over from the `old` nodes."""
     traced, copies = _trace(function, *arguments)
     with place.graph.inserting_before(place):
@@ -84,7 +84,6 @@ def substitute(place: fx.Node, old: Nodes, function: Callable[..., Any], *argume
     for before, after in zip(old, new, strict=True):
         if before is not None:
             before.replace_all_uses_with(after)
-    return new
 
 
 def end_of(function: Callable[..., Any], node: fx.Node) -> fx.Node | None:

@@ -81,7 +81,7 @@ def _fold(norm: Any) -> bool:
         return False
     _, *parameters, training, _, epsilon = norm.args
     is_batched = value(layer).dim() == value(layer.args[1]).dim()
-    if training or value(norm).requires_grad or only_user(layer) is not norm or not is_batched:
+    if training or value(norm).requires_grad or len(layer.users) > 1 or not is_batched:
         return False
     norm.target, norm.args = replacements.folded, (layer.target, layer.args, parameters, epsilon)
     norm.graph.erase_node(layer)
