@@ -31,6 +31,7 @@
  * first, and along that axis they lie a multiple of 16 bytes from the start.
  *
  * kiln_prefetch_map(map)
+ * kiln_prefetch_bytes(address, bytes)   starts to bring whole, aligned 16 bytes into the L2
  * kiln_copy_box(copy, rank, at)      loads the box of rank 2 to 5 whose least corner is `at`
  * kiln_copy_pixels(copy, spatial_rank, channel, at, image, offsets)
  *     Loads the pixels under one tap of consecutive windows. The first window's origin is `at`, and

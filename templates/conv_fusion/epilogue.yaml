@@ -6,9 +6,9 @@ parameters:
     default: none
     always: none
   whole_inputs:
-    about: 1 if one of their inputs may be whole, as a residual is; the others are for each channel
+    about: how many of their last inputs are whole, as a residual is; the others are for each channel
     tag: whole
-    choices: [0, 1]
+    range: [0, 3]
     default: 0
   statistics:
     about: 1 if it can also take the mean and variance of each channel of the result
@@ -28,6 +28,11 @@ rules:
     message: >-
       a function of several outputs is compiled only into hopper_im2col and hopper_halo, without
       statistics or splits; leave it to child plans
-  - require: not whole_inputs or after.most("inputs") > 1
+  - require: not whole_inputs or after.most("inputs") > whole_inputs
     blame: whole_inputs
-    message: no function in `after` has a second input; add one, or leave whole_inputs out
+    message: no function in `after` has that many inputs after its first; add one, or take fewer whole
+  - require: >-
+      whole_inputs < 2 or (instance.entry.template.name in ("hopper_im2col", "hopper_halo") and
+                           after.functions | length == 1)
+    blame: whole_inputs
+    message: only hopper_im2col and hopper_halo take several whole inputs, and for a single function

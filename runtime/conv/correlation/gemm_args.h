@@ -5,7 +5,7 @@
 #define KILN_CONV_CORRELATION_GEMM_ARGS_H
 
 #include "conv/args.h"
-#include "matrix/args.h"
+#include "matrix/hopper_args.h"
 
 enum { KILN_CORRELATION_GEMM_PHASES = 36 }; /* of the three axes, added up */
 
@@ -33,11 +33,18 @@ typedef struct kiln_correlation_gemm_args {
     int64_t weights_group_stride, weights_channel_stride;
     uint32_t weights_filter_stride;
     int64_t target_sample_stride, target_filter_stride;
-    kiln_divisor channels, filter_tiles, groups, sample_pixels;
+    int32_t channels;
+    kiln_divisor inner_channels; /* that are faster than the taps in the depth: all, or 1 */
+    kiln_divisor filter_tiles, groups, sample_pixels;
     kiln_divisor tile_depth;
     int32_t filters, pixels; /* of one phase */
     int32_t tile_filters, tile_pixels;
     kiln_correlation_gemm_phase phases[KILN_CORRELATION_GEMM_PHASES];
 } kiln_correlation_gemm_args;
+
+typedef struct kiln_correlation_threads_args {
+    kiln_matrix_hopper_args engine;
+    kiln_correlation_gemm_args gather;
+} kiln_correlation_threads_args;
 
 #endif

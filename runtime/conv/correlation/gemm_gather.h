@@ -25,7 +25,7 @@ KILN_DEVICE gemm_tile find_tile(const gemm_args *args) {
     uint32_t rest = blockIdx.x;
     gemm_tile found;
     found.first_filter = kiln_take_digit(&rest, args->filter_tiles) * args->tile_filters;
-    found.depth = (int)args->channels.value;
+    found.depth = args->channels;
     KILN_UNROLL
     for (int axis = KILN_CONV_WIDTH; axis >= 0; axis--) {
         found.phases[axis] = kiln_take_digit(&rest, args->axes[axis].phases);
@@ -43,11 +43,10 @@ KILN_DEVICE gemm_tile find_tile(const gemm_args *args) {
 /* One channel at one tap. */
 KILN_DEVICE kiln_depth find_depth(const gemm_args *args, const gemm_tile *own, int depth) {
     uint32_t rest = (uint32_t)depth;
-    const int channel = kiln_take_digit(&rest, args->channels);
-    int64_t source = own->first_sample * args->source_sample_stride +
-                     own->group * args->source_group_stride + channel * args->source_channel_stride;
-    int64_t weights =
-        own->group * args->weights_group_stride + channel * args->weights_channel_stride;
+    int channel = kiln_take_digit(&rest, args->inner_channels);
+    int64_t source =
+        own->first_sample * args->source_sample_stride + own->group * args->source_group_stride;
+    int64_t weights = own->group * args->weights_group_stride;
     uint32_t bounds = 0;
     KILN_UNROLL
     for (int index = KILN_CONV_WIDTH; index >= 0; index--) {
@@ -59,6 +58,9 @@ KILN_DEVICE kiln_depth find_depth(const gemm_args *args, const gemm_tile *own, i
         weights += (phase->first_tap + tap * axis->tap_step) * axis->weights_stride;
         bounds += kiln_tap_bounds(window, tap);
     }
+    channel += (int)rest;
+    source += channel * args->source_channel_stride;
+    weights += channel * args->weights_channel_stride;
     return kiln_make_depth(depth < own->depth, args->source, source, bounds, args->weights,
                            weights);
 }
@@ -101,12 +103,16 @@ KILN_DEVICE int64_t find_image_offset(const gemm_args *args, const gemm_tile *ow
     return exists ? offset + rest * args->target_sample_stride : KILN_NO_OFFSET;
 }
 
+/* The target's, counted over all groups. */
+KILN_DEVICE int find_channel(const gemm_args *args, const gemm_tile *own, int place) {
+    return own->group * args->filters + own->first_filter + place;
+}
+
 KILN_DEVICE int64_t find_plain_offset(const gemm_args *args, const gemm_tile *own, int place) {
-    const int filter = own->first_filter + place;
-    if (filter >= args->filters) {
+    if (own->first_filter + place >= args->filters) {
         return KILN_NO_OFFSET;
     }
-    return (own->group * args->filters + filter) * args->target_filter_stride;
+    return find_channel(args, own, place) * args->target_filter_stride;
 }
 
 #endif

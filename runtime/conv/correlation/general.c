@@ -41,7 +41,7 @@ static bool schedule_general(const kiln_request *request, kiln_schedule *schedul
         4 * KILN_LAUNCH_MICROSECONDS +
         kiln_memory_microseconds(device, problem->source_bytes + problem->target_bytes) +
         operations / (PRODUCTS_PER_CYCLE * units * device->clock_megahertz);
-    const kiln_epilogue_kind kind = {.takes_whole_input = true, .is_exact = true};
+    const kiln_epilogue_kind kind = {.whole_inputs = 1, .is_exact = true};
     return kiln_schedule_prologue(request, schedule, &state->prologue) &&
            kiln_schedule_epilogue(request, schedule, kind, &state->epilogue);
 }

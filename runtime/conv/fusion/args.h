@@ -12,6 +12,8 @@
 /* A function's operands after its first input and output, which are the convolution's own. */
 enum { KILN_FURTHER_INPUTS = KILN_MAX_INPUTS - 1, KILN_FURTHER_OUTPUTS = KILN_MAX_OUTPUTS - 1 };
 
+enum { KILN_MOST_WHOLE_INPUTS = 3 }; /* of a compiled epilogue */
+
 typedef struct kiln_prologue_args {
     bool applies;
     int32_t choice;                                   /* of the function */
@@ -27,10 +29,11 @@ typedef struct kiln_tally_part {
 typedef struct kiln_epilogue_args {
     bool applies;
     int32_t choice; /* of the function */
-    /* One further input may be whole, with the result's type, strides and alignment. It may be the
-     * result itself. */
-    int32_t whole_input; /* its number, or -1 */
-    const void *whole;
+    /* A few further inputs in a row may be whole, with the result's type, strides and alignment.
+     * One may be the result itself. */
+    int32_t whole_input; /* the first one's number, or -1 */
+    int32_t whole_count;
+    const void *wholes[KILN_MOST_WHOLE_INPUTS];
     /* The others have a value for each channel, packed. The rest of these are NULL. */
     const void *channel_inputs[KILN_FURTHER_INPUTS];
     kiln_dtype channel_dtypes[KILN_FURTHER_INPUTS];

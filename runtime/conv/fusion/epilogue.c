@@ -34,8 +34,9 @@ static bool take_input(const kiln_request *request, kiln_schedule *schedule,
     const int index = kiln_first_fused_input(KILN_SLOT_AFTER) + number;
     const kiln_operand *input = &request->problem->operands[index];
     const kiln_operand *result = &request->problem->operands[KILN_LAYER_RESULT];
-    if (kind.takes_whole_input && kind.last_is_whole &&
-        (input->tensor.rank > 1) != (number == last_number(schedule->instance))) {
+    if (kind.whole_inputs > 0 && kind.last_is_whole &&
+        (input->tensor.rank > 1) !=
+            (number > last_number(schedule->instance) - kind.whole_inputs)) {
         return kiln_refuse(request, "it takes %s only %s", input->name,
                            input->tensor.rank > 1 ? "with a value for each channel" : "whole");
     }
@@ -44,14 +45,14 @@ static bool take_input(const kiln_request *request, kiln_schedule *schedule,
         return input->tensor.strides[0] == 1 || input->tensor.lengths[0] == 1 ||
                kiln_refuse(request, "%s is not packed", input->name);
     }
-    if (!kind.takes_whole_input || args->whole_input >= 0) {
+    if (args->whole_count == kind.whole_inputs) {
         return kiln_refuse(request, "it takes %s only with a value for each channel", input->name);
     }
     if (!is_like(&input->tensor, &result->tensor)) {
         return kiln_refuse(request, "%s lacks the type or strides of %s", input->name,
                            result->name);
     }
-    args->whole_input = number;
+    args->whole_input = number - args->whole_count++;
     schedule->alignments[index] = schedule->alignments[KILN_LAYER_RESULT];
     const double bytes =
         (double)kiln_element_count(&input->tensor) * (double)kiln_dtype_size(input->tensor.dtype);
@@ -142,7 +143,9 @@ kiln_epilogue_args kiln_bind_epilogue(const kiln_epilogue *epilogue, const kiln_
         const bool has_channels = args.channel_dtypes[number] != KILN_NO_DTYPE;
         args.channel_inputs[number] = has_channels ? inputs[number] : NULL;
     }
-    args.whole = args.whole_input >= 0 ? inputs[args.whole_input] : NULL;
+    for (int whole = 0; whole < args.whole_count; whole++) {
+        args.wholes[whole] = inputs[args.whole_input + whole];
+    }
     for (int scalar = 0; scalar < epilogue->scalar_count; scalar++) {
         args.scalars[scalar] = (float)call->scalars[KILN_SLOT_AFTER * KILN_MAX_SCALARS + scalar];
     }

@@ -20,7 +20,7 @@ bool kiln_has_parts(const kiln_problem *problem);
 
 /* What an instance's epilogue can do. */
 typedef struct kiln_epilogue_kind {
-    bool takes_whole_input;
+    int32_t whole_inputs;
     bool last_is_whole; /* as in epilogue.j2 */
     bool is_exact;      /* it uses no fast maths, so that the result may be f32 */
     int64_t parts;      /* of each channel's statistics or sums */

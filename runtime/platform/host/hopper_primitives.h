@@ -39,6 +39,12 @@ void kiln_barrier_arrive_expecting(uint32_t barrier, uint32_t bytes);
 void kiln_barrier_await(uint32_t barrier, uint32_t parity);
 #define kiln_barriers_publish() ((void)0)
 
+KILN_DEVICE void kiln_prefetch_bytes(const void *address, uint32_t bytes) {
+    assert(((uintptr_t)address | bytes) % KILN_MAP_ALIGNMENT == 0);
+    kiln_prefetch(address);
+    kiln_prefetch((const char *)address + bytes - 1);
+}
+
 void kiln_prefetch_map(const kiln_tensor_map *map);
 void kiln_copy_box(kiln_copy copy, int rank, const int32_t *at);
 void kiln_copy_pixels(kiln_copy copy, int spatial_rank, int32_t channel, const int32_t *at,

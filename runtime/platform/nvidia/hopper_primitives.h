@@ -78,6 +78,10 @@ KILN_DEVICE void kiln_prefetch_map(const kiln_tensor_map *map) {
     asm volatile("prefetch.tensormap [%0];" ::"l"(map) : "memory");
 }
 
+KILN_DEVICE void kiln_prefetch_bytes(const void *address, uint32_t bytes) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(address), "r"(bytes));
+}
+
 KILN_DEVICE uint64_t kiln_cache_hint(kiln_l2_policy policy) {
     uint64_t hint;
     if (policy == KILN_L2_STREAM) {

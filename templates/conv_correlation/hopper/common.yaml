@@ -26,7 +26,7 @@ derived:
   producer_registers: 72 if before else 40
   consumer_registers: "{2: 216 if before else 232, 3: 144 if before else 152}.get(consumers * turns, 0)"
   chunk_pixels: 32 if bands == 1 and tile_pixels % 64 else 64 // bands
-  slots: "[tile_pixels // chunk_pixels if whole_inputs else 2, 2] | max"
+  slots: "[tile_pixels // chunk_pixels * whole_inputs, 2] | max"
   outlet_bytes: 8 * tile_pixels + (64 * 80 if is_narrow else slots * chunk_pixels * (128 * bands + 16))
   shared_bytes: shared_kb * 1024
   # Less the barriers, and room to align the rings.

@@ -7,6 +7,7 @@
 
 #include "conv/correlation/args.h"
 #include "core/divisor.h"
+#include "device/prefetch_range.h"
 #include "platform/hopper_host.h"
 
 enum {
@@ -26,7 +27,7 @@ typedef struct kiln_hopper_tuning {
     int32_t box_rows;    /* of the weights' map */
     bool splits;
     bool is_depth_slow; /* in the weights */
-    bool takes_whole_input;
+    int32_t whole_inputs;
 } kiln_hopper_tuning;
 
 typedef struct kiln_hopper_phase {
@@ -89,6 +90,7 @@ typedef struct kiln_hopper_fusion {
 typedef struct kiln_hopper_args {
     kiln_tensor_map source, weights;
     void *target;
+    kiln_prefetch_range source_ahead, weights_ahead;
     kiln_hopper_work work;
     kiln_hopper_fusion fusion;
 } kiln_hopper_args;

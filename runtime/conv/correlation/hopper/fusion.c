@@ -86,7 +86,7 @@ bool kiln_hopper_schedule_fusion(const kiln_request *request, kiln_schedule *sch
         state->source_lengths[place] = (int32_t)problem->shape.axes[cut->axes[place]].source;
     }
     const kiln_epilogue_kind kind = {
-        .takes_whole_input = tuning->takes_whole_input,
+        .whole_inputs = tuning->whole_inputs,
         .last_is_whole = true,
         .parts = made->clusters / (made->filter_tiles * problem->shape.groups) * tuning->blocks *
                  tuning->turns,

@@ -333,7 +333,10 @@ static kiln_map_layout map_weights(const kiln_correlation_problem *problem,
 bool kiln_hopper_finish(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_hopper_tuning *tuning = schedule->instance->tuning;
     kiln_hopper_state *state = KILN_STATE(kiln_hopper_state, schedule);
-    state->weights = map_weights(kiln_correlation_of(request), tuning);
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    state->weights = map_weights(problem, tuning);
+    state->source_span_bytes = problem->source.span * problem->element_bytes;
+    state->weights_span_bytes = problem->weights.span * problem->element_bytes;
     return true;
 }
 
@@ -349,6 +352,10 @@ kiln_status kiln_hopper_launch(const kiln_schedule *schedule, const kiln_call *c
                                       &args.weights));
     const kiln_grid grid = {.x = state->arrangement.clusters * tuning->blocks,
                             .y = schedule->split};
+    args.source_ahead = kiln_share_prefetch(call->buffers[KILN_CORRELATION_SOURCE],
+                                            state->source_span_bytes, grid.x * grid.y);
+    args.weights_ahead = kiln_share_prefetch(call->buffers[KILN_CORRELATION_WEIGHTS],
+                                             state->weights_span_bytes, grid.x * grid.y);
     KILN_TRY(kiln_platform_launch_early(&schedule->instance->kernels[0], grid,
                                         (kiln_grid){.x = tuning->blocks, .y = schedule->split},
                                         &args, call->stream));

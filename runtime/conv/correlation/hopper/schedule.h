@@ -33,6 +33,7 @@ typedef struct kiln_hopper_state {
     kiln_hopper_work work;
     kiln_prologue prologue;
     kiln_epilogue epilogue;
+    int64_t source_span_bytes, weights_span_bytes;
     int32_t source_lengths[KILN_CONV_AXES];
 } kiln_hopper_state;
 

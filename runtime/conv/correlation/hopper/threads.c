@@ -1,0 +1,129 @@
+/* Host logic of hopper_threads, for the forward pass and the data gradient. */
+#include "conv/correlation/gather.h"
+#include "conv/fusion/epilogue.h"
+#include "conv/fusion/operands.h"
+#include "matrix/hopper.h"
+
+typedef struct threads_state {
+    kiln_correlation_gemm_args gather;
+    kiln_matrix_hopper_work work;
+    kiln_epilogue epilogue;
+} threads_state;
+
+/* Channels-first weights are read in their own order, with the taps fastest. */
+static bool has_fast_taps(const kiln_correlation_problem *problem) {
+    return problem->shape.taps > 1 && !problem->weights.is_channels_last;
+}
+
+/* A filter of packed channels-first weights is then one run. */
+static int64_t filter_vector(const kiln_correlation_shape *shape) {
+    const int64_t lengths[] = {shape->axes[0].window, shape->axes[1].window, shape->axes[2].window};
+    int64_t run = 1;
+    for (int axis = KILN_CONV_WIDTH; axis >= 0; axis--) {
+        if (lengths[axis] > 1 && shape->weights.space[axis] != run) {
+            return 1;
+        }
+        run *= lengths[axis];
+    }
+    const int64_t bits = run * shape->channels | shape->weights.outer | 16;
+    return shape->weights.channel == run ? bits & -bits : 1;
+}
+
+static kiln_matrix_hopper_side weigh_source(const kiln_correlation_problem *problem,
+                                            bool is_depth_fast) {
+    const kiln_correlation_shape *shape = &problem->shape;
+    const bool has_vectors = is_depth_fast ? !has_fast_taps(problem) : problem->is_pointwise;
+    const int64_t step =
+        is_depth_fast ? shape->source.channel
+                      : shape->source.space[KILN_CONV_WIDTH] * shape->axes[KILN_CONV_WIDTH].stride;
+    return (kiln_matrix_hopper_side){
+        .places = kiln_gather_pixels(shape),
+        .vector = has_vectors ? kiln_gather_source_vector(problem, is_depth_fast) : 1,
+        .step = is_depth_fast && has_fast_taps(problem) ? KILN_MATRIX_PANEL : step,
+        .span = problem->source.span,
+    };
+}
+
+static kiln_matrix_hopper_side weigh_weights(const kiln_correlation_problem *problem,
+                                             bool is_depth_fast) {
+    const kiln_correlation_shape *shape = &problem->shape;
+    const bool follows_taps = is_depth_fast && has_fast_taps(problem);
+    return (kiln_matrix_hopper_side){
+        .places = shape->filters,
+        .vector = follows_taps ? filter_vector(shape)
+                               : kiln_gather_weights_vector(problem, is_depth_fast),
+        .step = follows_taps    ? shape->weights.space[KILN_CONV_WIDTH]
+                : is_depth_fast ? shape->weights.channel
+                                : shape->weights.outer,
+        .span = problem->weights.span,
+    };
+}
+
+static bool accepts(const kiln_request *request, const kiln_matrix_tuning *tile) {
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    const bool is_channels_last = problem->source.is_channels_last || problem->shape.channels == 1;
+    if (tile->image.is_depth_fast ? !is_channels_last : problem->source.is_channels_last) {
+        return kiln_refuse(request, "the source's fast axis is not the one that it copies along");
+    }
+    if (problem->is_empty) {
+        return kiln_refuse(request, "a tensor is empty");
+    }
+    if (kiln_max(kiln_max(problem->source.span, problem->weights.span), problem->target.span) >
+        KILN_MATRIX_MOST_COUNT) {
+        return kiln_refuse(request, "a tensor spans over 2^30 elements");
+    }
+    return problem->common.functions[KILN_SLOT_AFTER] == NULL || !problem->accumulates ||
+           kiln_refuse(request, "its fused epilogue does not accumulate");
+}
+
+static bool schedule_threads(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    const kiln_correlation_shape *shape = &problem->shape;
+    const kiln_matrix_hopper_tuning *tuning = schedule->instance->tuning;
+    const kiln_matrix_tuning *tile = &tuning->tile;
+    threads_state *state = KILN_STATE(threads_state, schedule);
+    if (!accepts(request, tile)) {
+        return false;
+    }
+    state->work = (kiln_matrix_hopper_work){
+        .image = weigh_source(problem, tile->image.is_depth_fast),
+        .plain = weigh_weights(problem, tile->plain.is_depth_fast),
+        .groups = shape->groups * problem->phases,
+        .depth = (double)(shape->taps * shape->channels) / (double)problem->phases,
+        .most_depth = shape->channels * problem->reaches[0].most_taps *
+                      problem->reaches[1].most_taps * problem->reaches[2].most_taps,
+        .read_bytes = problem->source_bytes + problem->weights_bytes,
+        .written_bytes = problem->target_bytes,
+        .has_runs = kiln_gather_has_runs(problem, tile->image.is_depth_fast),
+    };
+    if (!kiln_matrix_hopper_schedule(request, schedule, &state->work)) {
+        return false;
+    }
+    if (schedule->microseconds >= request->time_to_beat) {
+        return kiln_concede(schedule);
+    }
+    if (!kiln_gather_fits(request, tile) || !kiln_gather_describe(request, tile, &state->gather)) {
+        return false;
+    }
+    if (has_fast_taps(problem)) {
+        state->gather.inner_channels.value = 1;
+    }
+    const kiln_epilogue_kind kind = {.whole_inputs = tuning->whole_inputs, .last_is_whole = true};
+    return kiln_schedule_epilogue(request, schedule, kind, &state->epilogue);
+}
+
+static kiln_status launch_threads(const kiln_schedule *schedule, const kiln_call *call) {
+    const threads_state *state = KILN_STATE(const threads_state, schedule);
+    kiln_correlation_threads_args args = {.gather = state->gather};
+    kiln_gather_bind(&args.gather, call);
+    args.engine = kiln_matrix_hopper_bind(&state->work, args.gather.source, args.gather.weights);
+    args.engine.epilogue = kiln_bind_epilogue(&state->epilogue, call);
+    args.gather.output.has_runs &=
+        (uintptr_t)args.engine.epilogue.wholes[0] % (KILN_MATRIX_RUN * sizeof(uint16_t)) == 0;
+    return kiln_matrix_hopper_launch(schedule, &state->work, &args, call->stream);
+}
+
+const kiln_algorithm kiln_correlation_hopper_threads = {
+    .schedule = schedule_threads,
+    .launch = launch_threads,
+};
