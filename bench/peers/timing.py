@@ -2,6 +2,7 @@
 
 import math
 import statistics
+import time
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
@@ -17,9 +18,11 @@ _L2_MULTIPLE = 4
 _MOST_SETS = 1024
 # A replay lasts at least this long, so that the cost of launching it disappears.
 _REPLAY_US = 1_000
-_BUDGET_US = 30_000
+_BUDGET_US = 8_000
 _FEWEST_REPLAYS = 3
-_MOST_REPLAYS = 15
+_MOST_REPLAYS = 9
+# Matrix work, and so the search for a kernel, lowers the clock for some milliseconds.
+_REST_SECONDS = 0.012
 
 
 def open_device() -> str:
@@ -61,6 +64,7 @@ def median_call_us(call: Callable[..., Any], sets: list[Tensors]) -> float:
         graph = _capture(call, sets, rotations)
     affordable = int(_BUDGET_US / (rotations * rotation_us))
     replays = min(max(_FEWEST_REPLAYS, affordable), _MOST_REPLAYS)
+    time.sleep(_REST_SECONDS)
     return statistics.median(_replay_times_us(graph, replays)) / (rotations * len(sets))
 
 
