@@ -97,6 +97,7 @@ bool bench_time(bench_trial *trial, const kiln_plan *plan, double *microseconds)
     return time_series(&own, replays | 1, microseconds);
 }
 
+/* A filtered build may lack the instances for this. Its floors are then those of memory alone. */
 static bool measure_flops_rate(const char *peak_problem, double *flops_per_second) {
     bench_settings settings = bench_default_settings();
     settings.verifies = false;
@@ -106,7 +107,12 @@ static bool measure_flops_rate(const char *peak_problem, double *flops_per_secon
     kiln_plan *plan = NULL;
     bench_trial trial;
     double microseconds = 0;
-    BENCH_TRY(bench_ok(job.problem.operation->plan(&job.problem, NULL, &plan)));
+    const kiln_status status = job.problem.operation->plan(&job.problem, NULL, &plan);
+    if (status == KILN_UNSUPPORTED) {
+        *flops_per_second = INFINITY;
+        return true;
+    }
+    BENCH_TRY(bench_ok(status));
     const bool succeeded = bench_trial_open(&trial, &job.problem, &settings) &&
                            bench_trial_prepare(&trial) && bench_time(&trial, plan, &microseconds);
     bench_trial_close(&trial);
