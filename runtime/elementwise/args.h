@@ -75,6 +75,20 @@ typedef struct kiln_elementwise_strided_args {
     kiln_elementwise_walk walks[KILN_EW_OPERANDS];
 } kiln_elementwise_strided_args;
 
+enum { KILN_EW_DIRECT_AXES = 4 };
+
+/* Here a thread's vector lies along axis 0, and its neighbours along axis 1. */
+typedef struct kiln_elementwise_direct_args {
+    kiln_elementwise_operands operands;
+    uint32_t threads;
+    uint32_t vectors;  /* a bit for each operand in which that vector is contiguous and aligned */
+    int32_t length;    /* of axis 0 */
+    int32_t lane_bits; /* a group is 2^lane_bits threads whose vectors lie side by side */
+    bool is_small;     /* whether to fetch the inputs while the previous kernel ends */
+    kiln_divisor counts[KILN_EW_DIRECT_AXES - 1]; /* lengths; axis 0's in groups of vectors */
+    uint32_t strides[KILN_EW_OPERANDS][KILN_EW_DIRECT_AXES];
+} kiln_elementwise_direct_args;
+
 /* Two axes cut into tiles, one for each block. Positions count tiles. */
 typedef struct kiln_elementwise_tiling {
     int32_t axis_count; /* these two included */
@@ -98,10 +112,8 @@ typedef struct kiln_elementwise_tiled_args {
 /* How many times wider or narrower than the catalog's a tile may be made, at the same area. */
 enum { KILN_EW_MOST_STRETCH = 4 };
 
-enum { KILN_EW_CHUNK_BYTES = 16 };
-
 /* An operand's part of a tile, as a set of lines that are contiguous in memory, and its image in
- * shared memory. A byte's two addresses are equal modulo KILN_EW_CHUNK_BYTES, so aligned chunks
+ * shared memory. A byte's two addresses are equal modulo KILN_CHUNK_BYTES, so aligned chunks
  * move between them whatever the lengths, the strides and the pointer. */
 typedef struct kiln_elementwise_image {
     int32_t start;       /* in shared memory, aligned to a chunk */

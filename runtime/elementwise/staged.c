@@ -1,11 +1,11 @@
 /* Host logic of templates/elementwise/staged.hip.j2. */
 #include "core/arithmetic.h"
+#include "device/chunk_layout.h"
 #include "elementwise/walk.h"
 
 #include <math.h>
 
 enum {
-    CHUNK = KILN_EW_CHUNK_BYTES,
     TILE_MULTIPLE = 16, /* elements: tiles of an aligned operand then share no sector */
     LEAST_AREA = 1024,
     LEAST_THREADS_ACROSS = 8
@@ -53,13 +53,6 @@ static tile_shape shape_tile(const kiln_elementwise_problem *problem, int64_t ar
                            : (tile_shape){{other, 0}, {height, width}};
 }
 
-/* Lines leave room for the chunks at their ends, and do not all start in the same banks. */
-static int64_t pitch_for(int64_t line_length, int64_t line_bytes) {
-    const int64_t least = line_length + CHUNK - 1;
-    const int64_t pitch = least + ((line_bytes - least) % CHUNK + CHUNK) % CHUNK;
-    return pitch % (2 * CHUNK) == 0 ? pitch + CHUNK : pitch;
-}
-
 /* Returns where the image ends. The operand's stride along one of the tile's axes is 0 or 1. */
 static int64_t lay_out_image(const kiln_elementwise_problem *problem, const tile_shape *tile,
                              int operand, int64_t start, kiln_elementwise_image *image) {
@@ -71,18 +64,18 @@ static int64_t lay_out_image(const kiln_elementwise_problem *problem, const tile
     const int64_t run = bytes + (tile->lengths[along] - 1) * strides[along];
     /* Runs that follow each other make one line, unless they would crowd into a few banks. */
     const bool is_one_line = strides[across] == 0 || (strides[across] == run && run % 64 != 0);
-    const int64_t pitch = is_one_line ? strides[across] : pitch_for(run, strides[across]);
+    const int64_t pitch = is_one_line ? strides[across] : kiln_line_pitch(run, strides[across]);
     const int64_t extent = run + (tile->lengths[across] - 1) * pitch;
     *image = (kiln_elementwise_image){
         .start = (int32_t)start,
         .line_bytes = strides[across],
         .span_bytes = problem->common.operands[operand].span.end,
-        .chunks = kiln_make_divisor(kiln_ceil_div((is_one_line ? extent : run) - bytes, CHUNK) + 1),
+        .chunks = kiln_make_divisor(kiln_line_chunks(is_one_line ? extent : run, bytes)),
     };
     image->is_across[across] = !is_one_line;
     image->steps[along] = (int32_t)strides[along];
     image->steps[across] = (int32_t)pitch;
-    return start + kiln_round_up(extent + CHUNK - 1, CHUNK);
+    return start + kiln_round_up(extent + KILN_CHUNK_BYTES - 1, KILN_CHUNK_BYTES);
 }
 
 /* The largest tile whose images fit, unless that would leave much of the device without one. */

@@ -43,7 +43,7 @@ static bool schedule_spread(const kiln_request *request, kiln_schedule *schedule
                                                              : kiln_ceil_div(taps, 32);
     const int64_t pieces = kiln_ceil_div(taps, columns);
     division.places[KILN_POOL_LAST] *= pieces;
-    if (!kiln_pool_schedule_lean(request, schedule, axes, &division)) {
+    if (!kiln_pool_schedule_lean(request, schedule, axes, division)) {
         return false;
     }
     KILN_STATE(kiln_pool_lean_state, schedule)->args.pieces = kiln_make_divisor(pieces);
@@ -71,11 +71,12 @@ static bool is_row_major(const kiln_pool_axis *axes, int operand) {
 
 static bool takes_runs(const kiln_request *request, const kiln_pool_axis *axes, int vector) {
     const kiln_pool_axis *last = &axes[KILN_POOL_LAST];
-    for (int place = KILN_POOL_FIRST; place < KILN_POOL_LAST; place++) {
-        if (axes[place].length > 1 || axes[place].window > 1) {
-            return kiln_refuse(request,
-                               "there are several spatial axes, and the window is not global");
-        }
+    const kiln_pool_axis *middle = &axes[KILN_POOL_MIDDLE];
+    if (!kiln_pool_is_absent(&axes[KILN_POOL_FIRST])) {
+        return kiln_refuse(request, "there are three spatial axes, and the window is not global");
+    }
+    if (middle->pad != 0 || middle->outputs * middle->window != middle->length) {
+        return kiln_refuse(request, "whole, unpadded windows do not fill the height exactly");
     }
     const bool is_half = 2 * last->window == vector && last->length % last->window == 0;
     if (last->pad != 0 || last->outputs * last->window > last->length ||
@@ -99,7 +100,7 @@ static bool schedule_runs(const kiln_request *request, kiln_schedule *schedule) 
     for (int place = KILN_POOL_FIRST; place < KILN_POOL_AXES; place++) {
         division.places[place] = axes[place].length;
     }
-    if (!kiln_pool_schedule_lean(request, schedule, axes, &division)) {
+    if (!kiln_pool_schedule_lean(request, schedule, axes, division)) {
         return false;
     }
     kiln_pool_lean_state *state = KILN_STATE(kiln_pool_lean_state, schedule);

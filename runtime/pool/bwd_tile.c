@@ -71,17 +71,6 @@ static kiln_pool_demand count_demand(const kiln_pool_problem *problem, const kil
     };
 }
 
-/* With one spatial axis, the rows of a channels-first tile are channels. */
-static void fill_absent_rows(kiln_pool_axis *axes) {
-    const kiln_pool_axis *channel = &axes[KILN_POOL_CHANNEL];
-    const int64_t stride = kiln_max(channel->strides[KILN_POOL_X], channel->strides[KILN_POOL_Y]);
-    if (kiln_pool_is_absent(&axes[KILN_POOL_MIDDLE]) && !kiln_pool_is_channels_last(axes) &&
-        kiln_pool_is_absent(&axes[KILN_POOL_FIRST]) &&
-        channel->length * stride < INT64_C(1) << 27) {
-        kiln_pool_swap_axes(axes, KILN_POOL_MIDDLE, KILN_POOL_CHANNEL);
-    }
-}
-
 static bool schedule_tile(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
     const kiln_pool_bwd_tuning *tuning = schedule->instance->tuning;
@@ -94,15 +83,15 @@ static bool schedule_tile(const kiln_request *request, kiln_schedule *schedule) 
     }
     kiln_pool_axis axes[KILN_POOL_AXES];
     memcpy(axes, problem->args.axes, sizeof axes);
-    if (division.channels == 1) {
-        fill_absent_rows(axes);
+    if (division.channels == 1 && !kiln_pool_is_channels_last(axes)) {
+        kiln_pool_fill_absent_rows(axes, KILN_POOL_CHANNEL);
     }
     division.places[KILN_POOL_FIRST] = axes[KILN_POOL_FIRST].length;
     division.places[KILN_POOL_MIDDLE] =
         count_tiles(&axes[KILN_POOL_MIDDLE], tuning, 0, tuning->rows);
     division.places[KILN_POOL_LAST] =
         count_tiles(&axes[KILN_POOL_LAST], tuning, tuning->phase, tuning->tile_columns);
-    if (!kiln_pool_schedule_lean(request, schedule, axes, &division)) {
+    if (!kiln_pool_schedule_lean(request, schedule, axes, division)) {
         return false;
     }
     kiln_pool_estimate_lean(request, schedule,

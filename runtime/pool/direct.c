@@ -23,7 +23,7 @@ static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule
     if (kiln_is_16_bit(problem->common.types[0]) && largest_tag > UINT16_MAX) {
         return kiln_refuse(request, "the indices within a window do not fit 16 bits");
     }
-    if (!kiln_pool_schedule_lean(request, schedule, axes, &division)) {
+    if (!kiln_pool_schedule_lean(request, schedule, axes, division)) {
         return false;
     }
     const int slices = axes[KILN_POOL_FIRST].window > 1 ? tuning->window : 1;

@@ -15,12 +15,9 @@ bool kiln_pool_find_bwd_kernel(const kiln_request *request, const kiln_schedule 
            kiln_refuse(request, "it is not for mode %s", kiln_pool_mode_name(problem->mode));
 }
 
-static bool fits_lean(const kiln_request *request, const kiln_pool_axis *axes) {
+bool kiln_pool_fits_lean(const kiln_request *request, const kiln_pool_axis *axes) {
     double y_span = 0;
     for (int place = KILN_POOL_FIRST; place < KILN_POOL_AXES; place++) {
-        if (axes[place].dilation.value > 1) {
-            return kiln_refuse(request, "the window is dilated");
-        }
         y_span += (double)axes[place].outputs * (double)axes[place].strides[KILN_POOL_Y];
     }
     if (y_span > 0x1p31) {
@@ -52,49 +49,63 @@ static void find_scale(kiln_pool_lean_args *args, const kiln_pool_axis *axes, bo
     args->has_one_divisor = true;
     for (int place = KILN_POOL_FIRST; averages && place < KILN_POOL_AXES; place++) {
         const kiln_pool_axis *axis = &axes[place];
-        const int64_t end = (axis->outputs - 1) * axis->stride - axis->pad + axis->window;
+        const int64_t end = (axis->outputs - 1) * axis->stride - axis->pad + kiln_pool_reach(axis);
         args->has_one_divisor &= axis->counted_first <= -axis->pad && end <= axis->counted_end;
         cells *= (double)axis->window;
     }
     args->scale = 1 / cells;
 }
 
-bool kiln_pool_schedule_lean(const kiln_request *request, kiln_schedule *schedule,
-                             const kiln_pool_axis *axes, const kiln_pool_division *division) {
-    const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
-    if (!kiln_pool_takes_channel_vectors(request, schedule, axes, division->channels) ||
-        !fits_lean(request, axes)) {
-        return false;
+double kiln_pool_count_items(const int64_t places[KILN_POOL_AXES]) {
+    double items = 1;
+    for (int place = 0; place < KILN_POOL_AXES; place++) {
+        items *= (double)places[place];
     }
-    kiln_pool_lean_state *state = KILN_STATE(kiln_pool_lean_state, schedule);
-    state->kernel = &schedule->instance->kernels[division->kernel];
-    const int64_t channels = axes[KILN_POOL_CHANNEL].length / division->channels;
-    double items = (double)(axes[KILN_POOL_BATCH].length * channels);
-    for (int place = KILN_POOL_FIRST; place < KILN_POOL_AXES; place++) {
-        items *= (double)division->places[place];
-    }
-    if (items > fmin(INT32_MAX, (double)(KILN_MAX_GRID_X * state->kernel->threads))) {
-        return kiln_refuse(request, "%.0f items are too many for a grid", items);
-    }
-    state->blocks = kiln_ceil_div((int64_t)items, state->kernel->threads);
+    return items;
+}
 
-    kiln_pool_lean_args *args = &state->args;
+void kiln_pool_make_lean_args(kiln_pool_lean_args *args, const kiln_request *request,
+                              const kiln_pool_axis *axes, const int64_t places[KILN_POOL_AXES]) {
+    const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
     const bool is_inner = kiln_pool_is_channels_last(axes);
     *args = (kiln_pool_lean_args){
         .common = problem->args.common,
-        .items = (uint32_t)items,
+        .items = (uint32_t)kiln_pool_count_items(places),
         .index_origin = (uint32_t)problem->args.index_origin,
-        .inner_channels = kiln_make_divisor(is_inner ? channels : 1),
-        .outer_channels = kiln_make_divisor(is_inner ? 1 : channels),
+        .inner_channels = kiln_make_divisor(is_inner ? places[KILN_POOL_CHANNEL] : 1),
+        .outer_channels = kiln_make_divisor(is_inner ? 1 : places[KILN_POOL_CHANNEL]),
     };
     for (int place = 0; place < KILN_POOL_FIRST; place++) {
         args->x_strides[place] = (uint32_t)axes[place].strides[KILN_POOL_X];
         args->y_strides[place] = (uint32_t)axes[place].strides[KILN_POOL_Y];
     }
     for (int place = KILN_POOL_FIRST; place < KILN_POOL_AXES; place++) {
-        args->axes[place - KILN_POOL_FIRST] = make_axis(&axes[place], division->places[place]);
+        args->axes[place - KILN_POOL_FIRST] = make_axis(&axes[place], places[place]);
     }
     find_scale(args, axes, problem->mode == KILN_POOL_AVG);
+}
+
+bool kiln_pool_schedule_lean(const kiln_request *request, kiln_schedule *schedule,
+                             const kiln_pool_axis *axes, kiln_pool_division division) {
+    for (int place = KILN_POOL_FIRST; place < KILN_POOL_AXES; place++) {
+        if (axes[place].dilation.value > 1) {
+            return kiln_refuse(request, "the window is dilated");
+        }
+    }
+    if (!kiln_pool_takes_channel_vectors(request, schedule, axes, division.channels) ||
+        !kiln_pool_fits_lean(request, axes)) {
+        return false;
+    }
+    kiln_pool_lean_state *state = KILN_STATE(kiln_pool_lean_state, schedule);
+    state->kernel = &schedule->instance->kernels[division.kernel];
+    division.places[KILN_POOL_BATCH] = axes[KILN_POOL_BATCH].length;
+    division.places[KILN_POOL_CHANNEL] = axes[KILN_POOL_CHANNEL].length / division.channels;
+    const double items = kiln_pool_count_items(division.places);
+    if (items > fmin(INT32_MAX, (double)(KILN_MAX_GRID_X * state->kernel->threads))) {
+        return kiln_refuse(request, "%.0f items are too many for a grid", items);
+    }
+    state->blocks = kiln_ceil_div((int64_t)items, state->kernel->threads);
+    kiln_pool_make_lean_args(&state->args, request, axes, division.places);
     return true;
 }
 

@@ -21,9 +21,18 @@ typedef struct kiln_pool_division {
 bool kiln_pool_find_bwd_kernel(const kiln_request *request, const kiln_schedule *schedule,
                                int *kernel);
 
-/* Fills the schedule's state, or refuses what such kernels cannot address. */
+/* Refuses what such kernels cannot address. */
+bool kiln_pool_fits_lean(const kiln_request *request, const kiln_pool_axis *axes);
+
+double kiln_pool_count_items(const int64_t places[KILN_POOL_AXES]);
+
+/* For fewer than 2^31 items, with so many places on each axis. */
+void kiln_pool_make_lean_args(kiln_pool_lean_args *args, const kiln_request *request,
+                              const kiln_pool_axis *axes, const int64_t places[KILN_POOL_AXES]);
+
+/* Fills the schedule's state, with a thread for each item, or refuses. */
 bool kiln_pool_schedule_lean(const kiln_request *request, kiln_schedule *schedule,
-                             const kiln_pool_axis *axes, const kiln_pool_division *division);
+                             const kiln_pool_axis *axes, kiln_pool_division division);
 
 /* Estimates the time of that schedule, from what one of its threads does. */
 void kiln_pool_estimate_lean(const kiln_request *request, kiln_schedule *schedule,

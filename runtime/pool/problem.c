@@ -35,7 +35,6 @@ kiln_pool_state *kiln_pool_begin(const kiln_request *request, kiln_schedule *sch
     state->args = ((const kiln_pool_problem *)request->problem)->args;
     state->kernel = kiln_pool_choose_kernel(request, schedule);
     state->is_narrow = true;
-    state->starts_early = false;
     return state;
 }
 
@@ -169,10 +168,7 @@ kiln_status kiln_pool_launch(const kiln_schedule *schedule, const kiln_call *cal
     const kiln_kernel *launched = &schedule->instance->kernels[kernel];
     const kiln_grid grid = {.x = state->blocks, .y = shares};
     const void *args = state->is_narrow ? (const void *)&narrow : &wide;
-    if (state->starts_early) {
-        return kiln_platform_launch_early(launched, grid, KILN_NO_CLUSTER, args, call->stream);
-    }
-    return kiln_platform_launch(launched, grid, args, call->stream);
+    return kiln_platform_launch_early(launched, grid, KILN_NO_CLUSTER, args, call->stream);
 }
 
 double kiln_pool_tap_instructions(const kiln_pool_problem *problem, int vector, int kernel) {

@@ -19,8 +19,7 @@ typedef struct kiln_pool_state {
     kiln_pool_args args;
     int kernel; /* plain or full */
     int64_t blocks;
-    bool is_narrow;    /* whether the kernels take kiln_pool_narrow_args */
-    bool starts_early; /* whether the kernel awaits the previous one itself */
+    bool is_narrow; /* whether the kernels take kiln_pool_narrow_args */
 } kiln_pool_state;
 
 /* Completes a problem that has its operation and direction. A backward one comes as the forward
@@ -43,6 +42,11 @@ static inline bool kiln_pool_selects(kiln_pool_mode mode) {
 
 static inline bool kiln_pool_is_absent(const kiln_pool_axis *axis) {
     return axis->length == 1 && axis->window == 1;
+}
+
+/* From a window's first tap to past its last. */
+static inline int64_t kiln_pool_reach(const kiln_pool_axis *axis) {
+    return (axis->window - 1) * axis->dilation.value + 1;
 }
 
 static inline void kiln_pool_swap_axes(kiln_pool_axis *axes, int one, int other) {
@@ -69,6 +73,9 @@ void kiln_pool_merge_whole_axes(kiln_pool_axis *axes);
 
 /* Whether, after that, each plane is one window of one row. */
 bool kiln_pool_is_global(const kiln_pool_axis *axes);
+
+/* With one spatial axis, makes the batch or the channels the middle one. */
+void kiln_pool_fill_absent_rows(kiln_pool_axis *axes, int place);
 
 /* Refuses another mode than the instance's. */
 bool kiln_pool_has_mode(const kiln_request *request, const kiln_schedule *schedule);

@@ -175,7 +175,6 @@ static bool schedule_slide(const kiln_request *request, kiln_schedule *schedule)
     if (state->blocks > KILN_MAX_GRID_X || args->items > INT32_MAX) {
         return kiln_refuse(request, "%" PRId64 " threads are too many for a grid", args->items);
     }
-    state->starts_early = true;
     return true;
 }
 

@@ -169,6 +169,15 @@ void kiln_pool_merge_whole_axes(kiln_pool_axis *axes) {
     }
 }
 
+void kiln_pool_fill_absent_rows(kiln_pool_axis *axes, int place) {
+    const kiln_pool_axis *rows = &axes[place];
+    const int64_t stride = kiln_max(rows->strides[KILN_POOL_X], rows->strides[KILN_POOL_Y]);
+    if (kiln_pool_is_absent(&axes[KILN_POOL_FIRST]) &&
+        kiln_pool_is_absent(&axes[KILN_POOL_MIDDLE]) && rows->length * stride < INT64_C(1) << 27) {
+        kiln_pool_swap_axes(axes, KILN_POOL_MIDDLE, place);
+    }
+}
+
 bool kiln_pool_is_global(const kiln_pool_axis *axes) {
     bool is_global = is_one_whole_window(&axes[KILN_POOL_LAST]);
     for (int axis = KILN_POOL_FIRST; axis < KILN_POOL_LAST; axis++) {

@@ -1,6 +1,6 @@
 summary: >
-  Packed channels-first tensors in which each window is a run of dx: one spatial axis, or global
-  windows. Threads store aligned vectors of the flat dx, so rows may have any length.
+  Packed channels-first tensors whose windows lie side by side, so that a window's row is a run of
+  dx. Threads store aligned vectors of the flat dx, so rows may have any length.
 extends: tuned.yaml
 parameters:
   depth: {about: vectors whose loads are in flight together, tag: d, range: [1, 8], default: 2}
@@ -23,6 +23,7 @@ tests: |
     {% set taps = window + 2 %}
     {% set length = 3 * taps + loop.index0 % 3 %}
     {{ line }} --shape 3,5,{{ length }} --window {{ taps }} --stride {{ taps }} {{ flags }}
+    {{ line }} --shape 2,3,6,{{ length }} --window 3,{{ taps }} --stride 3,{{ taps }} {{ flags }}
   {% endfor %}
   {% for flags in variants[::3] %}
     {{ line }} --shape 3,7,3,3 --window 3,3 {{ flags }}

@@ -55,6 +55,22 @@ static void test_one_element_wins_every_window(const char *layout) {
                layout);
 }
 
+/* Terms from the least number of the type to nearly the largest, of both signs. */
+static void spread_magnitudes(bench_trial *trial, void *context) {
+    const int64_t count = bench_element_count(trial_tensor(trial, "dy"));
+    for (int64_t at = 0; at < count; at++) {
+        const int exponent = (int)(at * 264 / count + random_between(context, 0, 5)) - 150;
+        trial_set(trial, "dy", at, ldexp(trial_get(trial, "dy", at), exponent));
+    }
+}
+
+static void test_terms_of_every_magnitude(const char *layout) {
+    test_random random = {0};
+    const bench_hooks hooks = {.edit_inputs = spread_magnitudes, .context = &random};
+    check_line(&hooks, "pool-bwd --dtype f32 --layout %s --shape 4,8,9,9 --window 7,7 --pad 3,3",
+               layout);
+}
+
 /* The offsets of a tensor with over 2^31 elements, across samples, channels and one plane. */
 static void test_far_offsets(void) {
     static const char *const strides[] = {
@@ -100,6 +116,7 @@ int main(void) {
         test_wrong_indices(layouts[layout], "f16");
         test_wrong_indices(layouts[layout], "f32");
         test_one_element_wins_every_window(layouts[layout]);
+        test_terms_of_every_magnitude(layouts[layout]);
         test_unusual_shapes(layouts[layout]);
     }
     test_far_offsets();

@@ -1,0 +1,64 @@
+/* Lines of any length and alignment cross shared memory in aligned chunks. A byte's two addresses
+ * are equal modulo KILN_CHUNK_BYTES; device/chunk_layout.h lays out such images. */
+#ifndef KILN_DEVICE_CHUNKS_H
+#define KILN_DEVICE_CHUNKS_H
+
+#include "device/chunk_layout.h"
+#include "platform/kernel.h"
+
+/* An aligned chunk that a line may touch. */
+typedef struct kiln_chunk {
+    char *global;
+    char *shared;
+    int start; /* bytes from the line's start: negative for its first chunk, unless aligned */
+} kiln_chunk;
+
+KILN_DEVICE int kiln_misalignment(const void *address) {
+    return (int)((uintptr_t)address % KILN_CHUNK_BYTES);
+}
+
+/* Chunk `index` of the line that starts at `global`, and at offset `image` in shared memory. */
+KILN_DEVICE kiln_chunk kiln_find_chunk(char *global, int image, int index) {
+    const int start = index * KILN_CHUNK_BYTES - kiln_misalignment(global);
+    const kiln_chunk found = {global + start, (char *)kiln_shared_memory() + (image + start),
+                              start};
+    return found;
+}
+
+/* Copies the bytes of a chunk from `first` up to `end`, which may lie outside it. */
+KILN_DEVICE void kiln_copy_part(char *destination, const char *source, int first, int end) {
+    KILN_UNROLL
+    for (int at = 0; at < KILN_CHUNK_BYTES; at += 2) {
+        if (at >= first && at < end) {
+            *(uint16_t *)(destination + at) = *(const uint16_t *)(source + at);
+        }
+    }
+}
+
+/* Starts to read the whole chunk, with whatever lies beside the line, except at the two ends of
+ * the operand. */
+KILN_DEVICE void kiln_copy_chunk_in(kiln_chunk chunk, int line_bytes, const void *operand,
+                                    int64_t operand_bytes) {
+    const uintptr_t address = (uintptr_t)chunk.global;
+    if (chunk.start >= line_bytes) {
+        return;
+    }
+    if (address >= (uintptr_t)operand &&
+        address + KILN_CHUNK_BYTES <= (uintptr_t)operand + operand_bytes) {
+        kiln_copy_async(chunk.shared, chunk.global, KILN_CHUNK_BYTES, KILN_KEEP);
+    } else {
+        kiln_copy_part(chunk.shared, chunk.global, -chunk.start, line_bytes - chunk.start);
+    }
+}
+
+KILN_DEVICE void kiln_copy_chunk_out(kiln_chunk chunk, int line_bytes) {
+    if (chunk.start >= 0 && chunk.start + KILN_CHUNK_BYTES <= line_bytes) {
+        uint32_t words[KILN_CHUNK_BYTES / 4];
+        kiln_load_shared(words, chunk.shared, KILN_CHUNK_BYTES);
+        kiln_store(chunk.global, words, KILN_CHUNK_BYTES, KILN_KEEP);
+    } else if (chunk.start < line_bytes) {
+        kiln_copy_part(chunk.global, chunk.shared, -chunk.start, line_bytes - chunk.start);
+    }
+}
+
+#endif

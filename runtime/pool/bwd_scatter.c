@@ -1,0 +1,70 @@
+/* Host logic of the scatter template, which adds each gradient to the element that it names. */
+#include "core/arithmetic.h"
+#include "pool/box.h"
+
+enum { DOWN = KILN_POOL_DOWN, ACROSS = KILN_POOL_ACROSS, DEEP = KILN_POOL_DEEP };
+
+enum { RUN = KILN_POOL_SCATTER_RUN, SUM_BYTES = 8 };
+
+/* Of whole runs. */
+static double volume(const int64_t sides[KILN_POOL_SIDES]) {
+    return (double)kiln_round_up(sides[DOWN], RUN) * (double)sides[ACROSS] * (double)sides[DEEP];
+}
+
+static double load_of(const kiln_request *request, const kiln_schedule *schedule,
+                      const kiln_pool_boxes *boxes) {
+    const kiln_pool_box_tuning *tuning = schedule->instance->tuning;
+    const kiln_kernel *kernel = &schedule->instance->kernels[0];
+    (void)request;
+    return fmax(volume(boxes->sources) / (kernel->threads * tuning->depth),
+                volume(boxes->results) * SUM_BYTES / kernel->shared_bytes);
+}
+
+/* How many rows or columns the indices tell apart. */
+static int64_t count_named(const kiln_pool_axis *axis) {
+    return axis->output_weight != 0 ? axis->length : axis->window;
+}
+
+static void make_args(const kiln_pool_boxes *boxes, kiln_pool_scatter_args *args) {
+    const kiln_pool_axis *down = kiln_pool_side(boxes, DOWN);
+    const kiln_pool_axis *across = kiln_pool_side(boxes, ACROSS);
+    const int64_t *results = boxes->results;
+    const int64_t sums[] = {kiln_round_up(results[DOWN], RUN), results[ACROSS], results[DEEP]};
+    args->windows = kiln_pool_number_runs(boxes, boxes->sources, DOWN, RUN);
+    args->elements = kiln_pool_number_runs(boxes, results, DOWN, RUN);
+    kiln_pool_pack_places(boxes, sums, SUM_BYTES, args->sum_steps);
+    args->index_count = (uint32_t)(count_named(down) * count_named(across));
+    args->index_row = kiln_make_divisor(count_named(across));
+    const int64_t overlap = kiln_min(down->window, boxes->sources[DOWN]) *
+                            kiln_min(across->window, boxes->sources[ACROSS]);
+    args->spare_bits = 64 - __builtin_clzll((uint64_t)overlap);
+}
+
+static bool schedule_scatter(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
+    if (!kiln_pool_selects(problem->mode)) {
+        return kiln_refuse(request, "it is not for mode %s", kiln_pool_mode_name(problem->mode));
+    }
+    kiln_pool_boxes boxes;
+    if (!kiln_pool_begin_boxes(request, &boxes) ||
+        !kiln_pool_fit_boxes(request, schedule, &boxes, RUN, load_of)) {
+        return false;
+    }
+    kiln_pool_box_state *state = KILN_STATE(kiln_pool_box_state, schedule);
+    const int index_bytes = problem->args.common.index_bytes;
+    state->kernel = &schedule->instance->kernels[index_bytes / 4];
+    make_args(&boxes, &state->args.scatter);
+    const double work = 70 * volume(boxes.sources) + 28 * volume(boxes.results);
+    const kiln_pool_demand demand = {
+        .instructions = 1.4 * (150 + work / state->kernel->threads),
+        .trips = 2,
+    };
+    kiln_pool_estimate_boxes(request, schedule, &boxes, demand);
+    return true;
+}
+
+const kiln_algorithm kiln_pool_bwd_scatter = {
+    .admits = kiln_pool_admits_boxes,
+    .schedule = schedule_scatter,
+    .launch = kiln_pool_launch_boxes,
+};
