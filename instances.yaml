@@ -1358,6 +1358,11 @@ elementwise:
     tile_columns: 64
     thread_rows: 2
 
+  - kernel: direct # copies with one odd side, and small ones: most of a convolution's
+    targets: nvidia
+    types: [f16, bf16, f32]
+    function: copy
+
   - kernel: staged # changes of layout with odd lengths or mixed types, and pointers that are off
     targets: [nvidia, gfx950]
     types: [any, f64]
@@ -1402,9 +1407,14 @@ pool_fwd:
 
   # Windows of up to 2 on each axis, channels-last. Then up to 3, for small tensors.
   - {kernel: direct, types: [f16, bf16, f32], mode: [max, avg], vector: 4, block_size: 128}
-  - {kernel: direct, types: [f16, bf16], mode: max, vector: 2, targets: nvidia}
+  - {kernel: direct, types: [f16, bf16], mode: [max, avg], vector: 2, targets: nvidia}
   - {kernel: direct, types: [f16, bf16], mode: max, vector: 4, window: 3, block_size: 128,
      threads_per_unit: 512, full_threads_per_unit: 512, targets: nvidia}
+
+
+  # Large windows that overlap, odd widths and odd channel counts.
+  - {kernel: separable, types: [f16, bf16], mode: [max, avg], targets: nvidia}
+  - {kernel: separable, types: f32, mode: [max, avg], threads_per_unit: 512, targets: nvidia}
 
   # Any small window, channels-last.
   - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: channels, vector: 8, window: 3,
@@ -1451,7 +1461,7 @@ pool_fwd:
      depth: 4, targets: nvidia}
 
 pool_bwd:
-  - {kernel: general, types: any} # any strides, any size, dilated windows, f32 dy for 16-bit dx
+  - {kernel: general, types: any} # any strides, any size, any window
 
   # Windows side by side, global ones too: channels-last, then runs of channels-first rows.
   - {kernel: spread, types: [f16, bf16], vector: 8}
@@ -1459,6 +1469,10 @@ pool_bwd:
   - {kernel: runs, types: [f16, bf16], vector: 8}
   - {kernel: runs, types: f32, vector: 4}
   - {kernel: runs, types: [f16, bf16], vector: 4, targets: nvidia}
+
+  # Large windows that overlap, dilated ones, odd widths, and f32 dy: for sums, then for maxima.
+  - {kernel: separable, types: [f16, bf16, f32, f16_f32, bf16_f32], targets: nvidia}
+  - {kernel: scatter, types: [f16, bf16, f32, f16_f32, bf16_f32], targets: nvidia}
 
   # Any other window: channels-last, then one element at a time in any layout.
   - {kernel: tile, types: [f16, bf16, f32], walk: channels, vector: 4, threads_per_unit: 640}
