@@ -45,9 +45,9 @@ def resnet():
     )
 
 
-def can_run(fusion, node):
+def can_run(fusion):
     try:
-        planning.microseconds(fusion.function, node.args[:6], *fusion.arguments)
+        planning.microseconds(*fusion.call)
     except planning.Refusal:
         return False
     return True
@@ -128,6 +128,14 @@ class Fusing(Test):
             assert_close(step(self.compiled(stock), x), step(stock, x), rtol=0.05, atol=0.1)
         forward = {"bias, statistics": 1, "bias_relu": 1, "bias": 1, "kiln.cast.default": 1}
         self.assertEqual(self.made, {**forward, "None": 3}, self.made)
+
+    def test_a_perceptron(self):
+        for form, made in (("none", {"gelu.backward": 1}), ("tanh", {})):
+            stock = nn.Sequential(nn.Linear(3, 8), nn.GELU(form), nn.Linear(8, 4)).to(DEVICE)
+            x = random(2, 5, 3)
+            self.made.clear()
+            assert_close(step(self.compiled(stock), x), step(stock, x), **CLOSE)
+            self.assertEqual(self.made, made)
 
     def test_what_is_read_twice_is_not_fused_away(self):
         class Twice(nn.Module):

@@ -8,9 +8,11 @@ import torch
 from torch import Tensor, fx
 from torch._inductor.pattern_matcher import fwd_only
 
-from .planning import value
+from .planning import is_like, value
 
 aten, prims, kiln = torch.ops.aten, torch.ops.prims, torch.ops.kiln
+
+FUNCTIONAL = torch.ops.higher_order.auto_functionalized_v2  # wraps an operator that writes
 
 Nodes = Sequence[fx.Node | None]
 
@@ -86,16 +88,38 @@ def substitute(place: fx.Node, old: Nodes, function: Callable[..., Any], *argume
             before.replace_all_uses_with(after)
 
 
-def end_of(function: Callable[..., Any], node: fx.Node) -> fx.Node | None:
-    """If all that reads `node` is `function`, as Inductor decomposes it, its last node."""
-    traced, matched = _trace(function, node)
-    _, *steps, _ = traced.nodes
-    for step in steps:
-        call = step.target, *fx.map_arg((step.args, step.kwargs), matched.__getitem__)
-        users = matched[step.all_input_nodes[0]].users
-        same = [user for user in users if (user.target, user.args, user.kwargs) == call]
-        if not same:
-            return None
-        matched[step] = same[0]
-    *inner, last = matched.values()
-    return last if all(user in (*inner, last) for one in inner for user in one.users) else None
+def reading(node: fx.Node, function: Callable[..., Any], others: int = 0) -> list[fx.Node]:
+    """Matches all that reads `node` with function(node, *others), as Inductor decomposes that.
+
+    The others are like `node`. It gives the last node and then the others, or else nothing.
+    """
+    traced, given = _trace(lambda x: function(x, *(x.clone() for _ in range(others))), node)
+    (first,) = given
+    unknown = calls(traced, aten.clone.default)[:others]
+    last: Any = traced.output_node().args[0]
+    # The nodes that depend on the first input, and those of the graph that may be each.
+    candidates = {first: [node]}
+    for step in traced.nodes:
+        sources = [one for one in step.all_input_nodes if one in candidates]
+        if sources and step not in unknown and step.op != "output":
+            users = (user for one in candidates[sources[0]] for user in one.users)
+            candidates[step] = [user for user in users if user.target is step.target]
+    for end in candidates[last]:
+        matched = {first: node}
+        if _unify(last, end, matched, unknown):
+            inner = {matched[step] for step in candidates}
+            is_closed = all(inner >= set(one.users) for one in inner - {end})
+            if is_closed and all(is_like(matched[one], node) for one in unknown):
+                return [end, *(matched[one] for one in unknown)]
+    return []
+
+
+def _unify(pattern: Any, actual: Any, matched: dict[fx.Node, fx.Node], unknown: Nodes) -> bool:
+    if not isinstance(pattern, fx.Node) or not isinstance(actual, fx.Node):
+        return bool(pattern == actual)
+    if pattern in matched or pattern in unknown:
+        return matched.setdefault(pattern, actual) is actual
+    matched[pattern] = actual
+    outlines = [(one.target, len(one.args), one.kwargs) for one in (pattern, actual)]
+    pairs = zip(pattern.args, actual.args, strict=False)
+    return outlines[0] == outlines[1] and all(_unify(*pair, matched, unknown) for pair in pairs)
