@@ -12,6 +12,8 @@
 namespace kiln::convolution {
 namespace {
 
+using elementwise::packed;
+
 /* The last arguments of both of PyTorch's operators. */
 struct Geometry {
     const Lengths &strides, &pads, &dilations;
@@ -133,8 +135,8 @@ Results forward(const Tensor &x, const Tensor &w, const Tensor &bias, const Leng
     }
     const Tensor y = at::empty(lengths, x.options(), layer.format);
     const Fusion fusion = bias.defined() ? Fusion{find("bias"), bias} : Fusion();
-    const bool ran = (transposed ? scatter : correlate)(
-        x.contiguous(layer.format), w.contiguous(layer.format), y, layer, fusion);
+    const bool ran = (transposed ? scatter : correlate)(packed(x, layer.format),
+                                                        packed(w, layer.format), y, layer, fusion);
     return ran ? Results{y} : Results();
 }
 
@@ -148,11 +150,11 @@ Results backward(const Tensor &given_dy, const Tensor &given_x, const Tensor &gi
     if (layer.fault != nullptr || given_dy.dim() != given_x.dim()) {
         return decline("conv_bwd", layer.fault ? layer.fault : "dy has another rank", given_x);
     }
-    const Tensor dy = given_dy.contiguous(layer.format);
+    const Tensor dy = packed(given_dy, layer.format);
     /* Of a tensor that no wanted gradient reads, only the lengths matter. It may be a view of one
      * number, which must not be spread out. */
-    const Tensor x = wanted[1] ? given_x.contiguous(layer.format) : given_x;
-    const Tensor w = wanted[0] ? given_w.contiguous(layer.format) : given_w;
+    const Tensor x = wanted[1] ? packed(given_x, layer.format) : given_x;
+    const Tensor w = wanted[0] ? packed(given_w, layer.format) : given_w;
     Results gradients(3);
     if (wanted[0]) {
         gradients[0] = at::empty(x.sizes(), x.options(), layer.format);

@@ -11,6 +11,8 @@
 namespace kiln::norms {
 namespace {
 
+using elementwise::packed;
+
 using Forward = Operation<kiln_norm_fwd_desc, kiln_norm_fwd_buffers>;
 using Backward = Operation<kiln_norm_bwd_desc, kiln_norm_bwd_buffers>;
 
@@ -99,7 +101,7 @@ Results normalize(Forward operation, const std::optional<Norm> &norm, const Tens
     if (!norm) {
         return decline(operation.name, may_be_invalid, given_x);
     }
-    const Tensor x = given_x.contiguous(norm->format);
+    const Tensor x = packed(given_x, norm->format);
     const Tensor y = at::empty(x.sizes(), x.options(), norm->format);
     const auto statistic = [&] {
         return at::empty(norm->statistics_lengths,
@@ -133,7 +135,7 @@ Results differentiate(Backward operation, const std::optional<Norm> &norm, const
     if (!norm || given_dy.sizes() != given_x.sizes()) {
         return decline(operation.name, may_be_invalid, given_x);
     }
-    const Tensor x = given_x.contiguous(norm->format), dy = given_dy.contiguous(norm->format);
+    const Tensor x = packed(given_x, norm->format), dy = packed(given_dy, norm->format);
     const Tensor dx = at::empty(x.sizes(), x.options(), norm->format);
     const auto widened = [&](const Tensor &statistic) {
         return statistic.defined() ? statistic.to(at::toOpMathType(x.scalar_type())).contiguous()

@@ -49,8 +49,8 @@ const char *fault_of(const c10::IValue &argument) {
 
 class Served final : public c10::OperatorKernel {
   public:
-    Served(std::string_view name, const char *operation, Function function)
-        : is_gradient(name.ends_with("_backward")), operation(operation),
+    Served(std::string_view name, const char *operation, Function function, Filter filter)
+        : is_gradient(name.ends_with("_backward")), operation(operation), filter(filter),
           function(std::move(function)) {
     }
 
@@ -58,15 +58,15 @@ class Served final : public c10::OperatorKernel {
         keys = keys & DispatchKeySet(DispatchKeySet::FULL_AFTER, DispatchKey::BackendSelect);
         /* torch.jit.trace records not a convolution but the operators that do it. */
         const bool is_traced = c10::impl::tls_is_dispatch_key_included(DispatchKey::Tracer);
+        const Arguments arguments = torch::jit::last(*stack, op.schema().arguments().size());
         if (is_serving || is_traced || keys.has_backend(c10::BackendComponent::MetaBit) ||
-            !in_converted_network(is_gradient)) {
+            (filter != nullptr && !filter(arguments)) || !in_converted_network(is_gradient)) {
             op.redispatchBoxed(keys, stack);
             return;
         }
         is_serving = true;
         const auto done = c10::make_scope_exit([] { is_serving = false; });
-        if (!are_ordinary(torch::jit::last(*stack, op.schema().arguments().size())) ||
-            !call_on_stack(function, op, *stack)) {
+        if (!are_ordinary(arguments) || !call_on_stack(function, op, *stack)) {
             op.redispatchBoxed(keys, stack);
         }
     }
@@ -86,6 +86,7 @@ class Served final : public c10::OperatorKernel {
 
     bool is_gradient;
     const char *operation;
+    Filter filter;
     Function function;
 };
 
@@ -166,11 +167,11 @@ bool for_each_axis(const Lengths &values, int64_t axes, int64_t least, int64_t *
     return std::ranges::min(values) >= least;
 }
 
-void serve(const char *name, const char *operation, Function function) {
+void serve(const char *name, const char *operation, Function function, Filter filter) {
     static auto &library = *new torch::Library(torch::Library::IMPL, "aten",
                                                DispatchKey::BackendSelect, __FILE__, __LINE__);
     library.impl(name, torch::CppFunction::makeFromBoxedFunctor(
-                           std::make_unique<Served>(name, operation, std::move(function))));
+                           std::make_unique<Served>(name, operation, std::move(function), filter)));
 }
 
 void define(const char *schema, Function function) {

@@ -65,6 +65,7 @@ template <class Type> Type unbox(const c10::IValue &value) {
     }
 }
 
+using Filter = bool (*)(Arguments);
 using Function = std::function<Results(Arguments)>;
 
 template <class... Parameters> Function boxed(Results (*function)(Parameters...)) {
@@ -78,8 +79,8 @@ template <class... Parameters> Function boxed(Results (*function)(Parameters...)
 
 /* Offers `function` a converted network's calls of aten::NAME, if all their tensors are ordinary
  * ones on Kiln's device. The report lists the other calls under `operation`, unless that is null.
- */
-void serve(const char *name, const char *operation, Function function);
+ * A `filter` spares the calls that it rejects the search for their network. */
+void serve(const char *name, const char *operation, Function function, Filter filter = nullptr);
 
 /* Defines an operator in the namespace kiln. */
 void define(const char *schema, Function function);
@@ -91,8 +92,10 @@ namespace convolution {
 void register_operators();
 }
 namespace elementwise {
+/* As tensor.contiguous(format), but by Kiln where that is faster. */
+Tensor packed(const Tensor &tensor, at::MemoryFormat format);
 void register_operators();
-}
+} // namespace elementwise
 namespace norms {
 void register_operators();
 }

@@ -7,6 +7,8 @@
 namespace kiln::pooling {
 namespace {
 
+using elementwise::packed;
+
 /* A pooling, as PyTorch would do it, or the reason why Kiln will not. */
 struct Pooling {
     kiln_pool_mode mode;
@@ -104,12 +106,12 @@ Results reduce(const Tensor &x, const Pooling &pooling) {
 
 Results forward(const Tensor &x, const Pooling &pooling) {
     return pooling.fault != nullptr ? decline("pool_fwd", pooling.fault, x)
-                                    : reduce(x.contiguous(pooling.format), pooling);
+                                    : reduce(packed(x, pooling.format), pooling);
 }
 
 Results spread(const Tensor &given_dy, const Tensor &given_indices, at::IntArrayRef lengths,
                const Pooling &pooling) {
-    const Tensor dy = given_dy.contiguous(pooling.format);
+    const Tensor dy = packed(given_dy, pooling.format);
     const Tensor indices = given_indices.defined() ? laid_out_like(given_indices, dy) : Tensor();
     const Tensor dx = at::empty(lengths, dy.options(), pooling.format);
     Call call(KILN_OPERATION(pool_bwd), dx, pooling.otherwise);

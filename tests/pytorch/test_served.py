@@ -67,6 +67,19 @@ class Comparing(Test):
         self.assertEqual(str(ours.exception), str(theirs.exception))
 
 
+class Layouts(Test):
+    def test_large_changes_of_layout(self):
+        def change(x):
+            last = x.contiguous(memory_format=torch.channels_last)
+            return last, last.contiguous(), x[:1].clone(memory_format=torch.channels_last)
+
+        x = random(2, 16, 64, 32)
+        with counted() as calls:
+            results = kiln_torch.convert(Lambda(change))(x)
+            assert_close(results, change(x), rtol=0, atol=0, check_stride=True)
+        self.assertEqual(calls, {"elementwise": 2})
+
+
 class Convolutions(Comparing):
     def test_random_layers(self):
         pick = choices.Random(0).choice
