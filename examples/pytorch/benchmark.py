@@ -6,15 +6,19 @@ processes of their own, at once. Then each is timed while all the others rest.
 
 import argparse
 import csv
+import fcntl
 import multiprocessing
 import os
 import statistics
 import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-import kiln_torch
 import torch
 from networks import NETWORKS
 from trials import WAYS, Case, Figures, Trial
@@ -34,12 +38,24 @@ _RATIOS = (
 Results = dict[Case, dict[str, Figures]]
 
 
-def _work(case: Case, ways: list[str], gpu: Any, parent: Connection) -> None:
+@contextmanager
+def _hold(lock: Path, kind: int = fcntl.LOCK_EX) -> Iterator[None]:
+    with lock.open("a") as file:
+        fcntl.flock(file, kind)
+        yield
+
+
+def _work(case: Case, ways: list[str], lock: Path, parent: Connection) -> None:
     torch.set_num_threads(1)
     torch._inductor.config.compile_threads = min(4, os.cpu_count() or 1)
+    start = time.monotonic()
     trials = {way: Trial(case, way) for way in ways}
-    for trial in trials.values():
-        trial.warm_up(gpu)
+    if ways[0] in _PAIRS[0]:
+        with _hold(lock, fcntl.LOCK_SH):
+            trials[ways[0]].search()
+    for way, trial in reversed(trials.items()):  # Compiling need not wait for the GPU.
+        trial.warm_up(_hold(lock))
+        print(f"{case} {way}: ready after {time.monotonic() - start:.0f} s", file=sys.stderr)
     parent.send("ready")
     count = parent.recv()
     parent.send({way: trial.measure(count) for way, trial in trials.items()})
@@ -54,16 +70,21 @@ def _receive(case: Case, child: Connection) -> Any:
         return None
 
 
-def _run(cases: list[Case], ways: list[str]) -> Results:
+def _processes(case: Case, ways: list[str]) -> list[list[str]]:
+    """The ways that each process runs. Inference is only timed compiled."""
+    chosen = ([way for way in pair[not case.trains :] if way in ways] for pair in _PAIRS)
+    return list(filter(None, chosen))
+
+
+def _run(cases: list[Case], ways: list[str], lock: Path) -> Results:
     context = multiprocessing.get_context("fork")
-    gpu, workers = context.Lock(), []
+    workers = []
     for case in cases:
-        for pair in _PAIRS:
-            if chosen := [way for way in pair if way in ways and (case.trains or way == pair[1])]:
-                child, parent = context.Pipe()
-                context.Process(target=_work, args=(case, chosen, gpu, parent)).start()
-                parent.close()
-                workers.append((case, child))
+        for chosen in _processes(case, ways):
+            child, parent = context.Pipe()
+            context.Process(target=_work, args=(case, chosen, lock, parent)).start()
+            parent.close()
+            workers.append((case, child))
     workers = [(case, child) for case, child in workers if _receive(case, child)]
     results: Results = {case: {} for case in cases}
     for case, child in workers:
@@ -109,8 +130,8 @@ def main() -> int:
     parser.add_argument("--modes", nargs="+", choices=modes, default=modes)
     parser.add_argument("--csv", type=Path, help="where to write the figures")
     arguments = parser.parse_args()
-    if kiln_torch.device() == "cpu":
-        parser.error("this is a host build of Kiln, whose times mean nothing")
+    if torch.cuda.device_count() == 0:
+        parser.error("PyTorch finds no GPU")
     cases = []
     for name in arguments.networks:
         batch = NETWORKS[name][1][0]
@@ -118,15 +139,13 @@ def main() -> int:
             cases.append(Case(name, True, batch))
         if "inference" in arguments.modes and name in _INFERRED:
             cases += [Case(name, False, 1), Case(name, False, batch)]
-    results = _run(cases, arguments.ways)
+    with tempfile.NamedTemporaryFile() as lock:
+        results = _run(cases, arguments.ways, Path(lock.name))
     _print_ratios(results)
     if arguments.csv is not None:
         _write(arguments.csv, results)
-    wanted = {
-        case: set(arguments.ways) - (set() if case.trains else {"stock", "convert"})
-        for case in cases
-    }
-    return int(any(wanted[case] != set(ways) for case, ways in results.items()))
+    timed = sum(len(chosen) for case in cases for chosen in _processes(case, arguments.ways))
+    return int(sum(map(len, results.values())) != timed)
 
 
 if __name__ == "__main__":

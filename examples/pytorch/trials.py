@@ -6,15 +6,21 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import kiln_torch
 import torch
 from networks import NETWORKS, channels_last, make_batches
 from steps import Step, milliseconds
 from torch import nn
 
+
+def _convert(network: nn.Module) -> nn.Module:
+    import kiln_torch  # Late, so that stock PyTorch's processes are without it.
+
+    return kiln_torch.convert(network)
+
+
 WAYS: dict[str, Callable[[nn.Module], nn.Module]] = {
     "stock": lambda network: network,
-    "convert": kiln_torch.convert,
+    "convert": _convert,
     "compile": torch.compile,
     "backend": lambda network: torch.compile(network, backend="kiln"),
 }
@@ -42,13 +48,19 @@ class Trial:
         torch.backends.cudnn.benchmark = True
         make, (_, *lengths) = NETWORKS[case.network]
         network = make().to("cuda", memory_format=channels_last(1 + len(lengths)))
-        self._network = WAYS[way](network.train(case.trains))
-        self._compiles = way in ("compile", "backend")
+        self._plain = network.train(case.trains)
+        self._network = WAYS[way](network)
         (self._batch,) = make_batches((case.batch, *lengths), 1, "cuda")
         self.step = Step(self._network, self._batch, graph=False)
 
+    def search(self) -> None:
+        """cuDNN's search for each layer, which is nearly all work of the host's."""
+        Step(self._plain, self._batch, graph=False)()
+        self._plain.zero_grad()
+        release_memory()
+
     def warm_up(self, gpu: AbstractContextManager[Any]) -> None:
-        """Compiles both passes, and only then takes the GPU, on which kernels are searched for."""
+        """Compiles both passes, and only then takes the GPU, for Inductor to tune its kernels."""
         with (
             ExitStack() as held,
             torch._functorch.config.patch(force_non_lazy_backward_lowering=True),
@@ -59,7 +71,9 @@ class Trial:
                 if turns:
                     held.enter_context(turns.pop())
 
-            torch._dynamo.on_compile_end(take) if self._compiles else take()
+            if self._network is self._plain:
+                take()
+            torch._dynamo.on_compile_end(take)
             self.step()
             take()
             self.step()
