@@ -77,43 +77,28 @@ KILN_DEVICE void kiln_add_up_narrow_tile(real *totals, real sums[][KILN_MOST_SUM
     kiln_block_barrier();
 }
 
-/* Scratch has a plane for each sum. Adds every `step`th of `count` entries from `first`, which are
- * `pitch` apart and drift like a tile's rows. */
-KILN_DEVICE void kiln_add_planes(real *sums, kiln_tile tile, const real *scratch, int first,
-                                 int count, int step, int pitch, int drift) {
-    KILN_UNROLL_BY(4)
-    for (int entry = first; entry < count; entry += step) {
-        const int at = entry * pitch + (entry * drift & (tile.vector - 1));
-        KILN_UNROLL
-        for (int sum = 0; sum < tile.at_once; sum++) {
-            sums[sum] += scratch[sum * tile.threads * tile.vector + at];
-        }
-    }
-}
-
-/* Folds each plane's rows onto `kept`, without bank conflicts, and leaves [column][kept]. */
-KILN_DEVICE void kiln_fold_tile(kiln_tile tile, real *scratch, int kept) {
-    const int columns = tile.channels * tile.inner;
-    const int row = kiln_small_quotient((int)threadIdx.x, columns);
+/* Scratch has a plane in the shape of the tile for each sum. Adds every `step`th of a channel's
+ * `count` entries from `first`, a few at a time so that their loads overlap. */
+KILN_DEVICE void kiln_add_planes(real *sums, kiln_tile tile, const real *channel, int first,
+                                 int count, int step) {
+    enum { BATCH = 4 };
     KILN_UNROLL_BY(1)
-    for (int first = 0; first < columns; first += tile.threads) {
-        const int column = first + (int)threadIdx.x - row * columns;
-        const bool takes_part = row < kept && column < columns;
-        real sums[KILN_MOST_SUMS] = {0};
-        kiln_add_planes(sums, tile, &scratch[column], row, takes_part ? tile.rows : 0, kept,
-                        tile.pitch, tile.drift);
-        kiln_block_barrier();
+    for (; first < count; first += BATCH * step) {
         KILN_UNROLL
-        for (int sum = 0; sum < tile.at_once; sum++) {
-            if (takes_part) {
-                scratch[sum * tile.threads * tile.vector + column * kept + row] = sums[sum];
+        for (int turn = 0; turn < BATCH; turn++) {
+            const int entry = first + turn * step;
+            const int row = kiln_small_quotient(entry, tile.inner);
+            const int at =
+                entry + row * (tile.pitch - tile.inner) + (row * tile.drift & (tile.vector - 1));
+            KILN_UNROLL
+            for (int sum = 0; sum < tile.at_once; sum++) {
+                sums[sum] += entry < count ? channel[sum * tile.threads * tile.vector + at] : 0;
             }
         }
     }
-    kiln_block_barrier();
 }
 
-/* For the `at_once` sums from number `first` on. */
+/* For the `at_once` sums from number `first` on. As many lanes as can be spared share a channel. */
 KILN_DEVICE void kiln_add_up_any_tile(real *totals, real sums[][KILN_MOST_SUMS], int first,
                                       kiln_tile tile, real *scratch) {
     KILN_UNROLL
@@ -126,19 +111,14 @@ KILN_DEVICE void kiln_add_up_any_tile(real *totals, real sums[][KILN_MOST_SUMS],
         kiln_store_reals(&scratch[(sum * tile.threads + threadIdx.x) * tile.vector], plane,
                          tile.vector);
     }
-    const int room = kiln_small_quotient(tile.threads, tile.channels * tile.inner);
-    const int kept = kiln_least(room > 1 ? room : 1, tile.rows);
-    const int entries = tile.inner * kept;
+    const int entries = tile.inner * tile.rows;
     const int lane_bits = kiln_spare_lane_bits(tile.channels, entries, tile.threads);
     const int channel = (int)threadIdx.x >> lane_bits;
     const int lane = (int)threadIdx.x - (channel << lane_bits);
     kiln_block_barrier();
-    if (tile.rows > 1) {
-        kiln_fold_tile(tile, scratch, kept);
-    }
     real whole[KILN_MOST_SUMS] = {0};
-    kiln_add_planes(whole, tile, &scratch[channel * entries], lane,
-                    channel < tile.channels ? entries : 0, 1 << lane_bits, 1, 0);
+    kiln_add_planes(whole, tile, &scratch[channel * tile.inner], lane,
+                    channel < tile.channels ? entries : 0, 1 << lane_bits);
     if (lane_bits > 0) {
         kiln_wave_sums(whole, tile.at_once, 1 << lane_bits);
     }

@@ -4,7 +4,7 @@
  * the variance without cancellation if the center is near the mean, and without overflow if d is
  * small enough. A guess nearly always does, and the sums themselves show when it did not: the
  * centering is then mended, and the values are summed again. Parts that were summed apart, each in
- * a centering of its own, are merged as moments, in double. */
+ * a centering of its own, are merged as moments: see device/parts.h. */
 #ifndef KILN_DEVICE_MOMENTS_H
 #define KILN_DEVICE_MOMENTS_H
 
@@ -66,48 +66,6 @@ KILN_DEVICE kiln_moments kiln_moments_of(kiln_centering centering, double count,
     const kiln_moments moments = {count, ((double)centering.center + mean_d) * grow,
                                   kiln_sqrt(kiln_variance_of(mean_d, mean_square)) * grow};
     return moments;
-}
-
-/* What keeps the squares of a merge finite. Only f64 data can need it. */
-KILN_DEVICE double kiln_merge_shrink(const kiln_moments *parts, int count, int64_t pitch,
-                                     int lanes) {
-    if (sizeof(real) < sizeof(double)) {
-        return 1;
-    }
-    float huge_parts = 0;
-    for (int part = kiln_lane() & (lanes - 1); part < count; part += lanes) {
-        const kiln_moments own = parts[part * pitch];
-        huge_parts += fabs(own.mean) > 0x1p480 || own.deviation > 0x1p480 ? 1.0F : 0.0F;
-    }
-    return kiln_wave_sum_f32(huge_parts, lanes) > 0 ? KILN_SHRINK : 1;
-}
-
-/* Merges `count` parts, `pitch` apart, of which the first is among the largest. Each aligned group
- * of `lanes` lanes shares one merge and gets its result. The whole wave must call it; a group with
- * nothing to merge passes a count of 0. */
-KILN_DEVICE kiln_moments kiln_merge_moments(const kiln_moments *parts, int count, int64_t pitch,
-                                            int lanes) {
-    const double shrink = kiln_merge_shrink(parts, count, pitch, lanes);
-    const double center = count > 0 ? parts[0].mean * shrink : 0;
-    enum { VALUES, OF_D, OF_SQUARES, WIDTH };
-    double sums[WIDTH] = {0, 0, 0};
-    KILN_UNROLL_BY(2)
-    for (int part = kiln_lane() & (lanes - 1); part < count; part += lanes) {
-        const kiln_moments own = parts[part * pitch];
-        const double d = own.mean * shrink - center;
-        const double deviation = own.deviation * shrink;
-        sums[VALUES] += own.count;
-        sums[OF_D] += own.count * d;
-        sums[OF_SQUARES] += own.count * (d * d + deviation * deviation);
-    }
-    kiln_wave_sums_f64(sums, WIDTH, lanes);
-    const double values = sums[VALUES];
-    const double share = values > 0 ? 1 / values : 0;
-    const double mean_d = sums[OF_D] * share;
-    const double variance = sums[OF_SQUARES] * share - mean_d * mean_d;
-    const kiln_moments merged = {values, (center + mean_d) / shrink,
-                                 sqrt(variance < 0 ? 0 : variance) / shrink};
-    return merged;
 }
 
 /* 1 / sqrt(deviation^2 + epsilon), for an epsilon that is a normal number of type `real`. */

@@ -40,7 +40,14 @@ KILN_DEVICE void kiln_hand_in(kiln_meeting meeting, int turn, void *where, const
     uint32_t words[8];
     memcpy(words, part, bytes);
     if (meeting.scope != KILN_IN_CLUSTER) {
-        memcpy(__builtin_assume_aligned(where, 8), words, bytes);
+        KILN_UNROLL
+        for (int at = 0; at < bytes; at += 8) {
+            if (meeting.scope == KILN_IN_BLOCK) {
+                kiln_store_shared((char *)where + at, &words[at / 4], 8);
+            } else {
+                kiln_store((char *)where + at, &words[at / 4], 8, KILN_KEEP);
+            }
+        }
         return;
     }
     KILN_UNROLL_BY(2)
@@ -147,6 +154,47 @@ KILN_DEVICE void kiln_merge_rows(real *totals, int columns, kiln_parts parts, ki
     kiln_block_barrier();
     kiln_add_up(totals, scratch, 1, table, mergers.threads);
     kiln_block_barrier();
+}
+
+/* What keeps the squares of a merge finite. Only f64 data can need it. */
+KILN_DEVICE double kiln_merge_shrink(const kiln_moments *parts, int count, int64_t pitch,
+                                     int lanes) {
+    if (sizeof(real) < sizeof(double)) {
+        return 1;
+    }
+    float huge_parts = 0;
+    for (int part = kiln_lane() & (lanes - 1); part < count; part += lanes) {
+        const kiln_moments own = parts[part * pitch];
+        huge_parts += fabs(own.mean) > 0x1p480 || own.deviation > 0x1p480 ? 1.0F : 0.0F;
+    }
+    return kiln_wave_sum_f32(huge_parts, lanes) > 0 ? KILN_SHRINK : 1;
+}
+
+/* Like kiln_merge_sums, for `count` moments that are `pitch` apart. The first must be among the
+ * largest. */
+KILN_DEVICE kiln_moments kiln_merge_moments(const kiln_moments *parts, int count, int64_t pitch,
+                                            int lanes) {
+    const double shrink = kiln_merge_shrink(parts, count, pitch, lanes);
+    const double center = count > 0 ? parts[0].mean * shrink : 0;
+    enum { VALUES, OF_D, OF_SQUARES, WIDTH };
+    double sums[WIDTH] = {0, 0, 0};
+    KILN_UNROLL_BY(2)
+    for (int part = kiln_lane() & (lanes - 1); part < count; part += lanes) {
+        const kiln_moments own = parts[part * pitch];
+        const double d = own.mean * shrink - center;
+        const double deviation = own.deviation * shrink;
+        sums[VALUES] += own.count;
+        sums[OF_D] += own.count * d;
+        sums[OF_SQUARES] += own.count * (d * d + deviation * deviation);
+    }
+    kiln_wave_sums_f64(sums, WIDTH, lanes);
+    const double values = sums[VALUES];
+    const double share = values > 0 ? 1 / values : 0;
+    const double mean_d = sums[OF_D] * share;
+    const double variance = sums[OF_SQUARES] * share - mean_d * mean_d;
+    const kiln_moments merged = {values, (center + mean_d) / shrink,
+                                 sqrt(variance < 0 ? 0 : variance) / shrink};
+    return merged;
 }
 
 #endif

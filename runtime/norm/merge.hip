@@ -13,8 +13,11 @@ enum {
 KILN_DEVICE void merge_group(const kiln_norm_merge_args *args, int64_t group) {
     const int64_t first = group * args->part_count;
     if (args->is_backward) {
-        const kiln_norm_gradient_sums merged = kiln_merge_gradient_sums(
-            (const kiln_norm_gradient_sums *)args->parts + first, args->part_count, KILN_WAVE_SIZE);
+        const kiln_parts parts = {(const kiln_norm_gradient_sums *)args->parts + first,
+                                  args->part_count, 2, true, false};
+        double sums[2];
+        kiln_merge_sums(sums, 2, parts, KILN_WAVE_SIZE);
+        const kiln_norm_gradient_sums merged = {sums[0], sums[1]};
         if (kiln_lane() == 0) {
             ((kiln_norm_gradient_sums *)args->merged)[group] = merged;
         }
@@ -27,55 +30,25 @@ KILN_DEVICE void merge_group(const kiln_norm_merge_args *args, int64_t group) {
     }
 }
 
-/* Rows `first`, `first + step` and so on. Batches are added in f32, since most chips are slow in
- * double. */
-KILN_DEVICE double add_f32_rows(const kiln_norm_merge_args *args, const float *column,
-                                int64_t first, int64_t step) {
-    double total = 0;
-    KILN_UNROLL_BY(1)
-    for (; first < args->rows; first += DEPTH * step) {
-        float batch[DEPTH];
-        KILN_UNROLL
-        for (int turn = 0; turn < DEPTH; turn++) {
-            const int64_t row = first + turn * step;
-            batch[turn] = row < args->rows ? column[row * args->columns] : 0;
-        }
-        KILN_UNROLL
-        for (int turn = 1; turn < DEPTH; turn++) {
-            batch[0] += batch[turn];
-        }
-        total += batch[0];
-    }
-    return total;
-}
-
-KILN_DEVICE double add_f64_rows(const kiln_norm_merge_args *args, const double *column,
-                                int64_t first, int64_t step) {
-    double total = 0;
-    KILN_UNROLL_BY(4)
-    for (int64_t row = first; row < args->rows; row += step) {
-        total += column[row * args->columns];
-    }
-    return total;
-}
-
 KILN_DEVICE void add_up_columns(const kiln_norm_merge_args *args, const void *sums, void *gradient,
                                 kiln_dtype dtype, int64_t block) {
-    const int columns = 1 << args->column_bits;
-    const int walkers = THREADS >> args->column_bits;
-    const int64_t column = block * columns + (threadIdx.x & (columns - 1));
-    const int64_t first = column < args->columns ? threadIdx.x >> args->column_bits : args->rows;
+    const int across = 1 << args->column_bits;
+    const int64_t first = block * across;
+    const int columns = args->columns - first < across ? (int)(args->columns - first) : across;
+    const kiln_mergers mergers = {THREADS, across, THREADS >> args->column_bits, 1, DEPTH};
     double *scratch = (double *)kiln_shared_memory();
     double *totals = scratch + THREADS;
-    scratch[threadIdx.x] = args->is_f64
-                               ? add_f64_rows(args, (const double *)sums + column, first, walkers)
-                               : add_f32_rows(args, (const float *)sums + column, first, walkers);
-    kiln_block_barrier();
-    const kiln_table table = {columns, 1, walkers, columns, false};
-    kiln_add_up(totals, scratch, 1, table, THREADS);
-    kiln_block_barrier();
-    if (first == 0 && column < args->columns) {
-        kiln_write_real(gradient, dtype, column, totals[threadIdx.x]);
+    if (args->is_f64) {
+        const kiln_parts rows = {(const double *)sums + first, args->rows, args->columns, true,
+                                 false};
+        kiln_merge_rows(totals, columns, rows, mergers, scratch);
+    } else {
+        const kiln_parts rows = {(const float *)sums + first, args->rows, args->columns, false,
+                                 false};
+        kiln_merge_rows(totals, columns, rows, mergers, scratch);
+    }
+    if ((int)threadIdx.x < columns) {
+        kiln_write_real(gradient, dtype, first + threadIdx.x, totals[threadIdx.x]);
     }
 }
 
