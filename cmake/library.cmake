@@ -22,6 +22,9 @@ list(TRANSFORM sources PREPEND "${runtime}/")
 if(KILN_PLATFORM STREQUAL nvidia)
   list(REMOVE_ITEM sources "${runtime}/platform/hopper_absent.c")
 endif()
+# Plans clear many small structs, for which GCC's own `rep stos` is slower than the C library.
+set_source_files_properties(${sources} PROPERTIES
+  COMPILE_OPTIONS "-fno-builtin-memset;-fno-math-errno")
 # Kernels that have no tuning, and so no template.
 file(GLOB_RECURSE fixed_kernels CONFIGURE_DEPENDS "${runtime}/*.hip")
 target_sources(kiln PRIVATE ${sources} ${fixed_kernels})

@@ -13,7 +13,7 @@ from codegen.library import Library, Operation
 from codegen.sampling import sample
 from codegen.selection import Selection
 from codegen.steps import Function
-from codegen.targets import TARGETS
+from codegen.targets import ANY_DTYPE, TARGETS
 
 # Lists what the last run wrote, so that files are removed only if the generator made them.
 RECEIPT = "written.txt"
@@ -37,7 +37,8 @@ def _table(
     library: Library, operation: Operation, instances: list[Instance], selection: Selection
 ) -> str:
     rows = defaultdict(list)
-    for instance in instances:
+    # Those for one type mostly win, and a plan that meets them first can dismiss the rest sooner.
+    for instance in sorted(instances, key=lambda each: each.signature == ANY_DTYPE):
         rows[tuple(instance.types.values()), instance.entry.ranks].append(instance)
     tunings = [item for item in selection.tunings if item.instance.startswith(f"{operation.name}_")]
     variables = {"operation": operation, "rows": rows, "tunings": tunings}

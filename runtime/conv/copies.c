@@ -1,5 +1,6 @@
 #include "conv/copies.h"
 
+#include "conv/patches.h"
 #include "conv/plan.h"
 #include "conv/sections.h"
 #include "core/arithmetic.h"
@@ -87,7 +88,14 @@ static bool is_ready(const frame *own, kiln_layer_part part, const kiln_tensor *
            kiln_operand_alignment(own->request, given->place.operand) >= VECTOR_BYTES;
 }
 
-/* The kernels that end a weight gradient write any layout. */
+/* Merged taps fill whole vectors, so zero channels would only add work. */
+static bool patches_fill_vectors(const kiln_conv_layer *layer) {
+    const kiln_tensor *x = &layer->tensors[KILN_LAYER_X];
+    const int64_t row_bytes = kiln_conv_wide_patch(layer) * x->lengths[1] * element_bytes(x);
+    return row_bytes > 0 && row_bytes % VECTOR_BYTES == 0;
+}
+
+/* The kernels that end a weight gradient write any layout, but taps merge only in channels-last. */
 static void find_route(frame *own, int operand) {
     const kiln_layer_part part = own->layer->direction->parts[operand];
     route *way = &own->routes[part];
@@ -99,7 +107,9 @@ static void find_route(frame *own, int operand) {
     pack(copy, part == KILN_LAYER_W && own->how->transposes_weights ? 0 : 1);
     way->is_padded = kiln_element_count(copy) != kiln_element_count(&way->given.tensor);
     way->is_copied =
-        way->is_padded || !((part == KILN_LAYER_W && way->is_result) || is_ready(own, part, copy));
+        way->is_padded ||
+        !((part == KILN_LAYER_W && way->is_result && kiln_conv_wide_patch(own->layer) == 0) ||
+          is_ready(own, part, copy));
 }
 
 static int64_t copied_bytes(const route *way) {
@@ -299,23 +309,44 @@ static bool add_children(frame *own, int64_t batch, int64_t piece) {
     return add_copy_out(own, KILN_LAYER_W, weights);
 }
 
-/* What the copy of an operand is sure to take. Sections may skip rows, and broadcasts repeat. */
-static double least_microseconds(const frame *own, const route *way) {
+/* The share of x that the windows meet, as kiln_layer_least_microseconds() counts it. */
+static double touched_share(const kiln_conv_layer *layer) {
+    const kiln_tensor *tensors = layer->tensors;
+    double share = 1;
+    for (int axis = 2; axis < tensors[KILN_LAYER_X].rank; axis++) {
+        const double covered = (double)tensors[KILN_LAYER_Y].lengths[axis] *
+                               (double)tensors[KILN_LAYER_W].lengths[axis];
+        const double length = (double)tensors[KILN_LAYER_X].lengths[axis];
+        share *= covered < length ? covered / length : 1;
+    }
+    return share;
+}
+
+/* What an operand's copy and its padding are sure to add. Sections may skip rows, a broadcast is
+ * read once, and pieces share their zeros. */
+static double least_microseconds(const frame *own, kiln_layer_part part, double piece_share) {
+    const route *way = &own->routes[part];
     const kiln_tensor *given = &way->given.tensor;
     const kiln_span span = own->request->problem->operands[way->given.place.operand].span;
-    const int64_t bytes = kiln_element_count(given) * element_bytes(given);
+    const int64_t elements = kiln_element_count(given);
+    const int64_t bytes = elements * element_bytes(given);
+    const double padding =
+        (double)((kiln_element_count(&way->inner.tensor) - elements) * element_bytes(given));
     const bool writes_zeros = way->is_padded && !way->is_result;
-    const double moved = (double)bytes + (double)kiln_min(bytes, span.end - span.first);
+    double moved = (double)bytes + (double)kiln_min(bytes, span.end - span.first);
+    if (part != KILN_LAYER_W && way->is_padded) {
+        moved += padding * (writes_zeros * piece_share + touched_share(own->layer));
+    }
     return (1 + writes_zeros) * KILN_LAUNCH_MICROSECONDS +
            kiln_memory_microseconds(own->request->device, own->section_rows == 0 ? moved : 0);
 }
 
 /* A plan can often tell so without choosing any child. */
-static bool is_beaten(const frame *own) {
+static bool is_beaten(const frame *own, double piece_share) {
     const kiln_request *request = own->request;
     double least = kiln_layer_least_microseconds(request->device, kiln_layer_of(request));
-    for (const route *way = own->routes; way < own->routes + KILN_LAYER_OPERANDS; way++) {
-        least += way->is_copied ? least_microseconds(own, way) : 0;
+    for (kiln_layer_part part = KILN_LAYER_X; part <= KILN_LAYER_W; part++) {
+        least += own->routes[part].is_copied ? least_microseconds(own, part, piece_share) : 0;
     }
     return least >= request->time_to_beat;
 }
@@ -326,8 +357,8 @@ bool kiln_conv_schedule_copies(const kiln_request *request, kiln_schedule *sched
     const kiln_tensor *x = &layer->tensors[KILN_LAYER_X];
     const kiln_tensor *w = &layer->tensors[KILN_LAYER_W];
     const channel_counts counts = {layer->groups, w->lengths[1], w->lengths[0] / layer->groups};
-    if (kiln_element_count(x) == 0 || kiln_element_count(w) == 0) {
-        return false;
+    if (request->is_hasty || kiln_element_count(x) == 0 || kiln_element_count(w) == 0) {
+        return false; /* general instances gain nothing from a copy */
     }
     const int64_t vector = VECTOR_BYTES / element_bytes(&request->problem->operands[0].tensor);
     frame own = {request,
@@ -337,6 +368,10 @@ bool kiln_conv_schedule_copies(const kiln_request *request, kiln_schedule *sched
                  counts,
                  how->pads ? pad(counts, vector) : counts,
                  .accumulates = layer->accumulate != 0};
+    if (how->pads && own.padded.filters == counts.filters && request->instance == NULL &&
+        patches_fill_vectors(layer)) {
+        return false;
+    }
     bool changes = false;
     for (int operand = 0; operand < KILN_LAYER_OPERANDS; operand++) {
         find_route(&own, operand);
@@ -358,5 +393,6 @@ bool kiln_conv_schedule_copies(const kiln_request *request, kiln_schedule *sched
     if (piece == 0 && own.section_rows == 0) {
         return kiln_refuse(request, "the copies of a few rows do not fit in the workspace");
     }
-    return !is_beaten(&own) && add_children(&own, batch, kiln_max(piece, 1));
+    return !is_beaten(&own, (double)piece / (double)batch) &&
+           add_children(&own, batch, kiln_max(piece, 1));
 }

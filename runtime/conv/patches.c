@@ -50,6 +50,12 @@ static void unstride_height(kiln_conv_layer *layer) {
     }
 }
 
+int64_t kiln_conv_wide_patch(const kiln_conv_layer *layer) {
+    const int width = layer->tensors[KILN_LAYER_X].rank - 3;
+    const bool is_wide = layer->groups == 1 && layer->strides[width] > LONGEST_STRIDE;
+    return is_wide && lie_side_by_side(layer, width) ? layer->strides[width] : 0;
+}
+
 bool kiln_conv_merge_taps(kiln_conv_layer *layer) {
     kiln_tensor *x = &layer->tensors[KILN_LAYER_X];
     kiln_tensor *w = &layer->tensors[KILN_LAYER_W];

@@ -6,6 +6,9 @@
 
 #include "conv/layer.h"
 
+/* The width of windows that lie side by side, if no tuned kernel takes them unmerged, or else 0. */
+int64_t kiln_conv_wide_patch(const kiln_conv_layer *layer);
+
 /* Makes a checked layer that other one, or is false and leaves it alone. */
 bool kiln_conv_merge_taps(kiln_conv_layer *layer);
 

@@ -8,13 +8,6 @@ enum { IN_F32, IN_F64 };
 static bool schedule_general(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_elementwise_problem *problem = (const kiln_elementwise_problem *)request->problem;
     const kiln_elementwise_tuning *tuning = schedule->instance->tuning;
-    kiln_elementwise_state *state = kiln_elementwise_begin(request, schedule);
-    state->kernel = problem->is_f64 ? IN_F64 : IN_F32;
-    state->blocks =
-        kiln_min(kiln_ceil_div(problem->elements, tuning->block_elements), KILN_MAX_GRID_X);
-    state->args.general.elements = problem->elements;
-    state->args.general.axes = problem->axes;
-
     const double operands = problem->common.operand_count;
     const double per_element = 30 * operands + (problem->axes.count - 1) * (30 + 4 * operands);
     const kiln_elementwise_cost cost = {
@@ -23,6 +16,15 @@ static bool schedule_general(const kiln_request *request, kiln_schedule *schedul
         .latency = 1,
     };
     schedule->microseconds = kiln_elementwise_microseconds(request, cost);
+    if (schedule->microseconds >= request->time_to_beat) {
+        return kiln_concede(schedule);
+    }
+    kiln_elementwise_state *state = kiln_elementwise_begin(request, schedule);
+    state->kernel = problem->is_f64 ? IN_F64 : IN_F32;
+    state->blocks =
+        kiln_min(kiln_ceil_div(problem->elements, tuning->block_elements), KILN_MAX_GRID_X);
+    state->args.general.elements = problem->elements;
+    state->args.general.axes = problem->axes;
     return true;
 }
 

@@ -69,6 +69,13 @@ typedef struct kiln_elementwise_cost {
 
 double kiln_elementwise_microseconds(const kiln_request *request, kiln_elementwise_cost cost);
 
+/* Whether memory alone, at that efficiency and latency, takes too long to win. */
+static inline bool kiln_elementwise_is_beaten(const kiln_request *request,
+                                              kiln_elementwise_cost cost) {
+    cost.instructions = 0;
+    return kiln_elementwise_microseconds(request, cost) >= request->time_to_beat;
+}
+
 kiln_status kiln_elementwise_launch(const kiln_schedule *schedule, const kiln_call *call);
 
 #endif

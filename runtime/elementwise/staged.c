@@ -124,8 +124,14 @@ static double block_instructions(const kiln_elementwise_staged_args *args, int o
     return instructions;
 }
 
+static const kiln_elementwise_cost LEAST_COST = {.efficiency = 0.96, .latency = 1.3};
+
+static bool admits(const kiln_request *request) {
+    return !kiln_elementwise_is_beaten(request, LEAST_COST) && has_lines(request);
+}
+
 static bool schedule_staged(const kiln_request *request, kiln_schedule *schedule) {
-    if (!kiln_elementwise_takes_types(request, schedule) || !has_lines(request)) {
+    if (!kiln_elementwise_takes_types(request, schedule)) {
         return false;
     }
     const kiln_kernel *kernel = &schedule->instance->kernels[0];
@@ -140,16 +146,14 @@ static bool schedule_staged(const kiln_request *request, kiln_schedule *schedule
     args->threads_across = kiln_make_divisor(kernel->threads / args->threads_down);
     const double instructions =
         block_instructions(args, request->problem->operand_count, kernel->threads);
-    const kiln_elementwise_cost cost = {
-        .efficiency = 0.96,
-        .instructions = instructions * (double)state->blocks,
-        .latency = 1.3,
-    };
+    kiln_elementwise_cost cost = LEAST_COST;
+    cost.instructions = instructions * (double)state->blocks;
     schedule->microseconds = kiln_elementwise_microseconds(request, cost);
     return true;
 }
 
 const kiln_algorithm kiln_elementwise_staged = {
+    .admits = admits,
     .schedule = schedule_staged,
     .launch = kiln_elementwise_launch,
 };

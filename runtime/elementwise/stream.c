@@ -42,14 +42,16 @@ static bool is_all_dense(const kiln_elementwise_problem *problem) {
 
 /* A gather along another axis than the input's own uses little of each cache line that it asks for,
  * unless one of the two axes is short. */
-static void add_gather_cost(const kiln_elementwise_axes *axes, const kiln_elementwise_walk *walk,
-                            int operand, kiln_elementwise_cost *cost) {
-    if (axes->strides[operand][0] > 1) {
-        const bool is_short = axes->lengths[0] <= 8 || axes->strides[operand][0] <= 4;
-        cost->efficiency = fmin(cost->efficiency, is_short ? 0.9 : 0.3);
-        cost->latency = 2.2;
+static void add_crossing_cost(const kiln_elementwise_problem *problem,
+                              kiln_elementwise_cost *cost) {
+    const kiln_elementwise_axes *axes = &problem->axes;
+    for (int operand = 0; operand < problem->input_count; operand++) {
+        if (axes->strides[operand][0] > 1) {
+            const bool is_short = axes->lengths[0] <= 8 || axes->strides[operand][0] <= 4;
+            cost->efficiency = fmin(cost->efficiency, is_short ? 0.9 : 0.3);
+            cost->latency = 2.2;
+        }
     }
-    cost->instructions += 7 + 4 * walk->jump_count;
 }
 
 /* Leaves the instructions for one element in `cost`. */
@@ -61,7 +63,6 @@ static bool describe_strided(const kiln_request *request, kiln_schedule *schedul
         return kiln_refuse(request, "there are about 2^31 elements or more, and not all is dense");
     }
     args->elements = (uint32_t)problem->elements;
-    kiln_elementwise_make_periods(problem->axes.lengths, args->periods);
     for (int index = 0; index < problem->common.operand_count; index++) {
         const kiln_operand *operand = &problem->common.operands[index];
         if (operand->span.end / kiln_elementwise_element_bytes(problem, index) > INT32_MAX) {
@@ -80,10 +81,11 @@ static bool describe_strided(const kiln_request *request, kiln_schedule *schedul
             align_for_vectors(problem, schedule, index);
         }
         if (access == KILN_EW_GATHER) {
-            add_gather_cost(&problem->axes, &walk, index, cost);
+            cost->instructions += 7 + 4 * walk.jump_count;
         }
         cost->instructions += 8.0 * (1 + walk.jump_count) / tuning->vector;
     }
+    kiln_elementwise_make_periods(problem->axes.lengths, args->periods);
     return true;
 }
 
@@ -93,13 +95,17 @@ static bool schedule_stream(const kiln_request *request, kiln_schedule *schedule
     if (!kiln_elementwise_takes_types(request, schedule)) {
         return false;
     }
-    kiln_elementwise_state *state = kiln_elementwise_begin(request, schedule);
     const bool is_any = tuning->dtype == KILN_ANY_DTYPE;
     kiln_elementwise_cost cost = {
         .efficiency = 1,
         .instructions = problem->common.operand_count * (is_any ? 4 : 2),
         .latency = is_any ? 0.15 : 0,
     };
+    add_crossing_cost(problem, &cost);
+    if (kiln_elementwise_is_beaten(request, cost)) {
+        return kiln_concede(schedule);
+    }
+    kiln_elementwise_state *state = kiln_elementwise_begin(request, schedule);
     state->kernel = is_all_dense(problem) ? DENSE : STRIDED;
     if (state->kernel == DENSE) {
         state->args.dense.elements = problem->elements;

@@ -9,7 +9,8 @@ void kiln_elementwise_make_periods(const int64_t lengths[KILN_EW_MAX_RANK],
     int64_t period = 1;
     for (int axis = 0; axis < KILN_EW_MAX_RANK - 1; axis++) {
         period *= lengths[axis];
-        periods[axis] = kiln_make_divisor(period);
+        periods[axis] =
+            axis > 0 && lengths[axis] == 1 ? periods[axis - 1] : kiln_make_divisor(period);
     }
 }
 
@@ -71,8 +72,9 @@ static tile_order order_tiles(const kiln_elementwise_axes *axes, const int tile_
         }
     }
     for (int place = 0; place < KILN_EW_MAX_RANK; place++) {
+        const int64_t length = axes->lengths[order.axes[place]];
         order.lengths[place] =
-            kiln_ceil_div(axes->lengths[order.axes[place]], (int64_t)order.steps[place]);
+            place < 2 ? kiln_ceil_div(length, (int64_t)order.steps[place]) : length;
     }
     return order;
 }

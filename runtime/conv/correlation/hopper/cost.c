@@ -78,15 +78,20 @@ static model make_model(const kiln_request *request, const kiln_instance *instan
     };
 }
 
-/* An instruction of 64 x n sums needs the tensor cores for n / 2 cycles. */
-static double step_cycles(const model *own) {
-    const kiln_hopper_tuning *tuning = own->tuning;
+/* For 32 bytes of depth. An instruction of 64 x n sums needs the tensor cores for n / 2 cycles. */
+static double slice_cycles(const kiln_device_info *device, const kiln_hopper_tuning *tuning) {
     const double columns = tuning->tile_filters < 64 ? tuning->tile_filters : tuning->tile_pixels;
     const double instructions = tuning->tile_filters * tuning->tile_pixels / (64 * columns);
-    const int64_t bytes = own->problem->shape.channels * own->problem->element_bytes;
-    const double slices =
-        (double)kiln_ceil_div(bytes, SLICE_BYTES) / (double)own->arrangement->panels;
-    return slices * instructions * KILN_OVERLAP(4, columns / 2, INSTRUCTION_CYCLES(own->device));
+    return instructions * KILN_OVERLAP(4, columns / 2, INSTRUCTION_CYCLES(device));
+}
+
+static int64_t count_slices(const kiln_correlation_problem *problem) {
+    return kiln_ceil_div(problem->shape.channels * problem->element_bytes, SLICE_BYTES);
+}
+
+static double step_cycles(const model *own) {
+    const double slices = (double)count_slices(own->problem) / (double)own->arrangement->panels;
+    return slices * slice_cycles(own->device, own->tuning);
 }
 
 static double cycle_microseconds(const model *own) {
@@ -167,6 +172,26 @@ bool kiln_hopper_is_beaten(const kiln_request *request) {
         (problem->source_bytes + problem->weights_bytes) * READING_SLOWDOWN(device) +
         problem->target_bytes * WRITING_SLOWDOWN(device);
     return START_MICROSECONDS(device) + kiln_memory_microseconds(device, bytes) >=
+           request->time_to_beat;
+}
+
+bool kiln_hopper_tile_is_beaten(const kiln_request *request, const kiln_instance *instance) {
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    const kiln_device_info *device = request->device;
+    const kiln_hopper_tuning *tuning = instance->tuning;
+    double outputs = (double)(problem->shape.batch * problem->shape.groups);
+    double slices = (double)count_slices(problem);
+    for (int axis = 0; axis < KILN_CONV_AXES; axis++) {
+        outputs *= (double)problem->reaches[axis].outputs;
+        slices *= (double)problem->reaches[axis].all_taps;
+    }
+    const double share = (double)kiln_ceil_div(problem->shape.filters, tuning->tile_filters) *
+                         outputs / (tuning->tile_pixels * device->compute_units);
+    const double unit_tiles = tuning->splits ? share : ceil(share);
+    const double cycles = (unit_tiles + FULL_DEVICE_SLOWDOWN(device) * share) * slices *
+                              slice_cycles(device, tuning) +
+                          JOB_CYCLES(device);
+    return START_MICROSECONDS(device) + cycles / (CLOCK_SHARE(device) * device->clock_megahertz) >=
            request->time_to_beat;
 }
 

@@ -34,7 +34,7 @@ static patch shape_patch(const kiln_correlation_problem *problem, const kiln_hop
         const kiln_correlation_reach *reach = &problem->reaches[axes[place]];
         made.counts[place] = kiln_ceil_div(reach->outputs, sizes[place]);
         made.box[place] = sizes[place] + (reach->most_taps - 1) * axis->dilation;
-        fits &= axis->stride == 1 && made.box[place] <= KILN_MAP_MAX_BOX;
+        fits &= made.box[place] <= KILN_MAP_MAX_BOX;
         made.cut.pixel_tiles *= made.counts[place];
         made.cut.loads *= reach->busy_phases;
         made.cut.load_bytes *= fits ? made.box[place] : 1;
@@ -95,14 +95,22 @@ static void map_patches(const kiln_correlation_problem *problem, const kiln_hopp
     }
 }
 
-static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) {
+static bool admits(const kiln_request *request) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
-    const kiln_hopper_tuning *tuning = schedule->instance->tuning;
-
     if (problem->shape.taps == 1) {
         return kiln_refuse(request, "a window of one tap has no halo");
     }
-    if (kiln_hopper_is_beaten(request)) {
+    if (problem->shape.axes[KILN_CONV_WIDTH].stride > 1 ||
+        problem->shape.axes[KILN_CONV_HEIGHT].stride > 1) {
+        return kiln_refuse(request, "along the last two axes it needs strides of 1");
+    }
+    return kiln_hopper_admits(request);
+}
+
+static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    const kiln_hopper_tuning *tuning = schedule->instance->tuning;
+    if (kiln_hopper_tile_is_beaten(request, schedule->instance)) {
         return kiln_concede(schedule);
     }
     if (!kiln_hopper_accepts(request, tuning)) {
@@ -111,7 +119,7 @@ static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) 
     const patch chosen = choose_patch(problem, tuning);
     if (chosen.cost == INFINITY) {
         return kiln_refuse(request,
-                           "along the last two axes it needs strides of 1, 2 to %d taps, "
+                           "along the last two axes it needs 2 to %d taps, "
                            "and a halo that fits in shared memory",
                            MOST_PATCH_TAPS);
     }
@@ -126,6 +134,7 @@ static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) 
 }
 
 const kiln_algorithm kiln_correlation_hopper_halo = {
+    .admits = admits,
     .schedule = schedule_halo,
     .launch = kiln_hopper_launch,
 };

@@ -59,14 +59,18 @@ static void map_matrix(const kiln_correlation_problem *problem, const kiln_hoppe
     }
 }
 
+static bool admits(const kiln_request *request) {
+    return kiln_hopper_admits(request) && windows_fit(request);
+}
+
 static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_hopper_tuning *tuning = schedule->instance->tuning;
     kiln_hopper_state *state = KILN_STATE(kiln_hopper_state, schedule);
-    if (kiln_hopper_is_beaten(request)) {
+    if (kiln_hopper_tile_is_beaten(request, schedule->instance)) {
         return kiln_concede(schedule);
     }
-    if (!kiln_hopper_accepts(request, tuning) || !windows_fit(request)) {
+    if (!kiln_hopper_accepts(request, tuning)) {
         return false;
     }
     const int64_t outputs = problem->shape.batch * problem->reaches[0].outputs *
@@ -95,6 +99,7 @@ static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule
 }
 
 const kiln_algorithm kiln_correlation_hopper_im2col = {
+    .admits = admits,
     .schedule = schedule_im2col,
     .launch = kiln_hopper_launch,
 };

@@ -41,21 +41,30 @@ static bool has_vectors(const kiln_conv_layout *layout) {
     return layout->is_channels_last && layout->vector_bytes >= VECTOR_BYTES;
 }
 
-static bool takes_images(const kiln_request *request, const kiln_hopper_tuning *tuning) {
+static bool takes_target(const kiln_request *request, const kiln_hopper_tuning *tuning) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_correlation_shape *shape = &problem->shape;
     const bool writes_vectors = tuning->tile_filters >= NARROW_VECTOR_FILTERS;
-    if (!has_vectors(&problem->source) || (writes_vectors && !has_vectors(&problem->target))) {
-        return kiln_refuse(request, "it needs channels-last images in whole vectors of 16 bytes");
-    }
-    if (shape->groups > 1 &&
-        (shape->channels * problem->element_bytes % SLICE_BYTES != 0 ||
-         (writes_vectors && shape->filters * problem->element_bytes % VECTOR_BYTES != 0))) {
-        return kiln_refuse(request, "a group must read whole 32 bytes of a pixel, and write 16");
+    if (writes_vectors &&
+        (!has_vectors(&problem->target) ||
+         (shape->groups > 1 && shape->filters * problem->element_bytes % VECTOR_BYTES != 0))) {
+        return kiln_refuse(request, "it writes channels-last groups in whole vectors of 16 bytes");
     }
     if (tuning->tile_filters == NARROW_VECTOR_FILTERS &&
         (problem->accumulates || problem->target_dtype != problem->dtype)) {
         return kiln_refuse(request, "it neither accumulates nor writes f32");
+    }
+    return true;
+}
+
+static bool takes_source(const kiln_request *request) {
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    const kiln_correlation_shape *shape = &problem->shape;
+    if (!has_vectors(&problem->source)) {
+        return kiln_refuse(request, "it needs channels-last images in whole vectors of 16 bytes");
+    }
+    if (shape->groups > 1 && shape->channels * problem->element_bytes % SLICE_BYTES != 0) {
+        return kiln_refuse(request, "a group must read whole 32 bytes of a pixel");
     }
     bool fits = shape->pixels <= MOST_COUNT && shape->groups * shape->channels <= MOST_COUNT &&
                 shape->groups * shape->filters <= MOST_COUNT &&
@@ -71,6 +80,10 @@ static bool takes_images(const kiln_request *request, const kiln_hopper_tuning *
 }
 
 bool kiln_hopper_accepts(const kiln_request *request, const kiln_hopper_tuning *tuning) {
+    return takes_target(request, tuning) && takes_weights(request, tuning);
+}
+
+bool kiln_hopper_admits(const kiln_request *request) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     if (problem->dtype == KILN_F32 && !problem->allows_tf32) {
         return kiln_refuse(request, "it uses TF32, which was not asked for");
@@ -82,7 +95,7 @@ bool kiln_hopper_accepts(const kiln_request *request, const kiln_hopper_tuning *
     if (problem->is_empty) {
         return kiln_refuse(request, "the problem is empty");
     }
-    if (!takes_images(request, tuning) || !takes_weights(request, tuning)) {
+    if (!takes_source(request) || kiln_hopper_is_beaten(request)) {
         return false;
     }
     for (int axis = 0; axis < KILN_CONV_AXES; axis++) {

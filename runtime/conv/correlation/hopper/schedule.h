@@ -37,7 +37,10 @@ typedef struct kiln_hopper_state {
     int32_t source_lengths[KILN_CONV_AXES];
 } kiln_hopper_state;
 
-/* Refuses what neither algorithm can read or write. */
+/* Refuses what no tile of either algorithm can read, and is false if none could win. */
+bool kiln_hopper_admits(const kiln_request *request);
+
+/* Refuses what this tile cannot read or write. */
 bool kiln_hopper_accepts(const kiln_request *request, const kiln_hopper_tuning *tuning);
 
 /* Sets the arrangement and the time, or refuses. If it has not conceded, it also fills the work. */
@@ -46,6 +49,9 @@ bool kiln_hopper_arrange(const kiln_request *request, kiln_schedule *schedule,
 
 /* Whether memory alone would take any tile too long. It is much quicker than an estimate. */
 bool kiln_hopper_is_beaten(const kiln_request *request);
+
+/* The same for one instance's products, however it cut and split the problem. */
+bool kiln_hopper_tile_is_beaten(const kiln_request *request, const kiln_instance *instance);
 
 double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *instance,
                             const kiln_hopper_cut *cut, const kiln_hopper_arrangement *arrangement);

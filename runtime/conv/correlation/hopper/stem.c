@@ -175,6 +175,15 @@ static double busy_microseconds(const search *own, const tiling *made) {
            tile_cycles(own, made) / own->device->clock_megahertz;
 }
 
+/* With the largest tiles, no halo, and every unit equally busy. */
+static double least_busy_microseconds(const search *own, const kiln_correlation_problem *problem) {
+    const kiln_device_info *device = own->device;
+    const double cycles =
+        own->pixel_cycles + CELL_CYCLES(device) + TILE_CYCLES(device) / (1 << MOST_TILE_SHIFT);
+    return KILN_OVERLAP(4, 1, ALONE_SLOWDOWN(device) / (double)own->warpgroups) * cycles *
+           (double)problem->shape.pixels / (device->compute_units * device->clock_megahertz);
+}
+
 static tiling choose_tiling(const search *own) {
     tiling best = {0};
     tiling made = {.pixels = 1};
@@ -204,9 +213,6 @@ static void set_tiling(kiln_stem_args *args, const tiling *chosen) {
 }
 
 static bool schedule_stem(const kiln_request *request, kiln_schedule *schedule) {
-    if (!takes(request)) {
-        return false;
-    }
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_device_info *device = request->device;
     const kiln_stem_tuning *tuning = schedule->instance->tuning;
@@ -229,6 +235,15 @@ static bool schedule_stem(const kiln_request *request, kiln_schedule *schedule) 
                                        (double)columns * PRODUCT_STEP_CYCLES(device)) +
                         (double)columns * RESULT_CYCLES(device),
     };
+    const double start =
+        START_MICROSECONDS(device) + (double)weights_bytes * WEIGHT_MICROSECONDS(device);
+    const double memory =
+        MEMORY_SLOWDOWN(device) *
+        kiln_memory_microseconds(device, problem->source_bytes + problem->target_bytes);
+    if (start + KILN_OVERLAP(4, least_busy_microseconds(&own, problem), memory) >=
+        request->time_to_beat) {
+        return kiln_concede(schedule);
+    }
     const tiling chosen = choose_tiling(&own);
     if (chosen.pixels == 0) {
         return kiln_refuse(request, "the weights and the patches do not fit in shared memory");
@@ -238,11 +253,7 @@ static bool schedule_stem(const kiln_request *request, kiln_schedule *schedule) 
     set_tiling(args, &chosen);
     state->blocks = kiln_min(chosen.tiles, device->compute_units);
     schedule->alignments[KILN_CORRELATION_TARGET] = VECTOR_BYTES;
-    const double memory =
-        kiln_memory_microseconds(device, problem->source_bytes + problem->target_bytes);
-    schedule->microseconds =
-        START_MICROSECONDS(device) + (double)weights_bytes * WEIGHT_MICROSECONDS(device) +
-        KILN_OVERLAP(4, busy_microseconds(&own, &chosen), memory * MEMORY_SLOWDOWN(device));
+    schedule->microseconds = start + KILN_OVERLAP(4, busy_microseconds(&own, &chosen), memory);
     const kiln_epilogue_kind kind = {.parts = state->blocks * kernel->threads / WAVE_THREADS};
     return kiln_schedule_epilogue(request, schedule, kind, &state->epilogue);
 }
@@ -260,5 +271,8 @@ static kiln_status launch_stem(const kiln_schedule *schedule, const kiln_call *c
     return kiln_finish_epilogue(&state->epilogue, call);
 }
 
-const kiln_algorithm kiln_correlation_hopper_stem = {.schedule = schedule_stem,
-                                                     .launch = launch_stem};
+const kiln_algorithm kiln_correlation_hopper_stem = {
+    .admits = takes,
+    .schedule = schedule_stem,
+    .launch = launch_stem,
+};

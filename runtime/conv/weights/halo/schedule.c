@@ -124,8 +124,7 @@ static bool choose_cut(const kiln_request *request, const kiln_halo_task *task, 
 
 bool kiln_halo_schedule(const kiln_request *request, kiln_schedule *schedule) {
     kiln_halo_task task;
-    if (!kiln_conv_check_channels_last(request) ||
-        !kiln_halo_make_task(request, schedule->instance, &task)) {
+    if (!kiln_halo_make_task(request, schedule->instance, &task)) {
         return false;
     }
     kiln_halo_cut best = {.split = 0};
