@@ -114,3 +114,47 @@ bool bench_add_operand(bench_flags *flags, bench_problem *problem, int index, co
     }
     return true;
 }
+
+static const kiln_operand_field *field_at(const bench_problem *problem, int index) {
+    return kiln_operand_field_at(problem->operation->instances(), (size_t)index);
+}
+
+int bench_field_number(const bench_problem *problem, const char *name) {
+    int index = 0;
+    while (strcmp(field_at(problem, index)->name, name) != 0) {
+        index++;
+    }
+    return index;
+}
+
+bool bench_add_field(bench_flags *flags, bench_problem *problem, const char *name,
+                     kiln_tensor tensor) {
+    const int index = bench_field_number(problem, name);
+    const kiln_operand_field *field = field_at(problem, index);
+    const bench_role role = field->is_output ? BENCH_OUTPUT : BENCH_INPUT;
+    BENCH_TRY(bench_add_operand(flags, problem, index, field->name, role, tensor));
+    problem->operands[index].is_accumulated = field->is_updated;
+    return true;
+}
+
+void *bench_derivable(const bench_problem *problem, void *const *data, uint32_t given,
+                      const char *name) {
+    const int index = bench_field_number(problem, name);
+    return problem->operands[index].name != NULL && (given >> index & 1) == 0 ? data[index] : NULL;
+}
+
+void bench_set_tensors(const bench_problem *problem, void *desc) {
+    for (int index = 0; field_at(problem, index) != NULL; index++) {
+        const size_t offset = field_at(problem, index)->tensor_offset;
+        if (offset > 0) {
+            memcpy((char *)desc + offset, &problem->operands[index].tensor, sizeof(kiln_tensor));
+        }
+    }
+}
+
+void bench_set_buffers(const bench_problem *problem, void *const *pointers, void *buffers) {
+    for (int index = 0; field_at(problem, index) != NULL; index++) {
+        memcpy((char *)buffers + field_at(problem, index)->buffer_offset,
+               (const void *)&pointers[index], sizeof *pointers);
+    }
+}

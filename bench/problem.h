@@ -4,7 +4,7 @@
 
 #include "bench/flags.h"
 
-#include <kiln/plan.h>
+#include <kiln/operands.h>
 #include <kiln/tensor.h>
 
 enum { BENCH_MOST_OPERANDS = 32, BENCH_DETAIL_BYTES = 4096 };
@@ -44,7 +44,7 @@ typedef enum bench_init {
  * between calls, so build descriptors from them anew each time. */
 struct bench_operation {
     const char *verb;
-    const char *help; /* its own flags and operands */
+    const char *help; /* its own flags */
     const kiln_operation *(*instances)(void);
     bool (*parse)(bench_flags *flags, bench_problem *problem);
     kiln_status (*plan)(const bench_problem *problem, const kiln_plan_options *options,
@@ -88,5 +88,25 @@ bool bench_take_axes(bench_flags *flags, const char *name, int rank, uint32_t *a
 /* Makes operand `index` from `tensor`, as changed by --type NAME= and --strides NAME=. */
 bool bench_add_operand(bench_flags *flags, bench_problem *problem, int index, const char *name,
                        bench_role role, kiln_tensor tensor);
+
+/* The same for an operand that the library's structs name. The library's table (kiln/operands.h)
+ * gives its number and its role. */
+bool bench_add_field(bench_flags *flags, bench_problem *problem, const char *name,
+                     kiln_tensor tensor);
+
+/* Its number, whether or not this problem has it. The operation must have one of that name. */
+int bench_field_number(const bench_problem *problem, const char *name);
+
+static inline const bench_operand *bench_field(const bench_problem *problem, const char *name) {
+    return &problem->operands[bench_field_number(problem, name)];
+}
+
+/* For derive_inputs: that input's data, or NULL if the problem lacks it or the user gave it. */
+void *bench_derivable(const bench_problem *problem, void *const *data, uint32_t given,
+                      const char *name);
+
+/* These set those operands' fields in the operation's descriptor, and in its buffers. */
+void bench_set_tensors(const bench_problem *problem, void *desc);
+void bench_set_buffers(const bench_problem *problem, void *const *pointers, void *buffers);
 
 #endif

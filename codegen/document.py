@@ -59,6 +59,9 @@ class Value:
     def is_list(self) -> bool:
         return isinstance(self.node, yaml.SequenceNode)
 
+    def is_mapping(self) -> bool:
+        return isinstance(self.node, yaml.MappingNode)
+
     def text(self, expected: str = "text") -> str:
         if not isinstance(self.node, yaml.ScalarNode) or self.is_empty():
             raise self._mismatch(expected)

@@ -9,6 +9,7 @@ import jinja2
 from codegen.document import CatalogError, Value, read_document
 from codegen.environment import Expression, Text, compile_expression, make_environment
 from codegen.functions import read_functions
+from codegen.operands import Operands, read_operands
 from codegen.slots import MOST_SLOTS, Slot, SlotRules, slot_name
 from codegen.steps import Function
 from codegen.targets import DTYPES, PLATFORMS, TARGET_GROUPS, TARGETS, DType
@@ -87,6 +88,7 @@ class Operation:
     signatures: Mapping[str, Mapping[str, DType]]  # a catalog's word for types -> role -> type
     templates: Mapping[str, Template]
     children: tuple[str, ...]  # operations whose instances its plans also run
+    operands: Operands | None  # None where they are a function's
 
 
 @dataclass(frozen=True)
@@ -212,7 +214,7 @@ def _read_template(
 def _read_operation(environment: jinja2.Environment, path: Path) -> Operation:
     keys = ("ranks", "roles", "types")
     fields = read_document(path, "the operation's description").mapping(
-        (*keys, "children", "templates", "extends"), keys
+        (*keys, "operands", "children", "templates", "extends"), keys
     )
     names = tuple(sorted(other.parent.name for other in path.parent.parent.glob(f"*/{path.name}")))
     roles = [item.text() for item in fields["roles"].alternatives()]
@@ -237,6 +239,7 @@ def _read_operation(environment: jinja2.Environment, path: Path) -> Operation:
         signatures=signatures,
         templates={template.name: template for template in templates},
         children=_words(fields["children"], names) if "children" in fields else (),
+        operands=read_operands(fields["operands"]) if "operands" in fields else None,
     )
 
 

@@ -30,6 +30,17 @@ static const struct {
 
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
 
+/* Such as "x -> y [indices]". */
+static void print_operands(FILE *file, const kiln_operation *operation) {
+    const kiln_operand_field *field = kiln_operand_field_at(operation, 0);
+    bool has_arrow = false;
+    for (size_t index = 0; field != NULL; field = kiln_operand_field_at(operation, ++index)) {
+        fprintf(file, field->is_optional ? "%s [%s]" : "%s %s",
+                field->is_output && !has_arrow ? " ->" : "", field->name);
+        has_arrow |= field->is_output;
+    }
+}
+
 static void print_help(FILE *file) {
     fprintf(file,
             "kiln-bench OPERATION PROBLEM-FLAGS [RUN-FLAGS]   sweep the instances on a problem\n");
@@ -42,7 +53,9 @@ static void print_help(FILE *file) {
             "  --layout nc|ncw|nwc|nchw|nhwc|ncdhw|ndhwc|channels-first|channels-last (row-major)\n"
             "  --type NAME=DTYPE   --strides NAME=S,S,...   (for one operand)\n");
     for (const bench_operation *const *operation = bench_operations; *operation; operation++) {
-        fprintf(file, "\n  %s\n%s", (*operation)->verb, (*operation)->help);
+        fprintf(file, "\n  %-16s", (*operation)->verb);
+        print_operands(file, (*operation)->instances());
+        fprintf(file, "\n%s", (*operation)->help);
     }
     fprintf(
         file,

@@ -37,43 +37,40 @@ bool bench_parse_batchnorm(bench_flags *flags, bench_problem *problem) {
     own->reduce_axes = ((1U << own->data.rank) - 1) & ~2U;
     BENCH_TRY(bench_take_axes(flags, "--reduce-dims", own->data.rank, &own->reduce_axes));
     own->has_residual = bench_take_switch(flags, "--residual");
-    BENCH_TRY(bench_add_operand(flags, problem, 0, "x", BENCH_INPUT, own->data));
-    own->data.dtype = problem->operands[0].tensor.dtype;
+    BENCH_TRY(bench_add_field(flags, problem, "x", own->data));
+    own->data.dtype = bench_field(problem, "x")->tensor.dtype;
     return take_parameter_tensor(flags, own);
 }
 
-bool bench_add_batchnorm_result(bench_flags *flags, bench_problem *problem, int index,
-                                const char *name, int source) {
+bool bench_add_batchnorm_result(bench_flags *flags, bench_problem *problem, const char *name,
+                                const char *source) {
     const bench_batchnorm *own = (const bench_batchnorm *)problem->details;
     const bool is_in_place = bench_take_switch(flags, "--in-place");
-    const bench_operand *old = &problem->operands[source];
+    const bench_operand *old = bench_field(problem, source);
     kiln_tensor tensor = is_in_place ? old->tensor : own->data;
     tensor.dtype = old->tensor.dtype;
-    BENCH_TRY(bench_add_operand(flags, problem, index, name, BENCH_OUTPUT, tensor));
-    problem->operands[index].home = is_in_place ? source : index;
+    BENCH_TRY(bench_add_field(flags, problem, name, tensor));
+    if (is_in_place) {
+        problem->operands[bench_field_number(problem, name)].home = old->home;
+    }
     return true;
 }
 
-bool bench_add_batchnorm_residual(bench_flags *flags, bench_problem *problem, int index,
-                                  const char *name, bench_role role, int result) {
+bool bench_add_batchnorm_residual(bench_flags *flags, bench_problem *problem, const char *name,
+                                  const char *result) {
     const bench_batchnorm *own = (const bench_batchnorm *)problem->details;
     kiln_tensor tensor = own->data;
-    tensor.dtype = problem->operands[result].tensor.dtype;
-    return !own->has_residual || bench_add_operand(flags, problem, index, name, role, tensor);
+    tensor.dtype = bench_field(problem, result)->tensor.dtype;
+    return !own->has_residual || bench_add_field(flags, problem, name, tensor);
 }
 
-bool bench_add_batchnorm_parameter(bench_flags *flags, bench_problem *problem, int index,
-                                   const char *name, bench_role role) {
-    const bench_batchnorm *own = (const bench_batchnorm *)problem->details;
-    return bench_add_operand(flags, problem, index, name, role, own->parameter);
-}
-
-bool bench_add_batchnorm_sums(bench_flags *flags, bench_problem *problem, int index, int count) {
+bool bench_add_batchnorm_sums(bench_flags *flags, bench_problem *problem, int count) {
     bench_batchnorm *own = (bench_batchnorm *)problem->details;
     if (!bench_take_switch(flags, "--across-devices")) {
         return true;
     }
     const int64_t length = bench_element_count(&own->parameter) * count;
+    const int index = bench_field_number(problem, "sums");
     bench_operand *sums = &problem->operands[index];
     *sums = (bench_operand){.name = "sums", .role = BENCH_OUTPUT, .is_opaque = true, .home = index};
     problem->operand_count = index + 1;
@@ -91,12 +88,9 @@ void bench_transform(const kiln_tensor *tensor, void *data, double (*function)(d
 kiln_status bench_derive_running_var(const bench_problem *problem, void *const *data,
                                      uint32_t given, bench_init init) {
     (void)init;
-    for (int index = 0; index < problem->operand_count; index++) {
-        const bench_operand *operand = &problem->operands[index];
-        if (operand->name != NULL && strcmp(operand->name, "running_var") == 0 &&
-            (given >> index & 1) == 0) {
-            bench_transform(&operand->tensor, data[index], fabs);
-        }
+    void *variances = bench_derivable(problem, data, given, "running_var");
+    if (variances != NULL) {
+        bench_transform(&bench_field(problem, "running_var")->tensor, variances, fabs);
     }
     return KILN_OK;
 }

@@ -21,22 +21,19 @@ typedef struct bench_batchnorm {
     double epsilon, momentum;
 } bench_batchnorm;
 
-/* Takes the flags of the help above and those of the tensor, and makes x operand 0. */
+/* Takes the flags of the help above and those of the tensor, and adds x. */
 bool bench_parse_batchnorm(bench_flags *flags, bench_problem *problem);
 
 /* Adds y or dx with the type of operand `source`, and over it with --in-place. */
-bool bench_add_batchnorm_result(bench_flags *flags, bench_problem *problem, int index,
-                                const char *name, int source);
+bool bench_add_batchnorm_result(bench_flags *flags, bench_problem *problem, const char *name,
+                                const char *source);
 
 /* With --residual, adds a data operand with the type of operand `result`. */
-bool bench_add_batchnorm_residual(bench_flags *flags, bench_problem *problem, int index,
-                                  const char *name, bench_role role, int result);
-
-bool bench_add_batchnorm_parameter(bench_flags *flags, bench_problem *problem, int index,
-                                   const char *name, bench_role role);
+bool bench_add_batchnorm_residual(bench_flags *flags, bench_problem *problem, const char *name,
+                                  const char *result);
 
 /* Takes --across-devices, and with it adds the operand of `count` sums for each channel. */
-bool bench_add_batchnorm_sums(bench_flags *flags, bench_problem *problem, int index, int count);
+bool bench_add_batchnorm_sums(bench_flags *flags, bench_problem *problem, int count);
 
 /* Replaces each element of an input with a function of it. */
 void bench_transform(const kiln_tensor *tensor, void *data, double (*function)(double));

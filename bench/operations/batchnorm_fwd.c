@@ -1,67 +1,44 @@
 #include "bench/operations/batchnorm.h"
 
-enum { X, SCALE, BIAS, Y, MEAN, INV_STD, RUNNING_MEAN, RUNNING_VAR, RESIDUAL, SUMS };
-
 static bool parse(bench_flags *flags, bench_problem *problem) {
     bench_batchnorm *own = (bench_batchnorm *)problem->details;
     own->momentum = 0.1;
     BENCH_TRY(bench_take_real(flags, "--momentum", &own->momentum));
     BENCH_TRY(bench_parse_batchnorm(flags, problem));
-    BENCH_TRY(bench_add_batchnorm_result(flags, problem, Y, "y", X));
-    BENCH_TRY(bench_add_batchnorm_residual(flags, problem, RESIDUAL, "residual", BENCH_INPUT, Y));
-    BENCH_TRY(bench_add_batchnorm_parameter(flags, problem, SCALE, "scale", BENCH_INPUT));
-    BENCH_TRY(bench_add_batchnorm_parameter(flags, problem, BIAS, "bias", BENCH_INPUT));
+    BENCH_TRY(bench_add_batchnorm_result(flags, problem, "y", "x"));
+    BENCH_TRY(bench_add_batchnorm_residual(flags, problem, "residual", "y"));
+    BENCH_TRY(bench_add_field(flags, problem, "scale", own->parameter));
+    BENCH_TRY(bench_add_field(flags, problem, "bias", own->parameter));
     if (!bench_take_switch(flags, "--no-saved-stats")) {
-        BENCH_TRY(bench_add_batchnorm_parameter(flags, problem, MEAN, "mean", BENCH_OUTPUT));
-        BENCH_TRY(bench_add_batchnorm_parameter(flags, problem, INV_STD, "inv_std", BENCH_OUTPUT));
+        BENCH_TRY(bench_add_field(flags, problem, "mean", own->parameter));
+        BENCH_TRY(bench_add_field(flags, problem, "inv_std", own->parameter));
     }
     if (!bench_take_switch(flags, "--no-running-stats")) {
-        BENCH_TRY(bench_add_batchnorm_parameter(flags, problem, RUNNING_MEAN, "running_mean",
-                                                BENCH_OUTPUT));
-        BENCH_TRY(bench_add_batchnorm_parameter(flags, problem, RUNNING_VAR, "running_var",
-                                                BENCH_OUTPUT));
-        problem->operands[RUNNING_MEAN].is_accumulated = true;
-        problem->operands[RUNNING_VAR].is_accumulated = true;
+        BENCH_TRY(bench_add_field(flags, problem, "running_mean", own->parameter));
+        BENCH_TRY(bench_add_field(flags, problem, "running_var", own->parameter));
     }
-    return bench_add_batchnorm_sums(flags, problem, SUMS, KILN_BATCHNORM_FWD_SUMS);
+    return bench_add_batchnorm_sums(flags, problem, KILN_BATCHNORM_FWD_SUMS);
 }
 
 static kiln_batchnorm_fwd_desc describe(const bench_problem *problem) {
     const bench_batchnorm *own = (const bench_batchnorm *)problem->details;
-    const bench_operand *operands = problem->operands;
-    return (kiln_batchnorm_fwd_desc){
-        .size = sizeof(kiln_batchnorm_fwd_desc),
-        .x = operands[X].tensor,
-        .y = operands[Y].tensor,
-        .scale = operands[SCALE].tensor,
-        .bias = operands[BIAS].tensor,
-        .mean = operands[MEAN].tensor,
-        .inv_std = operands[INV_STD].tensor,
-        .running_mean = operands[RUNNING_MEAN].tensor,
-        .running_var = operands[RUNNING_VAR].tensor,
+    kiln_batchnorm_fwd_desc desc = {
+        .size = sizeof desc,
         .reduce_axes = own->reduce_axes,
         .function = own->activation,
-        .residual = operands[RESIDUAL].tensor,
         .batch = own->batch,
         .epsilon = own->epsilon,
         .momentum = own->momentum,
     };
+    bench_set_tensors(problem, &desc);
+    return desc;
 }
 
-static kiln_batchnorm_fwd_buffers name_buffers(void *const *pointers) {
-    return (kiln_batchnorm_fwd_buffers){
-        .size = sizeof(kiln_batchnorm_fwd_buffers),
-        .x = pointers[X],
-        .residual = pointers[RESIDUAL],
-        .y = pointers[Y],
-        .scale = pointers[SCALE],
-        .bias = pointers[BIAS],
-        .mean = pointers[MEAN],
-        .inv_std = pointers[INV_STD],
-        .running_mean = pointers[RUNNING_MEAN],
-        .running_var = pointers[RUNNING_VAR],
-        .sums = pointers[SUMS],
-    };
+static kiln_batchnorm_fwd_buffers name_buffers(const bench_problem *problem,
+                                               void *const *pointers) {
+    kiln_batchnorm_fwd_buffers buffers = {.size = sizeof buffers};
+    bench_set_buffers(problem, pointers, &buffers);
+    return buffers;
 }
 
 static kiln_status make_plan(const bench_problem *problem, const kiln_plan_options *options,
@@ -72,8 +49,8 @@ static kiln_status make_plan(const bench_problem *problem, const kiln_plan_optio
 
 static kiln_status run(const bench_problem *problem, const kiln_plan *plan, void *const *pointers,
                        void *workspace, size_t workspace_bytes, kiln_stream stream) {
-    const kiln_batchnorm_fwd_buffers buffers = name_buffers(pointers);
-    if (problem->operands[SUMS].name == NULL) {
+    const kiln_batchnorm_fwd_buffers buffers = name_buffers(problem, pointers);
+    if (bench_field(problem, "sums")->name == NULL) {
         return kiln_batchnorm_fwd_run(plan, &buffers, workspace, workspace_bytes, stream);
     }
     const kiln_status status = kiln_batchnorm_fwd_run_half(
@@ -86,16 +63,14 @@ static kiln_status run(const bench_problem *problem, const kiln_plan *plan, void
 
 static kiln_status reference(const bench_problem *problem, void *const *data) {
     const kiln_batchnorm_fwd_desc desc = describe(problem);
-    const kiln_batchnorm_fwd_buffers buffers = name_buffers(data);
+    const kiln_batchnorm_fwd_buffers buffers = name_buffers(problem, data);
     return kiln_reference_batchnorm_fwd(&desc, &buffers);
 }
 
 const bench_operation bench_batchnorm_fwd = {
     .verb = "batchnorm-fwd",
-    .help = "    x scale bias -> y mean inv_std, and running_mean running_var "
-            "updated\n" BENCH_BATCHNORM_HELP
-            "    --momentum M (0.1)   --no-saved-stats   --no-running-stats\n"
-            "    --in-place (y over x)   --across-devices (both halves)\n",
+    .help = BENCH_BATCHNORM_HELP "    --momentum M (0.1)   --no-saved-stats   --no-running-stats\n"
+                                 "    --in-place (y over x)   --across-devices (both halves)\n",
     .instances = kiln_batchnorm_fwd_operation,
     .parse = parse,
     .plan = make_plan,

@@ -14,7 +14,6 @@ enum { RESULT = 2 };
 
 typedef struct direction {
     const char *names[PARTS];
-    int operands[PARTS]; /* the number of each part */
 } direction;
 
 typedef struct details {
@@ -52,9 +51,9 @@ static bool count_outputs(const bench_window *window, int axis, int64_t length, 
 /* Of x, only what the windows touch has to be read. */
 static void count_work(bench_problem *problem, const direction *way) {
     const details *own = (const details *)problem->details;
-    const kiln_tensor *x = &problem->operands[way->operands[X]].tensor;
-    const kiln_tensor *y = &problem->operands[way->operands[Y]].tensor;
-    const kiln_tensor *w = &problem->operands[way->operands[W]].tensor;
+    const kiln_tensor *x = &bench_field(problem, way->names[X])->tensor;
+    const kiln_tensor *y = &bench_field(problem, way->names[Y])->tensor;
+    const kiln_tensor *w = &bench_field(problem, way->names[W])->tensor;
     double touched_share = 1;
     problem->flops = 2 * (double)bench_element_count(w) * (double)y->lengths[0];
     for (int axis = 2; axis < x->rank; axis++) {
@@ -63,7 +62,7 @@ static void count_work(bench_problem *problem, const direction *way) {
         touched_share *= touched > 0 ? (double)touched / (double)x->lengths[axis] : 0;
         problem->flops *= (double)y->lengths[axis];
     }
-    if (way->operands[X] != RESULT) {
+    if (bench_field(problem, way->names[X])->role == BENCH_INPUT) {
         const double x_bytes = (double)bench_stored_count(x) * (double)kiln_dtype_size(x->dtype);
         problem->least_bytes = bench_least_bytes(problem) - (1 - touched_share) * x_bytes;
     }
@@ -87,12 +86,11 @@ static bool parse(bench_flags *flags, bench_problem *problem, const direction *w
     BENCH_TRY(bench_ok(kiln_tensor_packed(&tensors[Y], x->dtype, x->rank, y_lengths, layout)));
     BENCH_TRY(bench_ok(kiln_tensor_packed(&tensors[W], x->dtype, x->rank, w_lengths, layout)));
     for (int part = 0; part < PARTS; part++) {
-        const int index = way->operands[part];
-        const bench_role role = index == RESULT ? BENCH_OUTPUT : BENCH_INPUT;
-        BENCH_TRY(bench_add_operand(flags, problem, index, way->names[part], role, tensors[part]));
+        BENCH_TRY(bench_add_field(flags, problem, way->names[part], tensors[part]));
     }
     problem->operands[RESULT].is_accumulated = bench_take_switch(flags, "--accumulate");
-    BENCH_TRY(bench_take_fusion(flags, problem, way->operands[W], &own->fusion));
+    BENCH_TRY(bench_take_fusion(flags, problem, bench_field_number(problem, way->names[W]),
+                                &own->fusion));
     count_work(problem, way);
     return true;
 }
@@ -142,7 +140,7 @@ static const char *peak_problem(const bench_problem *problem) {
 }
 
 /* Defines bench_conv_NAME. What follows its help initialises its `direction`. */
-#define DIRECTION(name, its_verb, operands_help, ...)                                              \
+#define DIRECTION(name, its_verb, own_help, ...)                                                   \
     static bool parse_##name(bench_flags *flags, bench_problem *problem) {                         \
         return parse(flags, problem, &(direction){__VA_ARGS__});                                   \
     }                                                                                              \
@@ -165,7 +163,7 @@ static const char *peak_problem(const bench_problem *problem) {
     }                                                                                              \
     const bench_operation bench_conv_##name = {                                                    \
         .verb = (its_verb),                                                                        \
-        .help = "    " operands_help "\n" FLAGS_HELP,                                              \
+        .help = own_help FLAGS_HELP,                                                               \
         .instances = kiln_conv_##name##_operation,                                                 \
         .parse = parse_##name,                                                                     \
         .plan = plan_##name,                                                                       \
@@ -178,7 +176,6 @@ static const char *peak_problem(const bench_problem *problem) {
     "    --filters K   --groups G (1)   --math exact|tf32   --accumulate (add to the "             \
     "result)\n" BENCH_WINDOW_HELP BENCH_FUSION_HELP
 
-DIRECTION(fwd, "conv-fwd", "x w -> y", {"x", "y", "w"}, {0, RESULT, 1});
-DIRECTION(bwd_data, "conv-bwd-data", "dy w -> dx, whose shape is --shape", {"dx", "dy", "w"},
-          {RESULT, 0, 1});
-DIRECTION(bwd_weight, "conv-bwd-weight", "x dy -> dw", {"x", "dy", "dw"}, {0, 1, RESULT});
+DIRECTION(fwd, "conv-fwd", "", {"x", "y", "w"});
+DIRECTION(bwd_data, "conv-bwd-data", "    --shape is dx's\n", {"dx", "dy", "w"});
+DIRECTION(bwd_weight, "conv-bwd-weight", "", {"x", "dy", "dw"});

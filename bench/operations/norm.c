@@ -5,8 +5,6 @@
 #include <kiln/reference/norm.h>
 #include <strings.h>
 
-enum { X, DY, RESIDUAL, SCALE, BIAS, MEAN, INV_STD, RESULT, DRESIDUAL, DSCALE, DBIAS };
-
 typedef struct details {
     bool is_layer_norm, is_backward;
     int64_t groups;
@@ -53,23 +51,21 @@ static bool take_shapes(bench_flags *flags, details *own) {
                                        KILN_CHANNELS_FIRST));
 }
 
-static bool add_if(bool is_wanted, bench_flags *flags, bench_problem *problem, int index,
-                   const char *name, bench_role role) {
-    const details *own = details_of(problem);
-    const bool is_parameter = index == SCALE || index == BIAS || index >= DSCALE;
-    const kiln_tensor tensor = is_parameter                        ? own->parameter
-                               : index == MEAN || index == INV_STD ? own->statistic
-                                                                   : own->data;
-    return !is_wanted || bench_add_operand(flags, problem, index, name, role, tensor);
+static bool add_if(bool is_wanted, bench_flags *flags, bench_problem *problem, const char *name,
+                   kiln_tensor tensor) {
+    return !is_wanted || bench_add_field(flags, problem, name, tensor);
 }
 
 /* y or dx. With --in-place it is written over x or dy. */
 static bool add_result(bench_flags *flags, bench_problem *problem) {
     const details *own = details_of(problem);
-    const int home = !bench_take_switch(flags, "--in-place") ? RESULT : own->is_backward ? DY : X;
-    BENCH_TRY(bench_add_operand(flags, problem, RESULT, own->is_backward ? "dx" : "y", BENCH_OUTPUT,
-                                home == RESULT ? own->data : problem->operands[home].tensor));
-    problem->operands[RESULT].home = home;
+    const char *name = own->is_backward ? "dx" : "y";
+    if (!bench_take_switch(flags, "--in-place")) {
+        return bench_add_field(flags, problem, name, own->data);
+    }
+    const bench_operand *old = bench_field(problem, own->is_backward ? "dy" : "x");
+    BENCH_TRY(bench_add_field(flags, problem, name, old->tensor));
+    problem->operands[bench_field_number(problem, name)].home = old->home;
     return true;
 }
 
@@ -82,18 +78,16 @@ static bool add_operands(bench_flags *flags, bench_problem *problem) {
     const bool has_residual = bench_take_switch(flags, "--residual");
     const bool has_statistics = is_backward || !bench_take_switch(flags, "--no-saved-stats");
     const bool finds_z = !is_backward || own->activation != NULL;
-    const bench_role statistics = is_backward ? BENCH_INPUT : BENCH_OUTPUT;
-    return add_if(is_backward, flags, problem, DY, "dy", BENCH_INPUT) &&
-           add_if(has_residual && finds_z, flags, problem, RESIDUAL, "residual", BENCH_INPUT) &&
-           add_if(has_scale, flags, problem, SCALE, "scale", BENCH_INPUT) &&
-           add_if(has_bias && finds_z, flags, problem, BIAS, "bias", BENCH_INPUT) &&
-           add_if(has_statistics && is_centered, flags, problem, MEAN, "mean", statistics) &&
-           add_if(has_statistics, flags, problem, INV_STD, "inv_std", statistics) &&
+    return add_if(is_backward, flags, problem, "dy", own->data) &&
+           add_if(has_residual && finds_z, flags, problem, "residual", own->data) &&
+           add_if(has_scale, flags, problem, "scale", own->parameter) &&
+           add_if(has_bias && finds_z, flags, problem, "bias", own->parameter) &&
+           add_if(has_statistics && is_centered, flags, problem, "mean", own->statistic) &&
+           add_if(has_statistics, flags, problem, "inv_std", own->statistic) &&
            add_result(flags, problem) &&
-           add_if(is_backward && has_residual, flags, problem, DRESIDUAL, "dresidual",
-                  BENCH_OUTPUT) &&
-           add_if(is_backward && has_scale, flags, problem, DSCALE, "dscale", BENCH_OUTPUT) &&
-           add_if(is_backward && has_bias, flags, problem, DBIAS, "dbias", BENCH_OUTPUT);
+           add_if(is_backward && has_residual, flags, problem, "dresidual", own->data) &&
+           add_if(is_backward && has_scale, flags, problem, "dscale", own->parameter) &&
+           add_if(is_backward && has_bias, flags, problem, "dbias", own->parameter);
 }
 
 static bool parse(bench_flags *flags, bench_problem *problem) {
@@ -108,81 +102,48 @@ static bool parse(bench_flags *flags, bench_problem *problem) {
     };
     BENCH_TRY(bench_take_tensor(flags, &own->data, &layout));
     BENCH_TRY(bench_take_real(flags, "--epsilon", &own->epsilon) && take_activation(flags, own));
-    BENCH_TRY(bench_add_operand(flags, problem, X, "x", BENCH_INPUT, own->data));
-    own->data.dtype = problem->operands[X].tensor.dtype;
+    BENCH_TRY(bench_add_field(flags, problem, "x", own->data));
+    own->data.dtype = bench_field(problem, "x")->tensor.dtype;
     return take_shapes(flags, own) && add_operands(flags, problem);
 }
 
 static kiln_norm_fwd_desc describe_forward(const bench_problem *problem) {
     const details *own = details_of(problem);
-    const bench_operand *operands = problem->operands;
-    return (kiln_norm_fwd_desc){
-        .size = sizeof(kiln_norm_fwd_desc),
-        .x = operands[X].tensor,
-        .y = operands[RESULT].tensor,
-        .scale = operands[SCALE].tensor,
-        .bias = operands[BIAS].tensor,
-        .residual = operands[RESIDUAL].tensor,
-        .mean = operands[MEAN].tensor,
-        .inv_std = operands[INV_STD].tensor,
+    kiln_norm_fwd_desc desc = {
+        .size = sizeof desc,
         .groups = own->groups,
         .reduce_axes = own->reduce_axes,
         .kind = own->kind,
         .activation = own->activation != NULL ? own->activation->name : NULL,
         .epsilon = own->epsilon,
     };
+    bench_set_tensors(problem, &desc);
+    return desc;
 }
 
 static kiln_norm_bwd_desc describe_backward(const bench_problem *problem) {
-    const kiln_norm_fwd_desc forward = describe_forward(problem);
-    return (kiln_norm_bwd_desc){
-        .size = sizeof(kiln_norm_bwd_desc),
-        .x = forward.x,
-        .dy = problem->operands[DY].tensor,
-        .dx = forward.y,
-        .mean = forward.mean,
-        .inv_std = forward.inv_std,
-        .scale = forward.scale,
-        .bias = forward.bias,
-        .residual = forward.residual,
-        .dscale = problem->operands[DSCALE].tensor,
-        .dbias = problem->operands[DBIAS].tensor,
-        .dresidual = problem->operands[DRESIDUAL].tensor,
-        .groups = forward.groups,
-        .reduce_axes = forward.reduce_axes,
-        .kind = forward.kind,
-        .activation = forward.activation,
+    const details *own = details_of(problem);
+    kiln_norm_bwd_desc desc = {
+        .size = sizeof desc,
+        .groups = own->groups,
+        .reduce_axes = own->reduce_axes,
+        .kind = own->kind,
+        .activation = own->activation != NULL ? own->activation->name : NULL,
     };
+    bench_set_tensors(problem, &desc);
+    return desc;
 }
 
-static kiln_norm_fwd_buffers name_forward(void *const *pointers) {
-    return (kiln_norm_fwd_buffers){
-        .size = sizeof(kiln_norm_fwd_buffers),
-        .x = pointers[X],
-        .scale = pointers[SCALE],
-        .bias = pointers[BIAS],
-        .residual = pointers[RESIDUAL],
-        .y = pointers[RESULT],
-        .mean = pointers[MEAN],
-        .inv_std = pointers[INV_STD],
-    };
+static kiln_norm_fwd_buffers name_forward(const bench_problem *problem, void *const *pointers) {
+    kiln_norm_fwd_buffers buffers = {.size = sizeof buffers};
+    bench_set_buffers(problem, pointers, &buffers);
+    return buffers;
 }
 
-static kiln_norm_bwd_buffers name_backward(void *const *pointers) {
-    return (kiln_norm_bwd_buffers){
-        .size = sizeof(kiln_norm_bwd_buffers),
-        .x = pointers[X],
-        .dy = pointers[DY],
-        .mean = pointers[MEAN],
-        .inv_std = pointers[INV_STD],
-        .scale = pointers[SCALE],
-        .bias = pointers[BIAS],
-        .residual = pointers[RESIDUAL],
-        .dx = pointers[RESULT],
-        .dscale = pointers[DSCALE],
-        .dbias = pointers[DBIAS],
-        .dresidual = pointers[DRESIDUAL],
-    };
+static kiln_norm_bwd_buffers name_backward(const bench_problem *problem, void *const *pointers) {
+    kiln_norm_bwd_buffers buffers = {.size = sizeof buffers};
+    bench_set_buffers(problem, pointers, &buffers);
+    return buffers;
 }
 
 static kiln_status plan_forward(const bench_problem *problem, const kiln_plan_options *options,
@@ -202,7 +163,7 @@ static kiln_status plan_backward(const bench_problem *problem, const kiln_plan_o
 static kiln_status run_forward(const bench_problem *problem, const kiln_plan *plan,
                                void *const *pointers, void *workspace, size_t workspace_bytes,
                                kiln_stream stream) {
-    const kiln_norm_fwd_buffers buffers = name_forward(pointers);
+    const kiln_norm_fwd_buffers buffers = name_forward(problem, pointers);
     return (details_of(problem)->is_layer_norm ? kiln_layernorm_fwd_run : kiln_groupnorm_fwd_run)(
         plan, &buffers, workspace, workspace_bytes, stream);
 }
@@ -210,20 +171,20 @@ static kiln_status run_forward(const bench_problem *problem, const kiln_plan *pl
 static kiln_status run_backward(const bench_problem *problem, const kiln_plan *plan,
                                 void *const *pointers, void *workspace, size_t workspace_bytes,
                                 kiln_stream stream) {
-    const kiln_norm_bwd_buffers buffers = name_backward(pointers);
+    const kiln_norm_bwd_buffers buffers = name_backward(problem, pointers);
     return (details_of(problem)->is_layer_norm ? kiln_layernorm_bwd_run : kiln_groupnorm_bwd_run)(
         plan, &buffers, workspace, workspace_bytes, stream);
 }
 
 static kiln_status forward_reference(const bench_problem *problem, void *const *data) {
     const kiln_norm_fwd_desc desc = describe_forward(problem);
-    const kiln_norm_fwd_buffers buffers = name_forward(data);
+    const kiln_norm_fwd_buffers buffers = name_forward(problem, data);
     return kiln_reference_norm_fwd(&desc, details_of(problem)->activation, &buffers);
 }
 
 static kiln_status backward_reference(const bench_problem *problem, void *const *data) {
     const kiln_norm_bwd_desc desc = describe_backward(problem);
-    const kiln_norm_bwd_buffers buffers = name_backward(data);
+    const kiln_norm_bwd_buffers buffers = name_backward(problem, data);
     return kiln_reference_norm_bwd(&desc, details_of(problem)->activation, &buffers);
 }
 
@@ -231,11 +192,11 @@ static kiln_status backward_reference(const bench_problem *problem, void *const 
 static kiln_status derive_statistics(const bench_problem *problem, void *const *data,
                                      uint32_t given, bench_init init) {
     const kiln_norm_bwd_desc desc = describe_backward(problem);
-    const bool wants_mean = problem->operands[MEAN].name != NULL && (given >> MEAN & 1) == 0;
     (void)init;
-    return kiln_reference_norm_statistics(&desc, details_of(problem)->epsilon, data[X],
-                                          wants_mean ? data[MEAN] : NULL,
-                                          (given >> INV_STD & 1) == 0 ? data[INV_STD] : NULL);
+    return kiln_reference_norm_statistics(&desc, details_of(problem)->epsilon,
+                                          name_backward(problem, data).x,
+                                          bench_derivable(problem, data, given, "mean"),
+                                          bench_derivable(problem, data, given, "inv_std"));
 }
 
 #define COMMON_HELP                                                                                \
@@ -243,13 +204,11 @@ static kiln_status derive_statistics(const bench_problem *problem, void *const *
     "    --activation FUNCTION   --residual (added before it)   --no-scale   --no-bias\n"          \
     "    --param-dtype DTYPE (f32; f64 for f64)"
 #define FORWARD(cut)                                                                               \
-    .help = "    x scale bias -> y mean inv_std\n    " cut COMMON_HELP                             \
-            "   --no-saved-stats   --in-place (y over x)\n",                                       \
+    .help = "    " cut COMMON_HELP "   --no-saved-stats   --in-place (y over x)\n",                \
     .parse = parse, .plan = plan_forward, .run = run_forward, .reference = forward_reference
 #define BACKWARD(cut)                                                                              \
-    .help = "    x dy scale mean inv_std (and bias, with an activation) -> dx dscale dbias\n"      \
-            "    " cut COMMON_HELP "   --in-place (dx over dy)\n",                                 \
-    .parse = parse, .plan = plan_backward, .run = run_backward, .reference = backward_reference,   \
+    .help = "    " cut COMMON_HELP "   --in-place (dx over dy)\n", .parse = parse,                 \
+    .plan = plan_backward, .run = run_backward, .reference = backward_reference,                   \
     .derive_inputs = derive_statistics
 
 const bench_operation bench_groupnorm_fwd = {

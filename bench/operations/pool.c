@@ -6,7 +6,6 @@
 
 #include <kiln/reference/pool.h>
 
-enum { X, Y, INDICES }; /* backward, the first two are dx and dy */
 enum { NO_INDICES, WINDOW_INDICES, PLANE_INDICES };
 
 typedef struct details {
@@ -36,8 +35,8 @@ static bool take_indices(bench_flags *flags, details *own, int usual) {
 
 /* Elements that lie under no window need not be read. */
 static double count_least_bytes(const bench_problem *problem, const bench_window *window) {
-    const kiln_tensor *x = &problem->operands[X].tensor;
-    const kiln_tensor *y = &problem->operands[Y].tensor;
+    const kiln_tensor *x = &bench_field(problem, "x")->tensor;
+    const kiln_tensor *y = &bench_field(problem, "y")->tensor;
     const double x_bytes = (double)bench_stored_count(x) * (double)kiln_dtype_size(x->dtype);
     double share = 1;
     for (int axis = 0; axis < window->axes; axis++) {
@@ -59,17 +58,16 @@ static bool take_geometry(bench_flags *flags, bench_problem *problem, kiln_tenso
 
 /* y or dy, and the indices. Their types default to x's and i32. */
 static bool add_pooled(bench_flags *flags, bench_problem *problem, const char *name,
-                       bench_role role, kiln_layout layout) {
+                       const char *unpooled, kiln_layout layout) {
     const details *own = (const details *)problem->details;
-    const kiln_tensor *x = &problem->operands[X].tensor;
+    const kiln_tensor *x = &bench_field(problem, unpooled)->tensor;
     int64_t lengths[KILN_MAX_RANK];
     kiln_tensor tensor;
     BENCH_TRY(bench_ok(kiln_pool_output_lengths(x, &own->window, lengths)));
     BENCH_TRY(bench_ok(kiln_tensor_packed(&tensor, x->dtype, x->rank, lengths, layout)));
-    BENCH_TRY(bench_add_operand(flags, problem, Y, name, role, tensor));
+    BENCH_TRY(bench_add_field(flags, problem, name, tensor));
     tensor.dtype = KILN_I32;
-    return own->indices == NO_INDICES ||
-           bench_add_operand(flags, problem, INDICES, "indices", role, tensor);
+    return own->indices == NO_INDICES || bench_add_field(flags, problem, "indices", tensor);
 }
 
 static bool parse(bench_flags *flags, bench_problem *problem) {
@@ -79,31 +77,38 @@ static bool parse(bench_flags *flags, bench_problem *problem) {
     bench_window window;
     BENCH_TRY(take_geometry(flags, problem, &tensor, &layout, &window));
     BENCH_TRY(take_indices(flags, own, NO_INDICES));
-    BENCH_TRY(bench_add_operand(flags, problem, X, "x", BENCH_INPUT, tensor));
-    BENCH_TRY(add_pooled(flags, problem, "y", BENCH_OUTPUT, layout));
+    BENCH_TRY(bench_add_field(flags, problem, "x", tensor));
+    BENCH_TRY(add_pooled(flags, problem, "y", "x", layout));
     problem->least_bytes = count_least_bytes(problem, &window);
     return true;
 }
 
-static kiln_pool_fwd_desc describe(const bench_problem *problem) {
-    const details *own = (const details *)problem->details;
-    return (kiln_pool_fwd_desc){
-        .size = sizeof(kiln_pool_fwd_desc),
-        .x = problem->operands[X].tensor,
-        .y = problem->operands[Y].tensor,
-        .indices = problem->operands[INDICES].tensor,
-        .window = own->window,
-        .mode = (kiln_pool_mode)own->mode,
-        .index_kind =
-            own->indices == PLANE_INDICES ? KILN_POOL_INDEX_PLANE : KILN_POOL_INDEX_WINDOW,
-        .nan = (kiln_pool_nan)own->nan,
-        .divisor = own->excludes_pad ? KILN_POOL_EXCLUDE_PAD : KILN_POOL_INCLUDE_PAD,
-    };
+static kiln_pool_index_kind index_kind_of(const details *own) {
+    return own->indices == PLANE_INDICES ? KILN_POOL_INDEX_PLANE : KILN_POOL_INDEX_WINDOW;
 }
 
-static kiln_pool_fwd_buffers name_buffers(void *const *pointers) {
-    return (kiln_pool_fwd_buffers){sizeof(kiln_pool_fwd_buffers), pointers[X], pointers[Y],
-                                   pointers[INDICES]};
+static kiln_pool_divisor divisor_of(const details *own) {
+    return own->excludes_pad ? KILN_POOL_EXCLUDE_PAD : KILN_POOL_INCLUDE_PAD;
+}
+
+static kiln_pool_fwd_desc describe(const bench_problem *problem) {
+    const details *own = (const details *)problem->details;
+    kiln_pool_fwd_desc desc = {
+        .size = sizeof desc,
+        .window = own->window,
+        .mode = (kiln_pool_mode)own->mode,
+        .index_kind = index_kind_of(own),
+        .nan = (kiln_pool_nan)own->nan,
+        .divisor = divisor_of(own),
+    };
+    bench_set_tensors(problem, &desc);
+    return desc;
+}
+
+static kiln_pool_fwd_buffers name_buffers(const bench_problem *problem, void *const *pointers) {
+    kiln_pool_fwd_buffers buffers = {.size = sizeof buffers};
+    bench_set_buffers(problem, pointers, &buffers);
+    return buffers;
 }
 
 static kiln_status make_plan(const bench_problem *problem, const kiln_plan_options *options,
@@ -114,23 +119,22 @@ static kiln_status make_plan(const bench_problem *problem, const kiln_plan_optio
 
 static kiln_status run(const bench_problem *problem, const kiln_plan *plan, void *const *pointers,
                        void *workspace, size_t workspace_bytes, kiln_stream stream) {
-    (void)problem;
-    const kiln_pool_fwd_buffers buffers = name_buffers(pointers);
+    const kiln_pool_fwd_buffers buffers = name_buffers(problem, pointers);
     return kiln_pool_fwd_run(plan, &buffers, workspace, workspace_bytes, stream);
 }
 
 static kiln_status reference(const bench_problem *problem, void *const *data) {
     const kiln_pool_fwd_desc desc = describe(problem);
-    const kiln_pool_fwd_buffers buffers = name_buffers(data);
+    const kiln_pool_fwd_buffers buffers = name_buffers(problem, data);
     return kiln_reference_pool_fwd(&desc, &buffers);
 }
 
 const bench_operation bench_pool_fwd = {
     .verb = "pool-fwd",
-    .help = "    x -> y indices\n" BENCH_WINDOW_HELP
-            "    --mode max|avg|min|absmax|sum|norm1|norm2 (max)   --ceil   --exclude-pad\n"
-            "    --indices window|plane   --type indices=i32|i64|u8 (i32)\n"
-            "    --nan propagate|ignore\n",
+    .help = BENCH_WINDOW_HELP
+    "    --mode max|avg|min|absmax|sum|norm1|norm2 (max)   --ceil   --exclude-pad\n"
+    "    --indices window|plane   --type indices=i32|i64|u8 (i32)\n"
+    "    --nan propagate|ignore\n",
     .instances = kiln_pool_fwd_operation,
     .parse = parse,
     .plan = make_plan,
@@ -147,27 +151,27 @@ static bool parse_bwd(bench_flags *flags, bench_problem *problem) {
     BENCH_TRY(take_geometry(flags, problem, &tensor, &layout, &window));
     const bool selects = own->mode == KILN_POOL_MAX || own->mode == KILN_POOL_MIN;
     BENCH_TRY(take_indices(flags, own, selects ? PLANE_INDICES : NO_INDICES));
-    BENCH_TRY(bench_add_operand(flags, problem, X, "dx", BENCH_OUTPUT, tensor));
-    return add_pooled(flags, problem, "dy", BENCH_INPUT, layout);
+    BENCH_TRY(bench_add_field(flags, problem, "dx", tensor));
+    return add_pooled(flags, problem, "dy", "dx", layout);
 }
 
 static kiln_pool_bwd_desc describe_bwd(const bench_problem *problem) {
-    const kiln_pool_fwd_desc forward = describe(problem);
-    return (kiln_pool_bwd_desc){
-        .size = sizeof(kiln_pool_bwd_desc),
-        .dy = forward.y,
-        .dx = forward.x,
-        .indices = forward.indices,
-        .window = forward.window,
-        .mode = forward.mode,
-        .index_kind = forward.index_kind,
-        .divisor = forward.divisor,
+    const details *own = (const details *)problem->details;
+    kiln_pool_bwd_desc desc = {
+        .size = sizeof desc,
+        .window = own->window,
+        .mode = (kiln_pool_mode)own->mode,
+        .index_kind = index_kind_of(own),
+        .divisor = divisor_of(own),
     };
+    bench_set_tensors(problem, &desc);
+    return desc;
 }
 
-static kiln_pool_bwd_buffers name_bwd_buffers(void *const *pointers) {
-    return (kiln_pool_bwd_buffers){sizeof(kiln_pool_bwd_buffers), pointers[Y], pointers[INDICES],
-                                   pointers[X]};
+static kiln_pool_bwd_buffers name_bwd_buffers(const bench_problem *problem, void *const *pointers) {
+    kiln_pool_bwd_buffers buffers = {.size = sizeof buffers};
+    bench_set_buffers(problem, pointers, &buffers);
+    return buffers;
 }
 
 static kiln_status make_bwd_plan(const bench_problem *problem, const kiln_plan_options *options,
@@ -179,14 +183,13 @@ static kiln_status make_bwd_plan(const bench_problem *problem, const kiln_plan_o
 static kiln_status run_bwd(const bench_problem *problem, const kiln_plan *plan,
                            void *const *pointers, void *workspace, size_t workspace_bytes,
                            kiln_stream stream) {
-    (void)problem;
-    const kiln_pool_bwd_buffers buffers = name_bwd_buffers(pointers);
+    const kiln_pool_bwd_buffers buffers = name_bwd_buffers(problem, pointers);
     return kiln_pool_bwd_run(plan, &buffers, workspace, workspace_bytes, stream);
 }
 
 static kiln_status reference_bwd(const bench_problem *problem, void *const *data) {
     const kiln_pool_bwd_desc desc = describe_bwd(problem);
-    const kiln_pool_bwd_buffers buffers = name_bwd_buffers(data);
+    const kiln_pool_bwd_buffers buffers = name_bwd_buffers(problem, data);
     return kiln_reference_pool_bwd(&desc, &buffers);
 }
 
@@ -231,9 +234,9 @@ static void draw_indices(void *context, int64_t chunk) {
 static kiln_status derive_indices(const bench_problem *problem, void *const *data, uint32_t given,
                                   bench_init init) {
     (void)init;
-    drawing job = {describe_bwd(problem), data[INDICES],
-                   bench_stored_count(&problem->operands[INDICES].tensor)};
-    if ((given >> INDICES & 1) == 0) {
+    drawing job = {describe_bwd(problem), bench_derivable(problem, data, given, "indices"),
+                   bench_stored_count(&bench_field(problem, "indices")->tensor)};
+    if (job.indices != NULL) {
         kiln_reference_parallel((job.count + DRAWS_AT_ONCE - 1) / DRAWS_AT_ONCE, draw_indices,
                                 &job);
     }
@@ -242,7 +245,7 @@ static kiln_status derive_indices(const bench_problem *problem, void *const *dat
 
 const bench_operation bench_pool_bwd = {
     .verb = "pool-bwd",
-    .help = "    dy indices -> dx   (--shape and --dtype are dx's)\n" BENCH_WINDOW_HELP
+    .help = "    --shape and --dtype are dx's\n" BENCH_WINDOW_HELP
             "    --mode max|avg|min|sum (max)   --ceil   --exclude-pad\n"
             "    --indices window|plane (plane, for max and min)\n"
             "    --type indices=i32|i64|u8 (i32)\n",

@@ -1,6 +1,7 @@
 #include "batchnorm/describe.h"
 
 #include "core/error.h"
+#include "core/fields.h"
 #include "core/function.h"
 #include "core/plan.h"
 
@@ -8,7 +9,7 @@
 #include <math.h>
 
 kiln_status kiln_batchnorm_add_x(kiln_batchnorm_problem *problem, const kiln_tensor *x) {
-    KILN_TRY(kiln_add_input(&problem->common, KILN_BN_X, "x", x));
+    KILN_TRY(kiln_add_field(&problem->common, KILN_BN_X, x));
     KILN_TRY(kiln_check_rank("x", x, 2, KILN_BN_MAX_RANK));
     return kiln_check_floating("x", x);
 }
@@ -28,12 +29,6 @@ kiln_status kiln_batchnorm_set_activation(kiln_batchnorm_problem *problem,
     function = activation == KILN_BATCHNORM_RELU ? &kiln_defined_function_relu : function;
     return kiln_find_activation(function != NULL ? function->name : NULL,
                                 &problem->common.functions[0]);
-}
-
-kiln_status kiln_batchnorm_add_residual(kiln_problem *problem, const kiln_tensor *residual) {
-    return residual->dtype != KILN_NO_DTYPE
-               ? kiln_add_input(problem, KILN_BN_RESIDUAL, "residual", residual)
-               : KILN_OK;
 }
 
 /* A variance that Kiln computes may be 0, so epsilon must not vanish in the kernels' arithmetic.
@@ -127,7 +122,7 @@ kiln_status kiln_batchnorm_complete(kiln_batchnorm_problem *problem, uint32_t re
         kept_lengths[kept_rank] = sums;
         KILN_TRY(kiln_tensor_packed(&tensor, KILN_F64, kept_rank + 1, kept_lengths,
                                     KILN_CHANNELS_FIRST));
-        KILN_TRY(kiln_add_output(common, KILN_BN_SUMS, "sums", &tensor, 0));
+        KILN_TRY(kiln_add_field(common, KILN_BN_SUMS, &tensor));
     }
     problem->has_residual = common->operands[KILN_BN_RESIDUAL].name != NULL ||
                             common->operands[KILN_BN_DRESIDUAL].name != NULL;

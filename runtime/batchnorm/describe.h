@@ -12,9 +12,6 @@ kiln_status kiln_batchnorm_set_activation(kiln_batchnorm_problem *problem,
                                           kiln_batchnorm_activation activation,
                                           const kiln_function *function);
 
-/* Adds the residual if the descriptor has one. */
-kiln_status kiln_batchnorm_add_residual(kiln_problem *problem, const kiln_tensor *residual);
-
 /* Checks the settings and the operands against x, and completes the problem. Across devices, it
  * adds the operand of `sums` numbers for each channel. */
 kiln_status kiln_batchnorm_complete(kiln_batchnorm_problem *problem, uint32_t reduce_axes,

@@ -5,7 +5,6 @@ extern const kiln_operation kiln_conv_bwd_data_table;
 
 static const kiln_conv_direction direction = {
     .operation = &kiln_conv_bwd_data_table,
-    .names = {"dx", "dy", "w"},
     .parts = {KILN_LAYER_Y, KILN_LAYER_W, KILN_LAYER_X},
 };
 
@@ -28,11 +27,7 @@ kiln_status kiln_conv_bwd_data_run(const kiln_plan *plan, const kiln_conv_bwd_da
     kiln_conv_bwd_data_buffers known;
     KILN_TRY(kiln_read_struct("buffers", buffers, KILN_SIZE_THROUGH(kiln_conv_bwd_data_buffers, dx),
                               &known, sizeof known));
-    kiln_call call = {
-        .buffers = {(void *)known.dy, (void *)known.w, known.dx},
-        .workspace = workspace,
-        .workspace_bytes = workspace_bytes,
-        .stream = stream,
-    };
+    kiln_call call =
+        kiln_make_call(direction.operation, &known, workspace, workspace_bytes, stream);
     return kiln_conv_run(plan, &direction, known.fusion, &call);
 }

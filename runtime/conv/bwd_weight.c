@@ -5,7 +5,6 @@ extern const kiln_operation kiln_conv_bwd_weight_table;
 
 static const kiln_conv_direction direction = {
     .operation = &kiln_conv_bwd_weight_table,
-    .names = {"x", "dy", "dw"},
     .parts = {KILN_LAYER_X, KILN_LAYER_Y, KILN_LAYER_W},
 };
 
@@ -31,13 +30,7 @@ kiln_status kiln_conv_bwd_weight_run(const kiln_plan *plan,
     KILN_TRY(kiln_read_struct("buffers", buffers,
                               KILN_SIZE_THROUGH(kiln_conv_bwd_weight_buffers, dw), &known,
                               sizeof known));
-    kiln_call call = {
-        .buffers = {[KILN_CONV_X] = (void *)known.x,
-                    [KILN_CONV_DY] = (void *)known.dy,
-                    [KILN_CONV_DW] = known.dw},
-        .workspace = workspace,
-        .workspace_bytes = workspace_bytes,
-        .stream = stream,
-    };
+    kiln_call call =
+        kiln_make_call(direction.operation, &known, workspace, workspace_bytes, stream);
     return kiln_conv_run(plan, &direction, known.fusion, &call);
 }

@@ -2,11 +2,14 @@
 
 #include "core/arithmetic.h"
 #include "core/error.h"
+#include "core/fields.h"
 
 #include <inttypes.h>
 
 static const char *name_of(const kiln_conv_layer *layer, kiln_layer_part part) {
-    return layer->direction->names[part];
+    const kiln_conv_direction *direction = layer->direction;
+    const int operand = direction->parts[0] == part ? 0 : direction->parts[1] == part ? 1 : 2;
+    return direction->operation->fields[operand].about.name;
 }
 
 static void fill_defaults(kiln_conv_layer *layer) {
@@ -23,8 +26,7 @@ static kiln_status add_operands(const kiln_conv_layer *layer, kiln_problem *prob
         const kiln_layer_part part = layer->direction->parts[index];
         const kiln_tensor *tensor = &layer->tensors[part];
         const char *name = name_of(layer, part);
-        KILN_TRY(index == KILN_LAYER_RESULT ? kiln_add_output(problem, index, name, tensor, 0)
-                                            : kiln_add_input(problem, index, name, tensor));
+        KILN_TRY(kiln_add_field(problem, index, tensor));
         if (tensor->rank != first->tensor.rank) {
             return kiln_invalid("%s.rank is %d, but %s has rank %d", name, tensor->rank,
                                 first->name, first->tensor.rank);
@@ -138,13 +140,13 @@ static void add_settings(const kiln_conv_layer *layer, kiln_problem *problem) {
 }
 
 kiln_status kiln_conv_check_layer(kiln_conv_layer *layer, kiln_problem *problem) {
+    problem->operation = layer->direction->operation;
     fill_defaults(layer);
     KILN_TRY(add_operands(layer, problem));
     KILN_TRY(check_types(problem));
     KILN_TRY(check_channels(layer));
     KILN_TRY(check_modes(layer));
     KILN_TRY(check_outputs(layer));
-    problem->operation = layer->direction->operation;
     problem->types[0] = problem->operands[0].tensor.dtype;
     problem->rank = problem->operands[0].tensor.rank;
     if (problem->types[0] != KILN_F32) {

@@ -15,7 +15,6 @@ enum { KILN_LAYER_RESULT = 2, KILN_LAYER_OPERANDS = 3 };
 
 typedef struct kiln_conv_direction {
     const kiln_operation *operation;
-    const char *names[KILN_LAYER_OPERANDS];     /* of each part */
     kiln_layer_part parts[KILN_LAYER_OPERANDS]; /* of each operand */
 } kiln_conv_direction;
 

@@ -4,6 +4,7 @@
 
 #include "conv/correlation/problem.h"
 #include "conv/weights/problem.h"
+#include "core/fields.h"
 #include "core/plan.h"
 
 /* A problem of any direction. */

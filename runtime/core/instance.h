@@ -3,6 +3,7 @@
 #define KILN_CORE_INSTANCE_H
 
 #include <kiln/function.h>
+#include <kiln/operands.h>
 #include <kiln/plan.h>
 #include <kiln/tensor.h>
 #include <kiln/tunings.h>
@@ -54,8 +55,18 @@ struct kiln_tunings {
     const kiln_tuning_entry *entries; /* by key, then device */
 };
 
+/* One of the operands that an operation's public structs name. */
+typedef struct kiln_field {
+    kiln_operand_field about;
+    int number;            /* among a problem's operands */
+    uint32_t may_replace;  /* see kiln_operand */
+    bool is_never_ignored; /* see kiln_call.optional_outputs */
+} kiln_field;
+
 struct kiln_operation {
     const char *name;
+    size_t field_count;
+    const kiln_field *fields;
     size_t row_count;
     const kiln_table_row *rows;
     kiln_tunings tunings; /* compiled in */

@@ -1,4 +1,5 @@
 /* The public functions of group and layer norm. */
+#include "core/fields.h"
 #include "core/function.h"
 #include "core/plan.h"
 #include "norm/log.h"
@@ -7,11 +8,12 @@
 extern const kiln_operation kiln_groupnorm_fwd_table, kiln_groupnorm_bwd_table;
 extern const kiln_operation kiln_layernorm_fwd_table, kiln_layernorm_bwd_table;
 
-static kiln_status make_plan(kiln_norm_settings settings, const char *activation,
-                             const kiln_tensor *tensors, const kiln_plan_options *options,
-                             kiln_plan **plan) {
+static kiln_status make_plan(kiln_norm_settings settings, const char *activation, const void *desc,
+                             const kiln_plan_options *options, kiln_plan **plan) {
     static kiln_frame *const frames[] = {kiln_norm_through_copies, NULL};
     kiln_norm_problem problem;
+    kiln_tensor tensors[KILN_NORM_OPERANDS] = {0};
+    kiln_number_tensors(settings.operation, desc, tensors);
     KILN_TRY(kiln_find_activation(activation, &settings.activation));
     KILN_TRY(kiln_norm_describe(&problem, settings, tensors));
     problem.common.frames = frames;
@@ -25,91 +27,47 @@ static kiln_status plan_forward(kiln_norm_settings settings, const kiln_norm_fwd
     KILN_TRY(kiln_plan_begin(plan));
     KILN_TRY(kiln_read_struct("desc", given, KILN_SIZE_THROUGH(kiln_norm_fwd_desc, epsilon), &desc,
                               sizeof desc));
-    const kiln_tensor tensors[KILN_NORM_OPERANDS] = {
-        [KILN_NORM_X] = desc.x,
-        [KILN_NORM_RESIDUAL] = desc.residual,
-        [KILN_NORM_RESULT] = desc.y,
-        [KILN_NORM_SCALE] = desc.scale,
-        [KILN_NORM_BIAS] = desc.bias,
-        [KILN_NORM_MEAN] = desc.mean,
-        [KILN_NORM_INV_STD] = desc.inv_std,
-    };
     settings.groups = desc.groups;
     settings.reduce_axes = desc.reduce_axes;
     settings.kind = desc.kind;
     settings.epsilon = desc.epsilon;
-    return make_plan(settings, desc.activation, tensors, options, plan);
+    return make_plan(settings, desc.activation, &desc, options, plan);
 }
 
 static kiln_status plan_backward(kiln_norm_settings settings, const kiln_norm_bwd_desc *given,
                                  const kiln_plan_options *options, kiln_plan **plan) {
-    const kiln_tensor unread = {0};
     kiln_norm_bwd_desc desc;
     KILN_TRY(kiln_plan_begin(plan));
     KILN_TRY(kiln_read_struct("desc", given, KILN_SIZE_THROUGH(kiln_norm_bwd_desc, activation),
                               &desc, sizeof desc));
-    const kiln_tensor tensors[KILN_NORM_OPERANDS] = {
-        [KILN_NORM_X] = desc.x,
-        [KILN_NORM_DY] = desc.dy,
-        [KILN_NORM_RESIDUAL] = desc.activation != NULL ? desc.residual : unread,
-        [KILN_NORM_RESULT] = desc.dx,
-        [KILN_NORM_DRESIDUAL] = desc.dresidual,
-        [KILN_NORM_SCALE] = desc.scale,
-        [KILN_NORM_BIAS] = desc.activation != NULL ? desc.bias : unread,
-        [KILN_NORM_DSCALE] = desc.dscale,
-        [KILN_NORM_DBIAS] = desc.dbias,
-        [KILN_NORM_MEAN] = desc.mean,
-        [KILN_NORM_INV_STD] = desc.inv_std,
-    };
+    if (desc.activation == NULL) {
+        desc.residual.dtype = desc.bias.dtype = KILN_NO_DTYPE; /* only an activation reads them */
+    }
     settings.is_backward = true;
     settings.groups = desc.groups;
     settings.reduce_axes = desc.reduce_axes;
     settings.kind = desc.kind;
-    return make_plan(settings, desc.activation, tensors, options, plan);
+    return make_plan(settings, desc.activation, &desc, options, plan);
 }
 
 static kiln_status run_forward(const kiln_operation *operation, const kiln_plan *plan,
-                               const kiln_norm_fwd_buffers *given, kiln_call call) {
+                               const kiln_norm_fwd_buffers *given, void *workspace,
+                               size_t workspace_bytes, kiln_stream stream) {
     kiln_norm_fwd_buffers buffers;
     KILN_TRY(kiln_read_struct("buffers", given, KILN_SIZE_THROUGH(kiln_norm_fwd_buffers, inv_std),
                               &buffers, sizeof buffers));
-    call.buffers[KILN_NORM_X] = (void *)buffers.x;
-    call.buffers[KILN_NORM_RESIDUAL] = (void *)buffers.residual;
-    call.buffers[KILN_NORM_RESULT] = buffers.y;
-    call.buffers[KILN_NORM_SCALE] = (void *)buffers.scale;
-    call.buffers[KILN_NORM_BIAS] = (void *)buffers.bias;
-    call.buffers[KILN_NORM_MEAN] = buffers.mean;
-    call.buffers[KILN_NORM_INV_STD] = buffers.inv_std;
-    call.optional_outputs[KILN_NORM_MEAN] = "mean";
-    call.optional_outputs[KILN_NORM_INV_STD] = "inv_std";
+    const kiln_call call = kiln_make_call(operation, &buffers, workspace, workspace_bytes, stream);
     return kiln_plan_run(plan, operation, &call);
 }
 
 static kiln_status run_backward(const kiln_operation *operation, const kiln_plan *plan,
-                                const kiln_norm_bwd_buffers *given, kiln_call call) {
+                                const kiln_norm_bwd_buffers *given, void *workspace,
+                                size_t workspace_bytes, kiln_stream stream) {
     kiln_norm_bwd_buffers buffers;
     KILN_TRY(kiln_read_struct("buffers", given, KILN_SIZE_THROUGH(kiln_norm_bwd_buffers, dresidual),
                               &buffers, sizeof buffers));
-    call.buffers[KILN_NORM_X] = (void *)buffers.x;
-    call.buffers[KILN_NORM_DY] = (void *)buffers.dy;
-    call.buffers[KILN_NORM_RESIDUAL] = (void *)buffers.residual;
-    call.buffers[KILN_NORM_RESULT] = buffers.dx;
-    call.buffers[KILN_NORM_DRESIDUAL] = buffers.dresidual;
-    call.buffers[KILN_NORM_SCALE] = (void *)buffers.scale;
-    call.buffers[KILN_NORM_BIAS] = (void *)buffers.bias;
-    call.buffers[KILN_NORM_DSCALE] = buffers.dscale;
-    call.buffers[KILN_NORM_DBIAS] = buffers.dbias;
-    call.buffers[KILN_NORM_MEAN] = (void *)buffers.mean;
-    call.buffers[KILN_NORM_INV_STD] = (void *)buffers.inv_std;
-    call.optional_outputs[KILN_NORM_DRESIDUAL] = "dresidual";
-    call.optional_outputs[KILN_NORM_DSCALE] = "dscale";
-    call.optional_outputs[KILN_NORM_DBIAS] = "dbias";
+    const kiln_call call = kiln_make_call(operation, &buffers, workspace, workspace_bytes, stream);
     return kiln_plan_run(plan, operation, &call);
-}
-
-static kiln_call call_on(void *workspace, size_t workspace_bytes, kiln_stream stream) {
-    return (kiln_call){
-        .workspace = workspace, .workspace_bytes = workspace_bytes, .stream = stream};
 }
 
 const kiln_operation *kiln_groupnorm_fwd_operation(void) {
@@ -124,8 +82,8 @@ kiln_status kiln_groupnorm_fwd_plan(const kiln_norm_fwd_desc *desc,
 
 kiln_status kiln_groupnorm_fwd_run(const kiln_plan *plan, const kiln_norm_fwd_buffers *buffers,
                                    void *workspace, size_t workspace_bytes, kiln_stream stream) {
-    return run_forward(&kiln_groupnorm_fwd_table, plan, buffers,
-                       call_on(workspace, workspace_bytes, stream));
+    return run_forward(&kiln_groupnorm_fwd_table, plan, buffers, workspace, workspace_bytes,
+                       stream);
 }
 
 const kiln_operation *kiln_groupnorm_bwd_operation(void) {
@@ -140,8 +98,8 @@ kiln_status kiln_groupnorm_bwd_plan(const kiln_norm_bwd_desc *desc,
 
 kiln_status kiln_groupnorm_bwd_run(const kiln_plan *plan, const kiln_norm_bwd_buffers *buffers,
                                    void *workspace, size_t workspace_bytes, kiln_stream stream) {
-    return run_backward(&kiln_groupnorm_bwd_table, plan, buffers,
-                        call_on(workspace, workspace_bytes, stream));
+    return run_backward(&kiln_groupnorm_bwd_table, plan, buffers, workspace, workspace_bytes,
+                        stream);
 }
 
 const kiln_operation *kiln_layernorm_fwd_operation(void) {
@@ -157,8 +115,8 @@ kiln_status kiln_layernorm_fwd_plan(const kiln_norm_fwd_desc *desc,
 
 kiln_status kiln_layernorm_fwd_run(const kiln_plan *plan, const kiln_norm_fwd_buffers *buffers,
                                    void *workspace, size_t workspace_bytes, kiln_stream stream) {
-    return run_forward(&kiln_layernorm_fwd_table, plan, buffers,
-                       call_on(workspace, workspace_bytes, stream));
+    return run_forward(&kiln_layernorm_fwd_table, plan, buffers, workspace, workspace_bytes,
+                       stream);
 }
 
 const kiln_operation *kiln_layernorm_bwd_operation(void) {
@@ -174,6 +132,6 @@ kiln_status kiln_layernorm_bwd_plan(const kiln_norm_bwd_desc *desc,
 
 kiln_status kiln_layernorm_bwd_run(const kiln_plan *plan, const kiln_norm_bwd_buffers *buffers,
                                    void *workspace, size_t workspace_bytes, kiln_stream stream) {
-    return run_backward(&kiln_layernorm_bwd_table, plan, buffers,
-                        call_on(workspace, workspace_bytes, stream));
+    return run_backward(&kiln_layernorm_bwd_table, plan, buffers, workspace, workspace_bytes,
+                        stream);
 }

@@ -1,44 +1,13 @@
 #include "norm/problem.h"
 
 #include "core/arithmetic.h"
+#include "core/fields.h"
 
 #include <float.h>
 #include <inttypes.h>
 
-static const char *name_of(const kiln_norm_settings *settings, int operand) {
-    static const char *const names[KILN_NORM_OPERANDS] = {
-        "x",    "dy",     "residual", "y",    "dresidual", "scale",
-        "bias", "dscale", "dbias",    "mean", "inv_std"};
-    return operand == KILN_NORM_RESULT && settings->is_backward ? "dx" : names[operand];
-}
-
 static bool is_statistic(int operand) {
     return operand >= KILN_NORM_MEAN;
-}
-
-static bool is_required(const kiln_norm_settings *settings, int operand) {
-    const bool for_backward = operand == KILN_NORM_DY || operand == KILN_NORM_INV_STD ||
-                              (operand == KILN_NORM_MEAN && settings->kind != KILN_NORM_RMS);
-    return operand == KILN_NORM_X || operand == KILN_NORM_RESULT ||
-           (settings->is_backward && for_backward);
-}
-
-static kiln_status add_operand(kiln_norm_problem *problem, int operand, const kiln_tensor *tensor) {
-    const kiln_norm_settings *settings = &problem->settings;
-    const char *name = name_of(settings, operand);
-    if (tensor->dtype == KILN_NO_DTYPE && !is_required(settings, operand)) {
-        return KILN_OK;
-    }
-    if (operand == KILN_NORM_RESULT) {
-        const int other = settings->is_backward ? KILN_NORM_DY : KILN_NORM_RESIDUAL;
-        return kiln_add_output(&problem->common, operand, name, tensor,
-                               1U << KILN_NORM_X | 1U << other);
-    }
-    const bool is_output = operand == KILN_NORM_DRESIDUAL || operand == KILN_NORM_DSCALE ||
-                           operand == KILN_NORM_DBIAS ||
-                           (is_statistic(operand) && !settings->is_backward);
-    return is_output ? kiln_add_output(&problem->common, operand, name, tensor, 0)
-                     : kiln_add_input(&problem->common, operand, name, tensor);
 }
 
 static kiln_status check_groups(const kiln_norm_settings *settings, const kiln_tensor *x) {
@@ -81,6 +50,9 @@ static kiln_status check_settings(kiln_norm_settings *settings, const kiln_tenso
     }
     if (settings->kind == KILN_NORM_RMS && tensors[KILN_NORM_MEAN].dtype != KILN_NO_DTYPE) {
         return kiln_invalid("mean is described, but an RMS norm has none; leave it zeroed");
+    }
+    if (settings->kind == KILN_NORM_CENTERED && settings->is_backward) {
+        KILN_TRY(kiln_check_tensor("mean", &tensors[KILN_NORM_MEAN]));
     }
     if (!settings->is_backward && !(settings->epsilon >= least && settings->epsilon <= most)) {
         return kiln_invalid(
@@ -261,7 +233,7 @@ kiln_status kiln_norm_describe(kiln_norm_problem *problem, kiln_norm_settings se
         .axes = {.groups = 1, .values = 1, .parameters = 1, .uses = 1},
     };
     for (int operand = 0; operand < KILN_NORM_OPERANDS; operand++) {
-        KILN_TRY(add_operand(problem, operand, &tensors[operand]));
+        KILN_TRY(kiln_add_field(&problem->common, operand, &tensors[operand]));
         if (kiln_norm_has(problem, operand)) {
             KILN_TRY(
                 check_type(&problem->common.operands[operand], x->dtype, is_statistic(operand)));

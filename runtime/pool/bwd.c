@@ -1,4 +1,5 @@
 /* The public functions of pooling backward. */
+#include "core/fields.h"
 #include "core/plan.h"
 #include "pool/log.h"
 #include "pool/problem.h"
@@ -52,11 +53,7 @@ kiln_status kiln_pool_bwd_run(const kiln_plan *plan, const kiln_pool_bwd_buffers
     kiln_pool_bwd_buffers known;
     KILN_TRY(kiln_read_struct("buffers", buffers, KILN_SIZE_THROUGH(kiln_pool_bwd_buffers, dx),
                               &known, sizeof known));
-    const kiln_call call = {
-        .buffers = {known.dx, (void *)known.dy, (void *)known.indices},
-        .workspace = workspace,
-        .workspace_bytes = workspace_bytes,
-        .stream = stream,
-    };
+    const kiln_call call =
+        kiln_make_call(&kiln_pool_bwd_table, &known, workspace, workspace_bytes, stream);
     return kiln_plan_run(plan, &kiln_pool_bwd_table, &call);
 }

@@ -1,5 +1,6 @@
 /* From a descriptor of either direction to a checked problem. */
 #include "core/arithmetic.h"
+#include "core/fields.h"
 #include "pool/problem.h"
 
 #include <inttypes.h>
@@ -49,34 +50,31 @@ static kiln_status check_index_type(const kiln_pool_fwd_desc *desc) {
     return KILN_OK;
 }
 
-static kiln_status add_operand(kiln_pool_problem *problem, int index, const char *name,
-                               const kiln_tensor *tensor) {
-    const bool is_output = problem->is_backward == (index == KILN_POOL_X);
-    return is_output ? kiln_add_output(&problem->common, index, name, tensor, 0)
-                     : kiln_add_input(&problem->common, index, name, tensor);
+static const char *name_of(const kiln_pool_problem *problem, int operand) {
+    return kiln_find_field(problem->common.operation, operand)->about.name;
 }
 
 /* An operand with an element for each window. */
-static kiln_status add_pooled(kiln_pool_problem *problem, int index, const char *name,
-                              const kiln_tensor *tensor) {
+static kiln_status add_pooled(kiln_pool_problem *problem, int index, const kiln_tensor *tensor) {
     const int rank = problem->common.rank;
     int64_t lengths[KILN_POOL_AXES];
     for (int axis = 0; axis < rank; axis++) {
         lengths[axis] = problem->args.axes[kiln_pool_axis_of(rank, axis)].outputs;
     }
-    KILN_TRY(add_operand(problem, index, name, tensor));
+    KILN_TRY(kiln_add_field(&problem->common, index, tensor));
     problem->outputs = (double)kiln_element_count(tensor);
     problem->pooled_bytes += problem->outputs * (double)kiln_dtype_size(tensor->dtype);
-    return kiln_check_shape(name, tensor, rank, lengths,
+    return kiln_check_shape(name_of(problem, index), tensor, rank, lengths,
                             problem->is_backward ? "dx under this window" : "x under this window");
 }
 
-static kiln_status add_operands(kiln_pool_problem *problem, const kiln_pool_fwd_desc *desc,
-                                const char *x, const char *y) {
+static kiln_status add_operands(kiln_pool_problem *problem, const kiln_pool_fwd_desc *desc) {
+    const char *x = name_of(problem, KILN_POOL_X);
+    const char *y = name_of(problem, KILN_POOL_Y);
     const kiln_dtype x_type = desc->x.dtype;
-    KILN_TRY(add_operand(problem, KILN_POOL_X, x, &desc->x));
+    KILN_TRY(kiln_add_field(&problem->common, KILN_POOL_X, &desc->x));
     KILN_TRY(kiln_check_floating(x, &desc->x));
-    KILN_TRY(add_pooled(problem, KILN_POOL_Y, y, &desc->y));
+    KILN_TRY(add_pooled(problem, KILN_POOL_Y, &desc->y));
     problem->args.common.is_y_wide = kiln_is_16_bit(x_type) && desc->y.dtype == KILN_F32;
     if (desc->y.dtype != x_type && !problem->args.common.is_y_wide) {
         return kiln_invalid("%s.dtype is %s; it must be %s's, which is %s%s", y,
@@ -87,7 +85,7 @@ static kiln_status add_operands(kiln_pool_problem *problem, const kiln_pool_fwd_
         return KILN_OK;
     }
     problem->args.common.index_bytes = (uint8_t)kiln_dtype_size(desc->indices.dtype);
-    KILN_TRY(add_pooled(problem, KILN_POOL_INDICES, "indices", &desc->indices));
+    KILN_TRY(add_pooled(problem, KILN_POOL_INDICES, &desc->indices));
     return check_index_type(desc);
 }
 
@@ -140,12 +138,12 @@ static void add_settings(kiln_problem *problem, const kiln_pool_fwd_desc *desc) 
 }
 
 kiln_status kiln_pool_describe(kiln_pool_problem *problem, const kiln_pool_fwd_desc *desc) {
-    const char *x = problem->is_backward ? "dx" : "x";
+    const char *x = name_of(problem, KILN_POOL_X);
     KILN_TRY(check_settings(desc));
     KILN_TRY(kiln_pool_place_windows(x, &desc->x, &desc->window, problem->args.axes));
     problem->common.types[0] = desc->x.dtype;
     problem->common.rank = desc->x.rank;
-    KILN_TRY(add_operands(problem, desc, x, problem->is_backward ? "dy" : "y"));
+    KILN_TRY(add_operands(problem, desc));
     complete_axes(problem, desc);
     add_settings(&problem->common, desc);
     problem->mode = desc->mode;

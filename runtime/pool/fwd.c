@@ -1,4 +1,5 @@
 /* The public functions of pooling forward. */
+#include "core/fields.h"
 #include "core/plan.h"
 #include "pool/log.h"
 #include "pool/problem.h"
@@ -45,12 +46,7 @@ kiln_status kiln_pool_fwd_run(const kiln_plan *plan, const kiln_pool_fwd_buffers
     kiln_pool_fwd_buffers known;
     KILN_TRY(kiln_read_struct("buffers", buffers, KILN_SIZE_THROUGH(kiln_pool_fwd_buffers, indices),
                               &known, sizeof known));
-    const kiln_call call = {
-        .buffers = {(void *)known.x, known.y, known.indices},
-        .optional_outputs[KILN_POOL_INDICES] = "indices",
-        .workspace = workspace,
-        .workspace_bytes = workspace_bytes,
-        .stream = stream,
-    };
+    const kiln_call call =
+        kiln_make_call(&kiln_pool_fwd_table, &known, workspace, workspace_bytes, stream);
     return kiln_plan_run(plan, &kiln_pool_fwd_table, &call);
 }

@@ -9,3 +9,15 @@ types:
   f64: [f64, f64]
   f16_f32: [f16, f32]
   bf16_f32: [bf16, f32]
+operands:
+  structs: kiln_batchnorm_infer
+  header: batchnorm/args.h
+  inputs:
+    x: {number: KILN_BN_X}
+    scale: {number: KILN_BN_SCALE}
+    bias: {number: KILN_BN_BIAS}
+    running_mean: {number: KILN_BN_RUNNING_MEAN}
+    running_var: {number: KILN_BN_RUNNING_VAR}
+    residual: {number: KILN_BN_RESIDUAL, is: [optional, never_ignored]}
+  outputs:
+    y: {number: KILN_BN_RESULT, over: [x, residual]}

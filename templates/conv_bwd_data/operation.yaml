@@ -7,3 +7,11 @@ types:
   bf16: [bf16]
   f32: [f32]
 templates: ../conv_correlation
+operands:
+  structs: kiln_conv_bwd_data
+  header: conv/correlation/args.h
+  inputs:
+    dy: {number: KILN_CORRELATION_SOURCE}
+    w: {number: KILN_CORRELATION_WEIGHTS}
+  outputs:
+    dx: {number: KILN_CORRELATION_TARGET}

@@ -12,3 +12,4 @@ types:
   bf16_any: [bf16, any]
   f32_any: [f32, any]
   any: [any, any]
+operands: ../norm/bwd_operands.yaml

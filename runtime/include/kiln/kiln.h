@@ -8,6 +8,7 @@
 #include <kiln/elementwise.h>
 #include <kiln/function.h>
 #include <kiln/norm.h>
+#include <kiln/operands.h>
 #include <kiln/plan.h>
 #include <kiln/pool.h>
 #include <kiln/status.h>
