@@ -24,6 +24,11 @@ static bool with_merged_taps(const kiln_request *request, kiln_schedule *schedul
 static bool add_main(const kiln_request *request, kiln_schedule *schedule,
                      const kiln_conv_layer *layer, const kiln_place *places) {
     static kiln_frame *const frames[] = {with_merged_taps, NULL};
+    kiln_conv_layer merged = *layer;
+    if (request->instance == NULL && kiln_conv_wide_patch(layer) > 0 &&
+        kiln_conv_merge_taps(&merged)) {
+        return add_layer(request, schedule, &merged, places, NULL);
+    }
     return add_layer(request, schedule, layer, places, frames);
 }
 

@@ -6,6 +6,9 @@
 static const double STREAMING_SHARE = 0.91;
 
 int64_t kiln_resident_blocks(const kiln_device_info *device, const kiln_kernel *kernel) {
+    if (kernel->blocks_per_unit <= 1) {
+        return device->compute_units;
+    }
     /* What a unit has beyond whole blocks of the largest size is set aside for each block. */
     const int64_t reserved = device->shared_bytes_per_unit % device->shared_bytes_per_block;
     const int64_t by_memory =

@@ -46,7 +46,7 @@ typedef struct kiln_children {
 } kiln_children;
 
 /* How one instance would run one problem. The planner gives it the instance, its choices and a
- * split of 1, and zeroes the rest but for `state`. */
+ * split of 1, and zeroes the rest but for `state` and the alignments past the last operand. */
 typedef struct kiln_schedule {
     const kiln_instance *instance;   /* in a frame's schedule, its main child's */
     int32_t choices[KILN_MAX_SLOTS]; /* which member of each slot the problem asks for */

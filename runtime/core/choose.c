@@ -76,7 +76,9 @@ static kiln_schedule *begin_candidate(contest *held, const kiln_instance *instan
     candidate->microseconds = 0;
     candidate->workspace_bytes = 0;
     candidate->split = 1;
-    memset(candidate->alignments, 0, sizeof candidate->alignments);
+    for (int index = 0; index < held->request.problem->operand_count; index++) {
+        candidate->alignments[index] = 0;
+    }
     return candidate;
 }
 

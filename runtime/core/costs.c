@@ -2,14 +2,22 @@
 
 #include "core/error.h"
 
-#include <string.h>
+#include <stdbool.h>
 
 const kiln_supposition *kiln_supposed;
+
+static bool begins_with(const char *text, const char *start) {
+    while (*start != '\0' && *start == *text) {
+        start++;
+        text++;
+    }
+    return *start == '\0';
+}
 
 double kiln_look_up_coefficient(const kiln_device_info *device, kiln_coefficient coefficient,
                                 const kiln_chip_value *chips) {
     for (; chips->targets != NULL; chips++) {
-        if (strncmp(device->target, chips->targets, strlen(chips->targets)) == 0) {
+        if (begins_with(device->target, chips->targets)) {
             coefficient.value = chips->value;
             break;
         }

@@ -33,7 +33,8 @@ static int64_t bytes_of(const kiln_tensor *tensor, kiln_dtype dtype) {
 /* What is left for the main child, if a later pass is sure to move so many bytes. */
 static kiln_request less_a_pass(const kiln_request *request, int64_t bytes) {
     kiln_request rest = *request;
-    rest.time_to_beat -= kiln_memory_microseconds(request->device, (double)bytes);
+    rest.time_to_beat -=
+        KILN_LAUNCH_MICROSECONDS + kiln_memory_microseconds(request->device, (double)bytes);
     return rest;
 }
 
