@@ -1,6 +1,7 @@
 """What the Python tests share: running the generator, kiln-bench and small builds."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -57,6 +58,9 @@ class FolderTest(unittest.TestCase):
         """An unoptimised host build in the test's folder."""
         command = [os.environ["KILN_CMAKE"], "-G", "Ninja", "-B", self.folder / "build"]
         command += [f"-DPython3_EXECUTABLE={sys.executable}", "-DKILN_BUILD_TESTS=OFF"]
+        if shutil.which("ccache"):  # these builds differ in little but their instances
+            cache = Path(os.environ["KILN_BUILD_DIR"], "test-objects")
+            command += [f"-DCMAKE_C_COMPILER_LAUNCHER=env;CCACHE_DIR={cache};ccache"]
         self.succeed(run(*command, "-DCMAKE_BUILD_TYPE=None", *options))
 
     def build(self):
