@@ -1,6 +1,6 @@
 """kiln-bench import, on fusions, activations and norms."""
 
-from tests.tools.test_import import FORWARD_LINE, UNDIRECTED, Import, logged, profiler, typed
+from tests.support.commands import FORWARD_LINE, UNDIRECTED, Import, logged, profiler, typed
 
 FUSED = UNDIRECTED.replace("conv", "CBAInfer")
 SIZES = "-n 8 -c 4 -H 5 -W 6"
