@@ -6,6 +6,9 @@
  * kiln_cluster_barrier()     waits for every thread of the cluster, and orders their accesses
  * kiln_cluster_arrive(), kiln_cluster_await()
  *     Its halves; work can go on between them. A thread calls them in turn.
+ * kiln_cluster_barrier_for_loads()
+ *     The same, for blocks that go on to read what the others wrote to their own shared memory. It
+ *     orders nothing else, and so does not wait for global memory.
  * kiln_cluster_rendezvous()  only waits, and so does not stall on stores that are on their way
  *
  * kiln_store_to_peer(shared, rank, words, bytes)
@@ -45,6 +48,10 @@ KILN_DEVICE void kiln_cluster_await(void) {
 }
 
 KILN_DEVICE void kiln_cluster_rendezvous(void) {
+    kiln_block_barrier();
+}
+
+KILN_DEVICE void kiln_cluster_barrier_for_loads(void) {
     kiln_block_barrier();
 }
 

@@ -19,6 +19,10 @@ KILN_DEVICE void kiln_cluster_rendezvous(void) {
     kiln_host_cluster_await();
 }
 
+KILN_DEVICE void kiln_cluster_barrier_for_loads(void) {
+    kiln_cluster_rendezvous();
+}
+
 KILN_DEVICE void *kiln_peer_pointer(const void *shared, uint32_t rank) {
     return kiln_host_peer_pointer(shared, rank);
 }

@@ -20,6 +20,17 @@ KILN_DEVICE void kiln_cluster_rendezvous(void) {
     asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
 
+KILN_DEVICE void kiln_cluster_barrier_for_loads(void) {
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+    asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+    kiln_cluster_rendezvous();
+    asm volatile("fence.acquire.sync_restrict::shared::cluster.cluster;" ::: "memory");
+#else
+    kiln_cluster_arrive();
+    kiln_cluster_await();
+#endif
+}
+
 KILN_DEVICE void *kiln_peer_pointer(const void *shared, uint32_t rank) {
     void *mapped;
     asm("mapa.u64 %0, %1, %2;" : "=l"(mapped) : "l"(shared), "r"(rank));
