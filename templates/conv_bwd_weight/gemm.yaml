@@ -35,5 +35,7 @@ tests: |
       --window 2,3,2 --dilation 2,1,1 --pad 1,1,1 --type dw=f32
   {% endif %}
   {% if k == 1 and c == 1 %}
+    {# So few filters that x and dy change places. #}
+    {{ line }} nchw --shape 2,13,5,4 --filters 3 --window 3,2 --dilation 1,2 --pad 1,0 --pad-end 2,1
     {{ line }} nchw --shape 2,5,3,4 --filters 3 --window 2,2 --pad 1,0
   {% endif %}

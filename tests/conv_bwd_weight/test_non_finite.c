@@ -43,6 +43,9 @@ static void test_a_corner(void) {
                   "--accumulate");
     check_spoiled((spoiling){-1, 1, INFINITY, 4 * 5},
                   "--dtype bf16 --shape 1,3,5,6 --filters 5 --window 3,3 --pad 1,1 --type dw=f32");
+    /* So few filters that dy is the one that is read through windows. */
+    check_spoiled((spoiling){0, 1, INFINITY, 4 * 2},
+                  "--dtype bf16 --shape 1,8,5,6 --filters 2 --window 3,3 --pad 1,1");
     if (!is_host_platform()) {
         check_spoiled((spoiling){0, 1, INFINITY, 256},
                       "--dtype f16 --shape 32,64,56,56 --filters 64 --window 3,3 --pad 1,1 "

@@ -9,20 +9,21 @@ typedef kiln_conv_gemm_args gemm_args;
 
 typedef struct gemm_tile {
     int group, first_filter, first_column;
-    int first_position, steps;
+    int part, first_position, steps;
 } gemm_tile;
 
-/* The grid is tiles by parts of the positions. */
+/* The tiles of one part of the positions are neighbours, and find their inputs in the L2. */
 KILN_DEVICE gemm_tile find_tile(const gemm_args *args) {
-    const int part = (int)blockIdx.y;
     uint32_t rest = blockIdx.x;
     gemm_tile found;
     found.first_column = kiln_take_digit(&rest, args->column_tiles) * args->tile_columns;
     found.first_filter = kiln_take_digit(&rest, args->filter_tiles) * args->tile_filters;
-    found.group = (int)rest;
+    found.group = kiln_take_digit(&rest, args->groups);
+    found.part = (int)rest;
     found.first_position =
-        (part * args->part_steps + kiln_least(part, args->longer_parts)) * args->tile_depth;
-    found.steps = args->part_steps + (part < args->longer_parts);
+        (found.part * args->part_steps + kiln_least(found.part, args->longer_parts)) *
+        args->tile_depth;
+    found.steps = args->part_steps + (found.part < args->longer_parts);
     return found;
 }
 
@@ -53,7 +54,7 @@ KILN_DEVICE kiln_image_place find_image_place(const gemm_args *args, const gemm_
                                               int place) {
     uint32_t rest = (uint32_t)(own->first_column + place);
     kiln_image_place found = {0, rest < (uint32_t)args->columns ? KILN_PLACE_EXISTS : 0};
-    found.offset = (uint32_t)kiln_take_digit(&rest, args->channels) * args->x_channel_stride;
+    const uint32_t inner_channel = (uint32_t)kiln_take_digit(&rest, args->inner_channels);
     KILN_UNROLL
     for (int index = KILN_CONV_WIDTH; index >= 0; index--) {
         const kiln_window_axis *window = &args->windows[index];
@@ -61,6 +62,7 @@ KILN_DEVICE kiln_image_place find_image_place(const gemm_args *args, const gemm_
         found.offset += (uint32_t)tap * window->dilation.value * (uint32_t)window->stride_bytes;
         found.bounds += kiln_tap_bounds(window, tap);
     }
+    found.offset += (inner_channel + rest) * args->x_channel_stride;
     return found;
 }
 
@@ -71,10 +73,14 @@ KILN_DEVICE uint32_t find_plain_place(const gemm_args *args, const gemm_tile *ow
 
 KILN_DEVICE int64_t find_image_offset(const gemm_args *args, const gemm_tile *own, int place) {
     const int column = own->first_column + place;
-    uint32_t tap = (uint32_t)column;
-    const int channel = kiln_take_digit(&tap, args->channels);
-    return column < args->columns ? tap * args->tap_stride + channel * args->channel_stride
-                                  : KILN_NO_OFFSET;
+    uint32_t rest = (uint32_t)column;
+    const int inner_channel = kiln_take_digit(&rest, args->inner_channels);
+    const int tap = kiln_take_digit(&rest, args->taps);
+    if (column >= args->columns) {
+        return KILN_NO_OFFSET;
+    }
+    return args->first_tap_offset + tap * args->tap_stride +
+           (inner_channel + (int)rest) * args->channel_stride;
 }
 
 KILN_DEVICE int64_t find_plain_offset(const gemm_args *args, const gemm_tile *own, int place) {
@@ -82,7 +88,7 @@ KILN_DEVICE int64_t find_plain_offset(const gemm_args *args, const gemm_tile *ow
     if (filter >= args->filters) {
         return KILN_NO_OFFSET;
     }
-    return blockIdx.y * args->part_stride +
+    return own->part * args->part_stride +
            (own->group * args->filters + filter) * args->filter_stride;
 }
 

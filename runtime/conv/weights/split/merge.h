@@ -29,6 +29,9 @@ typedef struct kiln_conv_merge_args {
     int32_t parts;
     int32_t sums, part_stride;
     int32_t column_shift; /* a block takes 2 to this power of columns */
+    /* Where dw has its taps fast and a partial has not, neighbouring threads take the same channels
+     * at neighbouring taps, so that their stores share sectors. Otherwise both are 1. */
+    kiln_divisor taps, tap_columns;
     int32_t axis_count;
     kiln_conv_merge_axis axes[KILN_CONV_MERGE_AXES]; /* fastest first */
 } kiln_conv_merge_args;

@@ -106,7 +106,10 @@ KILN_DEVICE void store_sum(const kiln_conv_merge_args *args, uint32_t element, f
 /* The first of a thread's sums. */
 KILN_DEVICE int find_element(const kiln_conv_merge_args *args) {
     const int columns = 1 << args->column_shift;
-    return ((int)blockIdx.x * columns + ((int)threadIdx.x & (columns - 1))) * VECTOR;
+    uint32_t rest = blockIdx.x * columns + (threadIdx.x & (columns - 1));
+    const int tap = kiln_take_digit(&rest, args->taps);
+    const int place = kiln_take_digit(&rest, args->tap_columns);
+    return (int)(((rest * args->taps.value + tap) * args->tap_columns.value + place) * VECTOR);
 }
 
 /* Of the threads that share a column, the first gets its total. */

@@ -1,6 +1,7 @@
 #include "conv/weights/split/split.h"
 
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "platform/platform.h"
 
 #include <inttypes.h>
@@ -11,10 +12,17 @@ static const size_t MOST_PARTIAL_BYTES = (size_t)96 << 20;
 /* The merge counts a partial's sums in 32 bits. */
 static const int64_t MOST_SUMS = INT64_C(1) << 30;
 
+/* An early merge. A sum is scattered where dw and the partials differ in their order. */
+KILN_COEFFICIENT(MERGE_MICROSECONDS, 1.12);
+KILN_COEFFICIENT(PARTIAL_SUMS_RATE, 1030e3);
+KILN_COEFFICIENT(MERGED_SUMS_RATE, 3000e3);
+KILN_COEFFICIENT(SCATTERED_SUMS_RATE, 300e3);
+
 enum { FILTER, TAP, CHANNEL, ROLES };
 
 static const int fastest_first[][ROLES] = {
     [KILN_CONV_FILTER_TAP_CHANNEL] = {CHANNEL, TAP, FILTER},
+    [KILN_CONV_FILTER_CHANNEL_TAP] = {TAP, CHANNEL, FILTER},
     [KILN_CONV_TAP_FILTER_CHANNEL] = {CHANNEL, FILTER, TAP},
     [KILN_CONV_TAP_CHANNEL_FILTER] = {FILTER, CHANNEL, TAP},
 };
@@ -39,6 +47,18 @@ double kiln_conv_merge_microseconds(const kiln_request *request, int64_t split) 
     /* Written once and read once, at about twice the memory's rate while the L2 holds them. */
     const double passes = bytes < 0.5 * (double)request->device->l2_bytes ? 1 : 2;
     return KILN_LAUNCH_MICROSECONDS + kiln_memory_microseconds(request->device, passes * bytes);
+}
+
+double kiln_conv_early_merge_microseconds(const kiln_request *request, int64_t split,
+                                          kiln_conv_order order) {
+    const kiln_conv_problem *problem = kiln_conv_problem_of(request);
+    const kiln_device_info *device = request->device;
+    const double sums = (double)problem->sums;
+    const double partial_sums = sums * (double)split;
+    const double passes = partial_sums * sizeof(float) < 0.5 * (double)device->l2_bytes ? 1 : 2;
+    const bool scatters = order == KILN_CONV_FILTER_TAP_CHANNEL && !problem->dw.is_packed;
+    return MERGE_MICROSECONDS(device) + passes * partial_sums / PARTIAL_SUMS_RATE(device) +
+           sums / (scatters ? SCATTERED_SUMS_RATE(device) : MERGED_SUMS_RATE(device));
 }
 
 /* An axis that continues the one before it, in dw as in a partial, becomes part of it. */
@@ -138,6 +158,19 @@ static int32_t choose_column_shift(const kiln_device_info *device, int64_t sums,
     return shift;
 }
 
+/* A block with few columns would then read parts of sectors, and has few sums to store anyway. */
+static void order_columns(const kiln_conv_problem *problem, kiln_conv_order order,
+                          kiln_conv_merge_args *merge) {
+    const kiln_conv_shape *shape = &problem->shape;
+    const bool follows_taps = order == KILN_CONV_FILTER_TAP_CHANNEL &&
+                              !problem->dw.is_channels_last &&
+                              shape->channels % KILN_CONV_MERGE_VECTOR == 0 &&
+                              1 << merge->column_shift >= 4 * shape->taps;
+    merge->taps.value = follows_taps ? (uint32_t)shape->taps : 1;
+    merge->tap_columns.value =
+        follows_taps ? (uint32_t)(shape->channels / KILN_CONV_MERGE_VECTOR) : 1;
+}
+
 bool kiln_conv_set_split(const kiln_request *request, kiln_schedule *schedule, int64_t split,
                          kiln_conv_order order, kiln_conv_reach reach) {
     const kiln_conv_problem *problem = kiln_conv_problem_of(request);
@@ -164,6 +197,7 @@ bool kiln_conv_set_split(const kiln_request *request, kiln_schedule *schedule, i
     state->redone_dtype = KILN_NO_DTYPE;
     if (state->merges) {
         merge->column_shift = choose_column_shift(request->device, problem->sums, split);
+        order_columns(problem, order, merge);
         schedule->workspace_bytes = (size_t)(split * merge->part_stride) * sizeof(float);
         schedule->microseconds += kiln_conv_merge_microseconds(request, split);
     }
@@ -209,6 +243,8 @@ kiln_status kiln_conv_merge(const kiln_schedule *schedule, const kiln_call *call
     args.stores_vectors =
         is_laid_out_as_partial(&args) && args.sums == args.part_stride &&
         (uintptr_t)args.dw % (KILN_CONV_MERGE_VECTOR * kiln_dtype_size(args.dtype)) == 0;
+    args.taps = kiln_make_divisor(args.taps.value);
+    args.tap_columns = kiln_make_divisor(args.tap_columns.value);
     for (int axis = 0; axis < args.axis_count; axis++) {
         args.axes[axis].length = kiln_make_divisor(args.axes[axis].length.value);
     }

@@ -24,6 +24,7 @@ typedef struct kiln_conv_state {
  */
 typedef enum kiln_conv_order {
     KILN_CONV_FILTER_TAP_CHANNEL, /* as in a channels-last dw */
+    KILN_CONV_FILTER_CHANNEL_TAP, /* as in a channels-first one */
     KILN_CONV_TAP_FILTER_CHANNEL,
     KILN_CONV_TAP_CHANNEL_FILTER
 } kiln_conv_order;
@@ -51,6 +52,10 @@ void kiln_conv_redo_nans(const kiln_request *request, kiln_schedule *schedule);
 
 /* The time of the partials, for an algorithm that weighs one split against another. */
 double kiln_conv_merge_microseconds(const kiln_request *request, int64_t split);
+
+/* The same on Hopper, where the merge is ready before the kernel ends. */
+double kiln_conv_early_merge_microseconds(const kiln_request *request, int64_t split,
+                                          kiln_conv_order order);
 
 kiln_conv_inputs kiln_conv_bind_inputs(const kiln_schedule *schedule, const kiln_call *call);
 kiln_conv_output kiln_conv_bind_output(const kiln_schedule *schedule, const kiln_call *call);
