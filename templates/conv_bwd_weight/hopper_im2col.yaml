@@ -11,7 +11,7 @@ tests: |
   {% set wide = "--filters %d" % (2 * tile_filters) %}
   {{ line }} --layout nhwc --shape 5,{{ 2 * tile_columns }},23,21 {{ wide }} --window 1,1 --split-k 1,2,3,4,50
   {# Too little workspace for a part from each block, so that teams must form. #}
-  {{ line }} --layout nwc --shape 3,72,200 --filters 136 --window 3 --split-k 2 --workspace-limit 0
+  {{ line }} --layout nwc --shape 3,72,200 --filters 136 --window 3 --split-k 2,4,8 --workspace-limit 0
   {{ line }} --layout nwc --shape 3,72,200 --filters 136 --window 3 --split-k 6 --workspace-limit 400000
   {{ line }} --layout nhwc --shape 3,24,9,8 --filters 16 --window 2,3 --strides x=3200,1,352,40 --strides dy=1536,1,192,32
   {{ line }} --layout nchw --shape 3,21,9,8 --filters 13 --window 2,3

@@ -4,6 +4,7 @@
 
 #include "conv/args.h"
 #include "core/divisor.h"
+#include "device/prefetch_range.h"
 #include "platform/hopper_host.h"
 
 typedef struct kiln_conv_hopper_tuning {
@@ -12,9 +13,14 @@ typedef struct kiln_conv_hopper_tuning {
     int32_t panel_channels;
     bool shares_x, shares_dy; /* with the neighbouring block along y, or along x */
     int32_t ring_bytes;       /* shared memory for the stages */
+    int32_t blocks_per_unit;  /* that can share a unit, each with its share of the ring */
 } kiln_conv_hopper_tuning;
 
-enum { KILN_CONV_HOPPER_MOST_STAGES = 16, KILN_CONV_IM2COL_PIXELS = 64 };
+enum {
+    KILN_CONV_HOPPER_MOST_STAGES = 16,
+    KILN_CONV_HOPPER_MOST_TEAM = 8,
+    KILN_CONV_IM2COL_PIXELS = 64
+};
 
 /* The grid is column tiles x filter tiles of all groups x split. Block z takes steps z, z + split
  * and so on, so that the blocks sweep through memory side by side. */
@@ -26,6 +32,7 @@ typedef struct kiln_conv_hopper_work {
     int32_t steps;
     uint32_t stages, stage_bytes;
     int32_t team_shift; /* 2 to this power of blocks along z form a cluster and make one part */
+    kiln_l2_policy policy;
 } kiln_conv_hopper_work;
 
 typedef struct kiln_conv_im2col_axis {
@@ -63,6 +70,7 @@ typedef union kiln_conv_hopper_geometry {
 
 typedef struct kiln_conv_hopper_args {
     kiln_tensor_map x, dy;
+    kiln_prefetch_range x_ahead, dy_ahead;
     kiln_conv_output output;
     kiln_conv_hopper_work work;
     kiln_conv_hopper_geometry geometry;

@@ -8,34 +8,46 @@
 
 /* The tensor cores run at this share of the boost clock, and the slower the more of them are busy.
  */
-KILN_COEFFICIENT(CLOCK_SHARE, 0.91);
-KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.14);
-KILN_COEFFICIENT(PAIR_SLOWDOWN, 0.012);
+KILN_COEFFICIENT(CLOCK_SHARE, 0.898);
+KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.131);
+KILN_COEFFICIENT(PAIR_SLOWDOWN, 0.00776);
 
 /* Bytes in a microsecond: what one unit can take in, and what the L2 supplies for each. Without
  * clusters, neighbouring units ask for the same lines at once, and some requests are served
  * together. */
-KILN_COEFFICIENT(UNIT_RATE, 100e3);
-KILN_COEFFICIENT(L2_RATE_PER_UNIT, 68e3);
-KILN_COEFFICIENT(UNCLUSTERED_TRAFFIC, 0.84);
+KILN_COEFFICIENT(UNIT_RATE, 185e3);
+KILN_COEFFICIENT(L2_RATE_PER_UNIT, 69.8e3);
+KILN_COEFFICIENT(UNCLUSTERED_TRAFFIC, 0.8);
 
 /* The surcharges on pixels that straddle cache lines, on narrow panels that groups put off their
  * boundaries, on memory that many clusters read, and on reading with some units idle. */
-KILN_COEFFICIENT(STRADDLING_TRAFFIC, 1.45);
+KILN_COEFFICIENT(STRADDLING_TRAFFIC, 1.79);
 KILN_COEFFICIENT(OFFSET_GROUP_TRAFFIC, 2.4);
-KILN_COEFFICIENT(SHARED_READING, 0.3);
-KILN_COEFFICIENT(IDLE_READING, 0.2);
+KILN_COEFFICIENT(SHARED_READING, 0.553);
+KILN_COEFFICIENT(IDLE_READING, 0.105);
 
-/* A block fills its pipeline, and at the end moves its sums out. An early merge hides half a
- * launch. */
-KILN_COEFFICIENT(BLOCK_MICROSECONDS, 2.4);
-KILN_COEFFICIENT(MICROSECONDS_PER_SUM, 72e-6);
-KILN_COEFFICIENT(TEAM_MICROSECONDS, 1.1);
-KILN_COEFFICIENT(HIDDEN_MICROSECONDS, 1.1);
+/* The copy engine is slower on rows that straddle cache lines, or end outside their tensor. */
+KILN_COEFFICIENT(STRADDLING_INTAKE, 1.52);
+KILN_COEFFICIENT(OVERHANGING_INTAKE, 0.416); /* on top, for the share of the rows that do */
+
+/* A block fills its pipeline, and at the end lays its sums out, adds them over its team, and
+ * writes its share. Only the first wave of blocks starts during the previous kernel. */
+KILN_COEFFICIENT(BLOCK_MICROSECONDS, 1.78);
+KILN_COEFFICIENT(FILLING_STEPS, 1.31);
+KILN_COEFFICIENT(LATER_BLOCK_MICROSECONDS, 1.51);
+KILN_COEFFICIENT(MICROSECONDS_PER_SUM, 62.7e-6);
+KILN_COEFFICIENT(MICROSECONDS_PER_WRITTEN_SUM, 19.5e-6);
+KILN_COEFFICIENT(MICROSECONDS_PER_TEAM_SUM, 72.5e-6);
+KILN_COEFFICIENT(TEAM_MICROSECONDS, 0.253);
+KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.211);
+
+/* Where there are several waves, two blocks share a unit if they can, and one multiplies while the
+ * other starts or ends. This much of the later blocks' time is left. */
+KILN_COEFFICIENT(UNHIDDEN_SHARE, 0.5);
 
 /* A cluster lies within one of the chip's 8 groups of units, whose sizes are only sure to be even.
  */
-enum { UNITS_LOST_TO_CLUSTERS_OF_4 = 16 };
+enum { UNITS_LOST_TO_LARGE_CLUSTERS = 16, MOST_CLUSTER_BLOCKS = 8 };
 
 enum { GOOD_WAVE_SPLIT = 8, MOST_WAVES = 3 };
 
@@ -43,10 +55,11 @@ enum { GOOD_WAVE_SPLIT = 8, MOST_WAVES = 3 };
 typedef struct model {
     const kiln_request *request;
     int64_t tiles, steps, pair;
+    int32_t blocks_per_unit;
     int64_t most_parts;                               /* that the workspace holds */
     double product_microseconds, intake_microseconds; /* of a step */
     double l2_microseconds, memory_microseconds;
-    double block_microseconds;
+    double sums, written_sums; /* of a tile */
 } model;
 
 static double straddling(const kiln_request *request, int operand, int64_t panel_channels) {
@@ -60,6 +73,19 @@ static double straddling(const kiln_request *request, int operand, int64_t panel
     const kiln_conv_strides *strides = is_x ? &shape->x : &shape->dy;
     const int64_t row_stride = kiln_max(strides->space[KILN_CONV_WIDTH], strides->channel);
     return row_stride % panel_channels != 0 ? STRADDLING_TRAFFIC(device) : 1;
+}
+
+static double intake_slowdown(const kiln_request *request, int operand, int64_t panel_channels) {
+    const kiln_conv_shape *shape = &kiln_conv_problem_of(request)->shape;
+    const bool is_x = operand == KILN_CONV_X;
+    const kiln_conv_strides *strides = is_x ? &shape->x : &shape->dy;
+    const int64_t row_stride = kiln_max(strides->space[KILN_CONV_WIDTH], strides->channel);
+    if (row_stride % panel_channels == 0) {
+        return 1;
+    }
+    const double overhanging = 1 / (double)kiln_ceil_div(row_stride, panel_channels);
+    return (panel_channels % row_stride == 0 ? 1 : STRADDLING_INTAKE(request->device)) +
+           overhanging * OVERHANGING_INTAKE(request->device);
 }
 
 static model make_model(const kiln_request *request, const kiln_conv_hopper_tuning *tuning,
@@ -90,23 +116,44 @@ static model make_model(const kiln_request *request, const kiln_conv_hopper_tuni
         .steps = cut->steps,
         .most_parts = kiln_conv_choose_split(&unforced, KILN_MAX_GRID_YZ),
         .pair = is_paired ? 2 : 1,
+        .blocks_per_unit = tuning->blocks_per_unit,
         .product_microseconds = cut->step_cycles * (1 + is_paired * PAIR_SLOWDOWN(device)) /
                                 (CLOCK_SHARE(device) * device->clock_megahertz),
-        .intake_microseconds = (cut->x_bytes + cut->dy_bytes) / UNIT_RATE(device),
+        .intake_microseconds =
+            (cut->x_bytes * intake_slowdown(request, KILN_CONV_X, tuning->panel_channels) +
+             cut->dy_bytes * intake_slowdown(request, KILN_CONV_DY, tuning->panel_channels)) /
+            UNIT_RATE(device),
         .l2_microseconds = (x_traffic + dy_traffic) * groups * (double)cut->steps /
                            (L2_RATE_PER_UNIT(device) * device->compute_units),
         .memory_microseconds = kiln_memory_microseconds(
             device, problem->input_bytes + SHARED_READING(device) * shared_bytes),
-        .block_microseconds = BLOCK_MICROSECONDS(device) + sums * MICROSECONDS_PER_SUM(device),
+        .sums = sums,
+        .written_sums = (double)problem->sums / (double)(tiles.x * tiles.y),
     };
 }
 
 static int64_t resident_blocks(const model *own, int64_t team) {
     const int64_t units = own->request->device->compute_units;
-    return team * own->pair > 2 ? kiln_max(units - UNITS_LOST_TO_CLUSTERS_OF_4, 4) : units;
+    const int64_t cluster = team * own->pair;
+    return cluster > 2 ? kiln_max((units - UNITS_LOST_TO_LARGE_CLUSTERS) / cluster, 1) * cluster
+                       : units;
 }
 
-static double estimate(const model *own, int64_t parts, int64_t team) {
+static double block_microseconds(const model *own, int64_t team) {
+    const kiln_device_info *device = own->request->device;
+    const double meeting =
+        TEAM_MICROSECONDS(device) + own->written_sums * MICROSECONDS_PER_TEAM_SUM(device);
+    return FILLING_STEPS(device) * own->intake_microseconds +
+           own->sums * MICROSECONDS_PER_SUM(device) +
+           own->written_sums / (double)team * MICROSECONDS_PER_WRITTEN_SUM(device) +
+           (team > 1 ? meeting : 0) + (own->pair > 1 ? PAIR_MICROSECONDS(device) : 0);
+}
+
+static double merge_microseconds(const model *own, int64_t parts) {
+    return kiln_conv_early_merge_microseconds(own->request, parts, KILN_CONV_FILTER_TAP_CHANNEL);
+}
+
+static kiln_conv_hopper_split estimate(const model *own, int64_t parts, int64_t team) {
     const kiln_device_info *device = own->request->device;
     const double blocks = (double)(own->tiles * parts * team);
     const double waves = ceil(blocks / (double)resident_blocks(own, team));
@@ -120,10 +167,18 @@ static double estimate(const model *own, int64_t parts, int64_t team) {
     };
     const kiln_conv_problem *problem = kiln_conv_problem_of(own->request);
     const bool merges = parts > 1 || problem->accumulates || !problem->dw.is_packed;
-    return kiln_overlap(8, times, sizeof times / sizeof *times) +
-           waves * (own->block_microseconds + (team > 1 ? TEAM_MICROSECONDS(device) : 0)) +
-           (merges ? kiln_conv_merge_microseconds(own->request, parts) - HIDDEN_MICROSECONDS(device)
-                   : 0);
+    const int32_t blocks_per_unit = waves > 1 ? own->blocks_per_unit : 1;
+    const double block = block_microseconds(own, team);
+    const double later_block = (LATER_BLOCK_MICROSECONDS(device) + block) *
+                               (blocks_per_unit > 1 ? UNHIDDEN_SHARE(device) : 1);
+    return (kiln_conv_hopper_split){
+        .blocks = parts * team,
+        .team = team,
+        .blocks_per_unit = blocks_per_unit,
+        .microseconds = kiln_overlap(8, times, sizeof times / sizeof *times) +
+                        BLOCK_MICROSECONDS(device) + block + (waves - 1) * later_block +
+                        (merges ? merge_microseconds(own, parts) : 0),
+    };
 }
 
 /* No split's estimate is below this: it has every unit equally busy, and no merge. */
@@ -136,24 +191,32 @@ static double least_estimate(const model *own) {
         own->l2_microseconds * (own->pair == 1 ? UNCLUSTERED_TRAFFIC(device) : 1),
         own->memory_microseconds,
     };
-    return kiln_overlap(8, times, sizeof times / sizeof *times) + own->block_microseconds;
+    return kiln_overlap(8, times, sizeof times / sizeof *times) + BLOCK_MICROSECONDS(device) +
+           own->sums * MICROSECONDS_PER_SUM(device);
 }
 
-/* The same split always gets the same team, whoever chose it. */
+/* A team of more than two blocks pays only if it is the whole split. */
+static bool forms_teams(const model *own, int64_t blocks, int64_t team) {
+    return team * own->pair <= MOST_CLUSTER_BLOCKS &&
+           (team == blocks || (team <= 2 && blocks % team == 0));
+}
+
+/* The same split always gets the same team, whoever chose it. The largest needs the least
+ * workspace. */
 static void consider(const model *own, int64_t blocks, kiln_conv_hopper_split *best) {
-    const int64_t most_team = blocks % 2 == 0 ? 2 : 1;
-    for (int64_t team = blocks > own->most_parts ? most_team : 1; team <= most_team; team++) {
-        const double microseconds = estimate(own, blocks / team, team);
-        if (microseconds < best->microseconds) {
-            *best = (kiln_conv_hopper_split){blocks, team, microseconds};
+    bool is_largest = true;
+    for (int64_t team = KILN_CONV_HOPPER_MOST_TEAM; team >= 1; team /= 2) {
+        if (forms_teams(own, blocks, team) && (is_largest || blocks / team <= own->most_parts)) {
+            const kiln_conv_hopper_split split = estimate(own, blocks / team, team);
+            *best = split.microseconds < best->microseconds ? split : *best;
+            is_largest = false;
         }
     }
 }
 
 /* The split beyond which the merge loses more than the products gain. */
 static double useful_split(const model *own) {
-    const double part_microseconds = kiln_conv_merge_microseconds(own->request, 1) -
-                                     kiln_conv_merge_microseconds(own->request, 0);
+    const double part_microseconds = merge_microseconds(own, 1) - merge_microseconds(own, 0);
     const double step_microseconds = fmax(own->product_microseconds, own->intake_microseconds);
     return fmin(sqrt((double)own->steps * step_microseconds / part_microseconds) + 1,
                 (double)own->steps);
@@ -174,8 +237,10 @@ static void search(const model *own, kiln_conv_hopper_split *best) {
             }
         }
     }
-    for (int64_t blocks = kiln_min(own->steps, 2); blocks >= 1; blocks--) {
-        if ((double)own->steps * own->product_microseconds < (double)blocks * best->microseconds) {
+    for (int64_t blocks = MOST_CLUSTER_BLOCKS / own->pair; blocks >= 1; blocks /= 2) {
+        const bool fits = blocks <= 2 || own->tiles * blocks <= resident_blocks(own, blocks);
+        if (fits && blocks <= own->steps &&
+            (double)own->steps * own->product_microseconds < (double)blocks * best->microseconds) {
             consider(own, blocks, best);
         }
     }
@@ -186,7 +251,7 @@ kiln_conv_hopper_split kiln_conv_hopper_choose_split(const kiln_request *request
                                                      const kiln_conv_hopper_cut *cut,
                                                      kiln_grid tiles) {
     const model own = make_model(request, tuning, cut, tiles);
-    kiln_conv_hopper_split best = {.blocks = 1, .team = 1, .microseconds = INFINITY};
+    kiln_conv_hopper_split best = {.microseconds = INFINITY};
     if (least_estimate(&own) >= request->time_to_beat) {
         return best;
     }

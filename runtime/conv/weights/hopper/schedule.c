@@ -70,6 +70,15 @@ kiln_conv_hopper_cut kiln_conv_hopper_cut_panels(const kiln_conv_shape *shape,
     };
 }
 
+/* The blocks sweep through memory side by side, so they need the start of each input first. */
+static void plan_prefetch(const kiln_conv_problem *problem, int64_t bytes[KILN_CONV_INPUTS]) {
+    const double share =
+        fmin(problem->element_bytes,
+             KILN_MOST_PREFETCH_BYTES / (double)(problem->x.span + problem->dy.span));
+    bytes[KILN_CONV_X] = (int64_t)(share * (double)problem->x.span);
+    bytes[KILN_CONV_DY] = (int64_t)(share * (double)problem->dy.span);
+}
+
 bool kiln_conv_hopper_arrange(const kiln_request *request, kiln_schedule *schedule,
                               const kiln_conv_hopper_cut *cut) {
     const kiln_conv_shape *shape = &kiln_conv_problem_of(request)->shape;
@@ -97,7 +106,10 @@ bool kiln_conv_hopper_arrange(const kiln_request *request, kiln_schedule *schedu
     }
     state->grid.z = split.blocks;
     state->cluster.z = split.team;
-    const int64_t stages = (tuning->ring_bytes - cut->tail_bytes) / cut->stage_bytes;
+    const int32_t ring_bytes = tuning->ring_bytes / split.blocks_per_unit;
+    state->shared_bytes =
+        schedule->instance->kernels[0].shared_bytes - tuning->ring_bytes + ring_bytes;
+    const int64_t stages = (ring_bytes - cut->tail_bytes) / cut->stage_bytes;
     state->work = (kiln_conv_hopper_work){
         .filters = (int32_t)shape->filters,
         .channels = (int32_t)shape->channels,
@@ -108,7 +120,9 @@ bool kiln_conv_hopper_arrange(const kiln_request *request, kiln_schedule *schedu
         .stages = (uint32_t)kiln_min(stages, KILN_CONV_HOPPER_MOST_STAGES),
         .stage_bytes = (uint32_t)cut->stage_bytes,
         .team_shift = __builtin_ctzll((uint64_t)split.team),
+        .policy = KILN_L2_STREAM,
     };
+    plan_prefetch(kiln_conv_problem_of(request), state->ahead_bytes);
     schedule->split = (int32_t)split.blocks;
     schedule->microseconds = split.microseconds;
     schedule->alignments[KILN_CONV_X] = KILN_MAP_ALIGNMENT;
@@ -118,7 +132,14 @@ bool kiln_conv_hopper_arrange(const kiln_request *request, kiln_schedule *schedu
 
 kiln_status kiln_conv_hopper_launch(const kiln_schedule *schedule, const kiln_call *call) {
     const kiln_conv_hopper_state *state = KILN_STATE(const kiln_conv_hopper_state, schedule);
+    const int64_t blocks = state->grid.x * state->grid.y * state->grid.z;
+    kiln_kernel kernel = schedule->instance->kernels[0];
+    kernel.shared_bytes = state->shared_bytes;
     kiln_conv_hopper_args args = {
+        .x_ahead = kiln_share_prefetch(call->buffers[KILN_CONV_X], state->ahead_bytes[KILN_CONV_X],
+                                       blocks),
+        .dy_ahead = kiln_share_prefetch(call->buffers[KILN_CONV_DY],
+                                        state->ahead_bytes[KILN_CONV_DY], blocks),
         .output = kiln_conv_bind_output(schedule, call),
         .work = state->work,
         .geometry = state->geometry,
@@ -129,7 +150,6 @@ kiln_status kiln_conv_hopper_launch(const kiln_schedule *schedule, const kiln_ca
     }
     KILN_TRY(kiln_platform_encode_map(&state->x, call->buffers[KILN_CONV_X], &args.x));
     KILN_TRY(kiln_platform_encode_map(&state->dy, call->buffers[KILN_CONV_DY], &args.dy));
-    KILN_TRY(kiln_platform_launch_early(&schedule->instance->kernels[0], state->grid,
-                                        state->cluster, &args, call->stream));
+    KILN_TRY(kiln_platform_launch_early(&kernel, state->grid, state->cluster, &args, call->stream));
     return kiln_conv_merge(schedule, call);
 }

@@ -15,6 +15,8 @@ typedef struct kiln_conv_hopper_state {
     kiln_conv_hopper_geometry geometry;
     kiln_map_layout x, dy;
     kiln_grid grid, cluster;
+    int32_t shared_bytes;
+    int64_t ahead_bytes[KILN_CONV_INPUTS]; /* that are prefetched */
 } kiln_conv_hopper_state;
 
 /* How an algorithm cuts a problem up. */
@@ -41,6 +43,7 @@ bool kiln_conv_hopper_accepts(const kiln_request *request);
  */
 typedef struct kiln_conv_hopper_split {
     int64_t blocks, team;
+    int32_t blocks_per_unit;
     double microseconds;
 } kiln_conv_hopper_split;
 
