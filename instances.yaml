@@ -624,8 +624,13 @@ conv_bwd_weight:
   # Narrow 3x3x3 layers.
   - {kernel: hopper_halo, types: [f16, bf16], panel_channels: 32, planes: 3}
   # Channels-first layers of one tap: few filters, and many.
-  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_columns: 128}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_columns: [64, 128]}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_columns: 128, shares: dy}
+  # Small layers in any layout, and those that the copy engine cannot address.
+  - {kernel: hopper_threads, types: [f16, bf16], vectors: [channels, pixels], tile_filters: 64,
+     tile_channels: 64, tile_depth: 64, stages: 3}
+  - {kernel: hopper_threads, types: [f16, bf16], vectors: pixels, tile_filters: 64,
+     tile_channels: 128, tile_depth: 64, stages: 4}
 
   # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
   - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
@@ -686,6 +691,10 @@ conv_bwd_weight:
   - {kernel: gemm_fma, types: f32, targets: nvidia,
      tile_filters: 32, tile_columns: 32, tile_depth: 32, block_size: 64, blocks_per_unit: 8,
      stages: 3, x_vector_bytes: 4, thread_filters: 4, unroll: 8}
+  # Channels-first layers with a few channels, or a few filters.
+  - {kernel: gemm_fma, types: f32, targets: nvidia, vectors: pixels,
+     tile_filters: 64, tile_columns: 16, tile_depth: 32, block_size: 128, blocks_per_unit: 5,
+     stages: 3, x_vector_bytes: 4, dy_vector_bytes: 4, thread_filters: 4}
   # Any layout and alignment, with no workspace.
   - {kernel: gemm_fma, types: f32, targets: nvidia,
      tile_filters: 64, tile_columns: 64, tile_depth: 16, block_size: 128, blocks_per_unit: 4,
