@@ -4,7 +4,7 @@
 #define KILN_DEVICE_CHUNKS_H
 
 #include "device/chunk_layout.h"
-#include "platform/kernel.h"
+#include "platform/split_copy.h"
 
 /* An aligned chunk that a line may touch. */
 typedef struct kiln_chunk {
@@ -35,19 +35,43 @@ KILN_DEVICE void kiln_copy_part(char *destination, const char *source, int first
     }
 }
 
+KILN_DEVICE bool kiln_lies_within(kiln_chunk chunk, const void *operand, int64_t operand_bytes) {
+    const uintptr_t address = (uintptr_t)chunk.global;
+    return address >= (uintptr_t)operand &&
+           address + KILN_CHUNK_BYTES <= (uintptr_t)operand + operand_bytes;
+}
+
 /* Starts to read the whole chunk, with whatever lies beside the line, except at the two ends of
  * the operand. */
 KILN_DEVICE void kiln_copy_chunk_in(kiln_chunk chunk, int line_bytes, const void *operand,
                                     int64_t operand_bytes) {
-    const uintptr_t address = (uintptr_t)chunk.global;
     if (chunk.start >= line_bytes) {
         return;
     }
-    if (address >= (uintptr_t)operand &&
-        address + KILN_CHUNK_BYTES <= (uintptr_t)operand + operand_bytes) {
+    if (kiln_lies_within(chunk, operand, operand_bytes)) {
         kiln_copy_async(chunk.shared, chunk.global, KILN_CHUNK_BYTES, KILN_KEEP);
     } else {
         kiln_copy_part(chunk.shared, chunk.global, -chunk.start, line_bytes - chunk.start);
+    }
+}
+
+/* The same for a batch, whose loads are in flight together. */
+KILN_DEVICE void kiln_copy_chunks_in(const kiln_chunk chunks[KILN_COPY_BATCH], int line_bytes,
+                                     const void *operand, int64_t operand_bytes) {
+    kiln_copy copies[KILN_COPY_BATCH];
+    KILN_UNROLL
+    for (int turn = 0; turn < KILN_COPY_BATCH; turn++) {
+        const kiln_chunk chunk = chunks[turn];
+        const bool is_whole = KILN_COPIES_WAIT != 0 && chunk.start < line_bytes &&
+                              kiln_lies_within(chunk, operand, operand_bytes);
+        copies[turn] = kiln_begin_copy(chunk.shared, chunk.global, KILN_CHUNK_BYTES, is_whole);
+    }
+    KILN_UNROLL
+    for (int turn = 0; turn < KILN_COPY_BATCH; turn++) {
+        kiln_end_copy(copies[turn], KILN_CHUNK_BYTES);
+        if (!copies[turn].is_wanted) {
+            kiln_copy_chunk_in(chunks[turn], line_bytes, operand, operand_bytes);
+        }
     }
 }
 

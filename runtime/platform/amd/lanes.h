@@ -26,8 +26,14 @@ KILN_DEVICE uint32_t kiln_shuffle(uint32_t word, int lane) {
         both.x ^ both.y ^ (word);                                                                  \
     })
 
+/* `value` if every lane has the same, so that a branch on it leaves none behind; otherwise 0. */
+KILN_DEVICE int kiln_shared_by_wave(int value) {
+    const int first = __builtin_amdgcn_readfirstlane(value);
+    return __builtin_amdgcn_ballot_w64(value != first) == 0 ? first : 0;
+}
+
 KILN_DEVICE uint32_t kiln_shuffle_xor(uint32_t word, int distance) {
-    switch (__builtin_constant_p(distance) ? distance : 0) {
+    switch (__builtin_constant_p(distance) ? distance : kiln_shared_by_wave(distance)) {
     case 1:
         return KILN_DPP(word, KILN_QUAD_PERM(1, 0, 3, 2));
     case 2:
