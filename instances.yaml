@@ -842,7 +842,7 @@ conv_fwd:
      copies: registers, stages: 1}
   # True f32 on RDNA.
   - {kernel: gemm_fma, types: f32, targets: rdna,
-     tile_filters: 64, tile_pixels: 128, tile_depth: 16, block_size: 128, blocks_per_unit: 4,
+     tile_filters: 64, tile_pixels: 128, tile_depth: 16, block_size: 128, blocks_per_unit: 3,
      copies: registers, unroll: 4}
   # 16-bit types without matrix cores.
   - {kernel: gemm_fma, types: [f16, bf16], targets: gfx1030,
@@ -1407,7 +1407,9 @@ pool_fwd:
     mode: [max, avg]
 
   # Large and global windows: channels-last, channels-first, and odd channel counts.
-  - {kernel: team, types: [f16, bf16], mode: [max, avg], walk: channels, vector_bytes: 8, depth: 7}
+  - {kernel: team, types: [f16, bf16], mode: [max, avg], walk: channels, vector_bytes: 8, depth: 7,
+     targets: nvidia}
+  - {kernel: team, types: [f16, bf16], mode: [max, avg], walk: channels, depth: 4, targets: amd}
   - {kernel: team, types: f32, mode: [max, avg], walk: channels, depth: 7}
   - {kernel: team, types: [f16, bf16, f32], mode: [max, avg], walk: rows}
   - {kernel: team, types: [f16, bf16], mode: avg, walk: channels, vector_bytes: 2, depth: 7}
@@ -1438,10 +1440,12 @@ pool_fwd:
 
   # The usual windows, channels-last: 3 with stride 2, then 3 with stride 1.
   - {kernel: slide, types: [f16, bf16], mode: max, walk: channels, vector: 4, window: 3, stride: 2,
-     depth: 2, threads_per_unit: 768}
+     depth: 2, threads_per_unit: 768, targets: nvidia}
   - {kernel: slide, types: f32, mode: avg, walk: channels, vector: 4, window: 3, stride: 2}
   - {kernel: slide, types: [f16, bf16], mode: max, walk: channels, vector: 4, window: 3, depth: 4,
-     threads_per_unit: 768}
+     threads_per_unit: 768, targets: nvidia}
+  - {kernel: slide, types: [f16, bf16], mode: max, walk: channels, vector: 8, window: 3,
+     stride: [1, 2], depth: 2, threads_per_unit: 512, full_threads_per_unit: 512, targets: amd}
   - {kernel: slide, types: [f16, bf16], mode: avg, walk: channels, vector: 8, window: 3, depth: 3,
      ahead: 4, threads_per_unit: 512, full_threads_per_unit: 512, targets: nvidia}
   - {kernel: slide, types: f32, mode: avg, walk: channels, vector: 4, window: 3, depth: 2,
@@ -1484,7 +1488,11 @@ pool_bwd:
   - {kernel: scatter, types: [f16, bf16, f32, f16_f32, bf16_f32], targets: nvidia}
 
   # Any other window: channels-last, then one element at a time in any layout.
-  - {kernel: tile, types: [f16, bf16, f32], walk: channels, vector: 4, threads_per_unit: 640}
+  - {kernel: tile, types: [f16, bf16], walk: channels, vector: 4, threads_per_unit: 640,
+     targets: nvidia}
+  - {kernel: tile, types: [f16, bf16], walk: channels, vector: 8, threads_per_unit: 512,
+     targets: amd}
+  - {kernel: tile, types: f32, walk: channels, vector: 4, threads_per_unit: 640}
   - {kernel: tile, types: [f16, bf16, f32], walk: channels, vector: 1, threads_per_unit: 768}
   - {kernel: tile, types: f64, walk: channels, vector: 1, threads_per_unit: 512}
 
