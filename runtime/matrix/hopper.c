@@ -3,33 +3,139 @@
 #include "core/costs.h"
 #include "platform/platform.h"
 
-enum { ELEMENT_BYTES = 2, MOST_COPY_BYTES = 16, MOST_SPLIT = 8, PANEL = KILN_MATRIX_PANEL };
+enum { ELEMENT_BYTES = 2, MOST_COPY_BYTES = 16, PANEL = KILN_MATRIX_PANEL };
+enum { MOST_TEAM = 8, MOST_UNIT_BLOCKS = 6 };
 
-KILN_COEFFICIENT(START_MICROSECONDS, 2.0);
+/* Cycles of one compute unit. A panel's copies depend on their width, and those of single elements
+ * on the cache lines that a wave touches at once. */
+KILN_COEFFICIENT(PANEL_CYCLES, 100);
+KILN_COEFFICIENT(PIECE_CYCLES, 600); /* over the bytes of a copy */
+KILN_COEFFICIENT(SINGLE_CYCLES, 350);
+KILN_COEFFICIENT(LINE_CYCLES, 100);
+KILN_COEFFICIENT(EMPTY_SHARE, 0.5); /* of all that, which places past the end still cost */
+KILN_COEFFICIENT(PRODUCT_CYCLES, 60);
+KILN_COEFFICIENT(BLOCK_CYCLES, 600);
+KILN_COEFFICIENT(RUN_STORE_CYCLES, 200); /* of a panel of sums */
+KILN_COEFFICIENT(SINGLE_STORE_CYCLES, 500);
+KILN_COEFFICIENT(MEETING_CYCLES, 300);
+
+/* What one block waits for. */
+KILN_COEFFICIENT(STAGE_LATENCY_CYCLES, 200);
+KILN_COEFFICIENT(COPY_LATENCY_CYCLES, 600); /* over the stages in flight */
+KILN_COEFFICIENT(SINGLE_LATENCY_CYCLES, 500);
+KILN_COEFFICIENT(BLOCK_LATENCY_CYCLES, 3000); /* hidden for the first blocks */
+KILN_COEFFICIENT(MEETING_LATENCY_CYCLES, 500);
+KILN_COEFFICIENT(LONE_SHARE, 1.0); /* of its own work */
+
+KILN_COEFFICIENT(START_MICROSECONDS, 1.6);
+KILN_COEFFICIENT(READING_SLOWDOWN, 1.2);
+KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.3);
+KILN_COEFFICIENT(SINGLE_WRITING_SLOWDOWN, 1.6);
 
 static int32_t copy_bytes(const kiln_matrix_hopper_side *side, uintptr_t alignment) {
     const uintptr_t bits = (uintptr_t)side->vector * ELEMENT_BYTES | alignment | MOST_COPY_BYTES;
     return (int32_t)(bits & -bits);
 }
 
+/* One block of an instance. */
+typedef struct model {
+    double panel_cycles, stage_latency, store_cycles;
+    double sum_panels;
+} model;
+
+static void add_operand(const kiln_request *request, int operand,
+                        const kiln_matrix_hopper_side *side, int32_t tile_places, model *own) {
+    const kiln_device_info *device = request->device;
+    const int32_t bytes = copy_bytes(side, (uintptr_t)kiln_operand_alignment(request, operand));
+    const double filled = (double)side->places / (double)kiln_round_up(side->places, tile_places);
+    const double lines = (double)kiln_clamp(side->step, 1, 32);
+    const double cycles = bytes > ELEMENT_BYTES
+                              ? PANEL_CYCLES(device) + PIECE_CYCLES(device) / bytes
+                              : SINGLE_CYCLES(device) + lines * LINE_CYCLES(device);
+    own->panel_cycles +=
+        cycles * tile_places / PANEL * (filled + (1 - filled) * EMPTY_SHARE(device));
+    own->stage_latency += bytes > ELEMENT_BYTES ? 0 : SINGLE_LATENCY_CYCLES(device);
+}
+
+static model make_model(const kiln_request *request, const kiln_matrix_hopper_tuning *tuning,
+                        const kiln_matrix_hopper_work *work) {
+    const kiln_device_info *device = request->device;
+    const double sum_panels =
+        (double)tuning->tile.image.places * tuning->tile.plain.places / (PANEL * PANEL);
+    model own = {
+        .panel_cycles = sum_panels * PRODUCT_CYCLES(device),
+        .stage_latency =
+            STAGE_LATENCY_CYCLES(device) + COPY_LATENCY_CYCLES(device) / (tuning->stages - 1),
+        .store_cycles =
+            sum_panels * (work->has_runs ? RUN_STORE_CYCLES(device) : SINGLE_STORE_CYCLES(device)),
+        .sum_panels = sum_panels,
+    };
+    add_operand(request, 0, &work->image, tuning->tile.image.places, &own);
+    add_operand(request, 1, &work->plain, tuning->tile.plain.places, &own);
+    return own;
+}
+
+/* The longest of the busiest unit's work, and of its blocks one after another. */
+static double count_cycles(const kiln_device_info *device, const kiln_instance *instance,
+                           const kiln_matrix_hopper_work *work, const model *own, int team) {
+    const kiln_matrix_hopper_tuning *tuning = instance->tuning;
+    const int64_t most_panels = kiln_ceil_div(work->most_depth, (int64_t)PANEL * team);
+    const double panels = ceil(work->depth / (PANEL * team));
+    const double unit_blocks = ceil((double)work->tiles * team / device->compute_units);
+    const double rounds = ceil(unit_blocks / instance->kernels[0].blocks_per_unit);
+    const double leaving =
+        own->store_cycles / team + (team > 1 ? own->sum_panels * MEETING_CYCLES(device) : 0);
+    const double meeting = team > 1 ? MEETING_LATENCY_CYCLES(device) : 0;
+    const double stages = (double)kiln_ceil_div(most_panels, tuning->stage_panels);
+    const double longest = meeting + stages * own->stage_latency +
+                           LONE_SHARE(device) * ((double)most_panels * own->panel_cycles + leaving);
+    const double later = meeting + BLOCK_LATENCY_CYCLES(device) +
+                         ceil(panels / tuning->stage_panels) * own->stage_latency +
+                         LONE_SHARE(device) * (panels * own->panel_cycles + leaving);
+    return KILN_OVERLAP(2,
+                        unit_blocks * (panels * own->panel_cycles + leaving) +
+                            (unit_blocks - 1) * BLOCK_CYCLES(device),
+                        longest + (rounds - 1) * later);
+}
+
+/* Unless it is asked for, a cluster is tried only where each block has a panel, and there are units
+ * to fill. */
+static bool tries_team(const kiln_request *request, const kiln_matrix_hopper_work *work, int team) {
+    if (request->split != 0) {
+        return team == request->split;
+    }
+    return team == 1 ||
+           ((int64_t)(team - 1) * PANEL < work->most_depth &&
+            work->tiles * team <= MOST_UNIT_BLOCKS * (int64_t)request->device->compute_units);
+}
+
 bool kiln_matrix_hopper_schedule(const kiln_request *request, kiln_schedule *schedule,
                                  kiln_matrix_hopper_work *work) {
+    const kiln_device_info *device = request->device;
     const kiln_matrix_hopper_tuning *tuning = schedule->instance->tuning;
     work->tiles = work->groups * kiln_ceil_div(work->image.places, tuning->tile.image.places) *
                   kiln_ceil_div(work->plain.places, tuning->tile.plain.places);
     if (work->tiles > KILN_MAX_GRID_X) {
         return kiln_refuse(request, "it would need more blocks than a grid has");
     }
-    if (request->split > MOST_SPLIT || (request->split & (request->split - 1)) != 0) {
-        return kiln_refuse(request, "it splits 1, 2, 4 or 8 ways");
+    const model own = make_model(request, tuning, work);
+    double least = INFINITY;
+    for (int team = 1; team <= MOST_TEAM; team *= 2) {
+        const double cycles = tries_team(request, work, team)
+                                  ? count_cycles(device, schedule->instance, work, &own, team)
+                                  : INFINITY;
+        if (cycles < least) {
+            least = cycles;
+            schedule->split = work->team = team;
+        }
     }
-    if (request->split > 1 && (request->split * PANEL > work->most_depth + PANEL - 1 ||
-                               work->tiles * request->split > 1200)) {
-        return kiln_refuse(request, "no");
-    }
-    schedule->split = work->team = (int32_t)kiln_max(request->split, 1);
-    schedule->microseconds = 1e4 + START_MICROSECONDS(request->device);
-    return true;
+    const double bytes = work->read_bytes * READING_SLOWDOWN(device) +
+                         work->written_bytes * (work->has_runs ? WRITING_SLOWDOWN(device)
+                                                               : SINGLE_WRITING_SLOWDOWN(device));
+    schedule->microseconds =
+        START_MICROSECONDS(device) +
+        KILN_OVERLAP(2, least / device->clock_megahertz, kiln_memory_microseconds(device, bytes));
+    return least != INFINITY || kiln_refuse(request, "it splits 1, 2, 4 or 8 ways");
 }
 
 static kiln_matrix_hopper_operand bind_operand(const kiln_matrix_hopper_side *side,
