@@ -3,7 +3,7 @@
 targets: sm_90
 types: [f16, bf16]
 parameters:
-  tile_depth: {about: terms of each sum in one stage, tag: d, choices: [64, 128, 256]}
+  tile_depth: {about: terms of each sum in one stage, tag: d, choices: [64, 128]}
   stages: {about: that shared memory holds, tag: s, range: [2, 4]}
   block_size: {about: threads in a block, tag: b, choices: [256, 512], default: 256}
 derived:
@@ -14,7 +14,7 @@ derived:
   pairs: 64 * 32 // block_size # of a panel's elements, for each thread
   most_split: 8
   # The first stages' depths are all in the tables' first half.
-  table_panels: 8 if (stages - 1) * stage_panels <= 4 else 16
+  table_panels: 8 if tile_depth == 64 else 12
   sums_pitch: tile_columns + 8
   table_bytes: 16 + 12 * (image_places + plain_places) + 1024 * table_panels + 4 * plain_places * channel_inputs
   shared_bytes: >-
@@ -26,6 +26,3 @@ rules:
   - require: 32 <= group_columns <= 128 and tile_rows // 64 <= block_size // 128
     blame: block_size
     message: each warpgroup takes 64 rows, and 32 to 128 columns; change the tile or the threads
-  - require: (stages - 1) * stage_panels <= 8
-    blame: stages
-    message: the copies can run at most 512 terms ahead; use fewer stages
