@@ -30,7 +30,7 @@ KILN_COEFFICIENT(LONE_SHARE, 1.0); /* of its own work */
 KILN_COEFFICIENT(START_MICROSECONDS, 1.6);
 KILN_COEFFICIENT(READING_SLOWDOWN, 1.2);
 KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.3);
-KILN_COEFFICIENT(SINGLE_WRITING_SLOWDOWN, 1.6);
+KILN_COEFFICIENT(SINGLE_WRITING_SLOWDOWN, 0.4); /* more */
 
 static int32_t copy_bytes(const kiln_matrix_hopper_side *side, uintptr_t alignment) {
     const uintptr_t bits = (uintptr_t)side->vector * ELEMENT_BYTES | alignment | MOST_COPY_BYTES;
@@ -98,6 +98,11 @@ static double count_cycles(const kiln_device_info *device, const kiln_instance *
                         longest + (rounds - 1) * later);
 }
 
+static double microseconds(const kiln_device_info *device, double cycles, double bytes) {
+    return START_MICROSECONDS(device) + KILN_OVERLAP(2, cycles / device->clock_megahertz,
+                                                     kiln_memory_microseconds(device, bytes));
+}
+
 /* Unless it is asked for, a cluster is tried only where each block has a panel, and there are units
  * to fill. */
 static bool tries_team(const kiln_request *request, const kiln_matrix_hopper_work *work, int team) {
@@ -107,6 +112,16 @@ static bool tries_team(const kiln_request *request, const kiln_matrix_hopper_wor
     return team == 1 ||
            ((int64_t)(team - 1) * PANEL < work->most_depth &&
             work->tiles * team <= MOST_UNIT_BLOCKS * (int64_t)request->device->compute_units);
+}
+
+bool kiln_matrix_hopper_is_beaten(const kiln_request *request, double flops, double read_bytes,
+                                  double written_bytes) {
+    const kiln_device_info *device = request->device;
+    const double unit_panels = flops / (2.0 * PANEL * PANEL * PANEL * device->compute_units);
+    const double bytes =
+        read_bytes * READING_SLOWDOWN(device) + written_bytes * WRITING_SLOWDOWN(device);
+    return microseconds(device, unit_panels * PRODUCT_CYCLES(device), bytes) >=
+           request->time_to_beat;
 }
 
 bool kiln_matrix_hopper_schedule(const kiln_request *request, kiln_schedule *schedule,
@@ -129,12 +144,11 @@ bool kiln_matrix_hopper_schedule(const kiln_request *request, kiln_schedule *sch
             schedule->split = work->team = team;
         }
     }
-    const double bytes = work->read_bytes * READING_SLOWDOWN(device) +
-                         work->written_bytes * (work->has_runs ? WRITING_SLOWDOWN(device)
-                                                               : SINGLE_WRITING_SLOWDOWN(device));
-    schedule->microseconds =
-        START_MICROSECONDS(device) +
-        KILN_OVERLAP(2, least / device->clock_megahertz, kiln_memory_microseconds(device, bytes));
+    const double bytes =
+        work->read_bytes * READING_SLOWDOWN(device) +
+        work->written_bytes *
+            (WRITING_SLOWDOWN(device) + (work->has_runs ? 0 : SINGLE_WRITING_SLOWDOWN(device)));
+    schedule->microseconds = microseconds(device, least, bytes);
     return least != INFINITY || kiln_refuse(request, "it splits 1, 2, 4 or 8 ways");
 }
 

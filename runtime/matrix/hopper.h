@@ -24,6 +24,10 @@ typedef struct kiln_matrix_hopper_work {
     int32_t team; /* blocks in the cluster that shares a tile */
 } kiln_matrix_hopper_work;
 
+/* Whether memory and the products alone would take any instance too long. */
+bool kiln_matrix_hopper_is_beaten(const kiln_request *request, double flops, double read_bytes,
+                                  double written_bytes);
+
 /* Sets the work's tiles and team, and the schedule's split and time. The image and the plain
  * operand are the problem's first two. */
 bool kiln_matrix_hopper_schedule(const kiln_request *request, kiln_schedule *schedule,

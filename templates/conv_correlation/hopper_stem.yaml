@@ -30,4 +30,4 @@ tests: |
   {{ line }} --layout nhwc {{ channels(operation, 3, 3, 24, "19,23") }} --window 7,5 --pad 3,1 --pad-end 2,2 {{ "--stride 2,2" if is_forward }}
   {{ line }} --layout ndhwc {{ channels(operation, 2, 1, 8, "9,22,21") }} --window 3,3,3 --pad 1,2,1 --dilation 1,2,1
   {{ line }} --layout nhwc {{ channels(operation, 2, 2, 16, "6,7") }} --window 3,3 --pad 1,1 --strides {{ "x" if is_forward else "dy" }}=90,43,7,1 --strides w={{ "18,9,3,1" if is_forward else "144,9,3,1" }}
-  {{ fused(line ~ " --layout nhwc " ~ channels(operation, 3, 3, tile_filters - 8, "29,23") ~ " --window 3,3", instance) }}
+  {{ fused(line ~ " --layout nhwc " ~ channels(operation, 3, 3, tile_filters + (-8 if statistics else 8), "29,23") ~ " --window 3,3", instance) }}

@@ -65,6 +65,7 @@ typedef struct kiln_hopper_work {
     int32_t tiles;         /* of a cluster's size, in all */
     int32_t panels;        /* of channels, at each tap */
     int32_t last_slices;   /* the wgmma instructions that the last panel needs */
+    int32_t last_box_rows; /* of the weights, or 0 if their boxes are all whole */
     int32_t split_shift;   /* 2 to this power of blocks share each tile's panels */
     int32_t load_products; /* that a stage of the source adds to a chain, at most */
 
@@ -88,7 +89,7 @@ typedef struct kiln_hopper_fusion {
 } kiln_hopper_fusion;
 
 typedef struct kiln_hopper_args {
-    kiln_tensor_map source, weights;
+    kiln_tensor_map source, weights, last_weights;
     void *target;
     kiln_prefetch_range source_ahead, weights_ahead;
     kiln_hopper_work work;

@@ -20,6 +20,7 @@ KILN_COEFFICIENT(CYCLES_PER_WRITTEN_BYTE, 0.0225);
 /* Bytes in a microsecond: what one unit can take in, and what the L2 supplies for each. */
 KILN_COEFFICIENT(UNIT_RATE, 124e3);
 KILN_COEFFICIENT(L2_RATE_PER_UNIT, 52.1e3);
+KILN_COEFFICIENT(STRADDLING_INTAKE, 1.1);
 /* What bytes count for in the L2, beside those of sources whose pixels start on a cache line. */
 KILN_COEFFICIENT(STRADDLING_WEIGHT, 2.01);
 KILN_COEFFICIENT(ONE_TAP_WEIGHT, 0.406); /* neighbouring blocks ask for its lines together */
@@ -27,13 +28,16 @@ KILN_COEFFICIENT(WEIGHTS_WEIGHT, 0.824);
 KILN_COEFFICIENT(TARGET_WEIGHT, 0.631);
 /* A ring brings in its own size at most once in this time. */
 KILN_COEFFICIENT(LATENCY_MICROSECONDS, 0.951);
+KILN_COEFFICIENT(STRADDLING_LATENCY, 1.2);
 KILN_COEFFICIENT(READING_SLOWDOWN, 1.16);
 KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.12);
 /* More where several blocks write each pixel, a line at a time, and where they share lines. */
 KILN_COEFFICIENT(SCATTERING_SLOWDOWN, 0.266);
 KILN_COEFFICIENT(SHARING_SLOWDOWN, 0.392);
 
-KILN_COEFFICIENT(START_MICROSECONDS, 2.41);
+KILN_COEFFICIENT(START_MICROSECONDS, 1.5);
+/* More where the blocks find no room until the previous kernel ends, were it as large. */
+KILN_COEFFICIENT(LATE_START_MICROSECONDS, 0.8);
 KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.178);
 KILN_COEFFICIENT(SPLIT_MICROSECONDS, 0.408);
 KILN_COEFFICIENT(SPLIT_MICROSECONDS_PER_SUM, 0.000158);
@@ -137,6 +141,13 @@ static double writing_slowdown(const model *own) {
                lines;
 }
 
+static double memory_microseconds(const kiln_correlation_problem *problem,
+                                  const kiln_device_info *device, double target_slowdown) {
+    return kiln_memory_microseconds(device, (problem->source_bytes + problem->weights_bytes) *
+                                                    READING_SLOWDOWN(device) +
+                                                problem->target_bytes * target_slowdown);
+}
+
 static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) {
     const kiln_correlation_problem *problem = own->problem;
     const kiln_hopper_arrangement *made = own->arrangement;
@@ -156,22 +167,20 @@ static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) 
         TARGET_WEIGHT(device) * problem->target_bytes;
     const double laps = fmax(loads / (double)(made->source_stages - 1),
                              weights_steps / (double)(made->weights_stages - !made->keeps_weights));
-    const double memory_bytes =
-        (problem->source_bytes + problem->weights_bytes) * READING_SLOWDOWN(device) +
-        problem->target_bytes * writing_slowdown(own);
-    return KILN_OVERLAP(8, own->unit_tiles * (source + weights) / UNIT_RATE(device),
-                        own->rounds * laps * LATENCY_MICROSECONDS(device),
+    return KILN_OVERLAP(8,
+                        own->unit_tiles * (source + weights) / UNIT_RATE(device) *
+                            (straddles ? STRADDLING_INTAKE(device) : 1),
+                        own->rounds * laps * LATENCY_MICROSECONDS(device) *
+                            (straddles ? STRADDLING_LATENCY(device) : 1),
                         l2_bytes / (L2_RATE_PER_UNIT(device) * device->compute_units),
-                        kiln_memory_microseconds(device, memory_bytes));
+                        memory_microseconds(problem, device, writing_slowdown(own)));
 }
 
 bool kiln_hopper_is_beaten(const kiln_request *request) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_device_info *device = request->device;
-    const double bytes =
-        (problem->source_bytes + problem->weights_bytes) * READING_SLOWDOWN(device) +
-        problem->target_bytes * WRITING_SLOWDOWN(device);
-    return START_MICROSECONDS(device) + kiln_memory_microseconds(device, bytes) >=
+    return START_MICROSECONDS(device) +
+               memory_microseconds(problem, device, WRITING_SLOWDOWN(device)) >=
            request->time_to_beat;
 }
 
@@ -202,6 +211,10 @@ double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *in
     const model own = make_model(request, instance, arrangement);
     const double cycle = cycle_microseconds(&own);
     double fixed = START_MICROSECONDS(device) + epilogue_cycles(&own) * cycle;
+    const int64_t blocks = arrangement->clusters * own.tuning->blocks << arrangement->split_shift;
+    if (2 * blocks > (int64_t)device->compute_units * instance->kernels[0].blocks_per_unit) {
+        fixed += LATE_START_MICROSECONDS(device);
+    }
     if (own.tuning->blocks > 1) {
         fixed += PAIR_MICROSECONDS(device);
     }

@@ -10,7 +10,7 @@ KILN_COEFFICIENT(BEFORE_CYCLES, 0.24);
 KILN_COEFFICIENT(AFTER_CYCLES, 0.012);
 /* A halo's products keep shared memory busy, so what those two waves move there is not hidden. */
 KILN_COEFFICIENT(HALO_BEFORE_CYCLES, 0.1);
-/* What a plain problem loses on an instance that could fuse. */
+/* What a plain problem loses on an instance that could fuse more than a bias. */
 KILN_COEFFICIENT(UNUSED_FUSION_SLOWDOWN, 1.05);
 
 static bool has_before(const kiln_problem *problem) {
@@ -22,7 +22,8 @@ static bool has_epilogue(const kiln_problem *problem) {
 }
 
 static bool could_fuse(const kiln_instance *instance) {
-    return instance->abilities != 0 || instance->slots[KILN_SLOT_AFTER].count > 0 ||
+    const kiln_hopper_tuning *tuning = instance->tuning;
+    return instance->abilities != 0 || tuning->whole_inputs > 0 ||
            instance->slots[KILN_SLOT_BEFORE].count > 0;
 }
 

@@ -3,7 +3,7 @@
 #include "core/arithmetic.h"
 
 enum { VECTOR_BYTES = 16, SLICE_BYTES = 32, BAND_FILTERS = 64, STAGE_ALIGNMENT = 1024 };
-enum { MOST_SPLIT = 8 };
+enum { MOST_SPLIT = 8, WEIGHTS_ROW_AXIS = 2 };
 
 /* The narrow tile that writes whole vectors. The narrower one writes elements. */
 enum { NARROW_VECTOR_FILTERS = 32 };
@@ -143,7 +143,6 @@ static void share_ring(const kiln_hopper_tuning *tuning, const kiln_hopper_cut *
 }
 
 static kiln_hopper_arrangement arrange(const kiln_request *request, const kiln_instance *instance,
-
                                        const kiln_hopper_cut *cut) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_correlation_shape *shape = &problem->shape;
@@ -242,9 +241,10 @@ static void describe_work(const kiln_request *request, const kiln_hopper_tuning 
     const int64_t last_bytes =
         shape->channels * problem->element_bytes - (made->panels - 1) * tuning->panel_bytes;
     /* Measured: evicting it first gains up to 12% on a small source, and loses 7% on a large one.
-     */
-    const bool streams =
-        shape->taps == 1 && problem->source_bytes <= (double)request->device->l2_bytes;
+     * It loses more where many panels share cache lines. */
+    const bool shares_lines = last_bytes < tuning->panel_bytes && shape->channels > shape->filters;
+    const bool streams = shape->taps == 1 && !shares_lines &&
+                         problem->source_bytes <= (double)request->device->l2_bytes;
     const int64_t target_bytes = (int64_t)kiln_dtype_size(problem->target_dtype);
     state->work = (kiln_hopper_work){
         .batch = (int32_t)shape->batch,
@@ -256,7 +256,11 @@ static void describe_work(const kiln_request *request, const kiln_hopper_tuning 
         .tiles = (int32_t)made->tiles,
         .panels = (int32_t)made->panels,
         .split_shift = made->split_shift,
-
+        /* Channels past the end must be zero as far as their slice reaches. */
+        .last_box_rows =
+            (int32_t)(tuning->is_depth_slow ? kiln_round_up(shape->channels % tuning->box_rows,
+                                                            SLICE_BYTES / problem->element_bytes)
+                                            : shape->filters % tuning->box_rows),
         .last_slices = (int32_t)kiln_ceil_div(last_bytes, SLICE_BYTES),
         /* A product in TF32 loses as much as two in 16 bits. */
         .load_products = (int32_t)(cut->most_load_steps * tuning->panel_bytes / 2),
@@ -363,6 +367,12 @@ kiln_status kiln_hopper_launch(const kiln_schedule *schedule, const kiln_call *c
                                       &args.source));
     KILN_TRY(kiln_platform_encode_map(&state->weights, call->buffers[KILN_CORRELATION_WEIGHTS],
                                       &args.weights));
+    if (state->work.last_box_rows > 0) {
+        kiln_map_layout last = state->weights;
+        last.box[WEIGHTS_ROW_AXIS] = (uint32_t)state->work.last_box_rows;
+        KILN_TRY(kiln_platform_encode_map(&last, call->buffers[KILN_CORRELATION_WEIGHTS],
+                                          &args.last_weights));
+    }
     const kiln_grid grid = {.x = state->arrangement.clusters * tuning->blocks,
                             .y = schedule->split};
     args.source_ahead = kiln_share_prefetch(call->buffers[KILN_CORRELATION_SOURCE],

@@ -220,8 +220,9 @@ static bool schedule_stem(const kiln_request *request, kiln_schedule *schedule) 
     stem_state *state = KILN_STATE(stem_state, schedule);
     kiln_stem_args *args = &state->args;
     *args = describe(problem, tuning->tile_filters);
-    if (kiln_is_fused(&problem->common) && args->filter_tiles > 1) {
-        return kiln_refuse(request, "it fuses only with at most %d filters", tuning->tile_filters);
+    if (kiln_has_parts(&problem->common) && args->filter_tiles > 1) {
+        return kiln_refuse(request, "it takes statistics of at most %d filters",
+                           tuning->tile_filters);
     }
     const int64_t columns = (int64_t)args->filter_tiles * tuning->tile_filters;
     const int64_t weights_bytes = columns * args->steps * STEP_DEPTH_BYTES;

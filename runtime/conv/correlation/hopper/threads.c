@@ -59,11 +59,12 @@ static kiln_matrix_hopper_side weigh_weights(const kiln_correlation_problem *pro
     };
 }
 
-static bool accepts(const kiln_request *request, const kiln_matrix_tuning *tile) {
+static bool admits(const kiln_request *request) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
-    const bool is_channels_last = problem->source.is_channels_last || problem->shape.channels == 1;
-    if (tile->image.is_depth_fast ? !is_channels_last : problem->source.is_channels_last) {
-        return kiln_refuse(request, "the source's fast axis is not the one that it copies along");
+    if (kiln_matrix_hopper_is_beaten(request, problem->flops,
+                                     problem->source_bytes + problem->weights_bytes,
+                                     problem->target_bytes)) {
+        return false;
     }
     if (problem->is_empty) {
         return kiln_refuse(request, "a tensor is empty");
@@ -82,8 +83,8 @@ static bool schedule_threads(const kiln_request *request, kiln_schedule *schedul
     const kiln_matrix_hopper_tuning *tuning = schedule->instance->tuning;
     const kiln_matrix_tuning *tile = &tuning->tile;
     threads_state *state = KILN_STATE(threads_state, schedule);
-    if (!accepts(request, tile)) {
-        return false;
+    if (tile->image.is_depth_fast != problem->source.is_channels_last) {
+        return kiln_refuse(request, "the source's fast axis is not the one that it copies along");
     }
     state->work = (kiln_matrix_hopper_work){
         .image = weigh_source(problem, tile->image.is_depth_fast),
@@ -124,6 +125,7 @@ static kiln_status launch_threads(const kiln_schedule *schedule, const kiln_call
 }
 
 const kiln_algorithm kiln_correlation_hopper_threads = {
+    .admits = admits,
     .schedule = schedule_threads,
     .launch = launch_threads,
 };
