@@ -10,27 +10,29 @@ enum { MOST_TEAM = 8, MOST_UNIT_BLOCKS = 6 };
  * on the cache lines that a wave touches at once. */
 KILN_COEFFICIENT(PANEL_CYCLES, 100);
 KILN_COEFFICIENT(PIECE_CYCLES, 600); /* over the bytes of a copy */
-KILN_COEFFICIENT(SINGLE_CYCLES, 350);
-KILN_COEFFICIENT(LINE_CYCLES, 100);
-KILN_COEFFICIENT(EMPTY_SHARE, 0.5); /* of all that, which places past the end still cost */
-KILN_COEFFICIENT(PRODUCT_CYCLES, 60);
-KILN_COEFFICIENT(BLOCK_CYCLES, 600);
-KILN_COEFFICIENT(RUN_STORE_CYCLES, 200); /* of a panel of sums */
-KILN_COEFFICIENT(SINGLE_STORE_CYCLES, 500);
-KILN_COEFFICIENT(MEETING_CYCLES, 300);
+KILN_COEFFICIENT(SINGLE_CYCLES, 306);
+KILN_COEFFICIENT(LINE_CYCLES, 40);
+KILN_COEFFICIENT(EMPTY_SHARE, 0.705); /* of all that, which places past the end still cost */
+KILN_COEFFICIENT(PRODUCT_CYCLES, 45.7);
+KILN_COEFFICIENT(BLOCK_CYCLES, 506);
+KILN_COEFFICIENT(RUN_STORE_CYCLES, 130); /* of a panel of sums */
+KILN_COEFFICIENT(SINGLE_STORE_CYCLES, 969);
+KILN_COEFFICIENT(MEETING_CYCLES, 1440);
 
 /* What one block waits for. */
-KILN_COEFFICIENT(STAGE_LATENCY_CYCLES, 200);
-KILN_COEFFICIENT(COPY_LATENCY_CYCLES, 600); /* over the stages in flight */
-KILN_COEFFICIENT(SINGLE_LATENCY_CYCLES, 500);
-KILN_COEFFICIENT(BLOCK_LATENCY_CYCLES, 3000); /* hidden for the first blocks */
-KILN_COEFFICIENT(MEETING_LATENCY_CYCLES, 500);
-KILN_COEFFICIENT(LONE_SHARE, 1.0); /* of its own work */
+KILN_COEFFICIENT(STAGE_LATENCY_CYCLES, 55.8);
+KILN_COEFFICIENT(COPY_LATENCY_CYCLES, 269); /* over the stages in flight */
+KILN_COEFFICIENT(SINGLE_LATENCY_CYCLES, 75.5);
+KILN_COEFFICIENT(BLOCK_LATENCY_CYCLES, 4290); /* hidden for the first blocks */
+KILN_COEFFICIENT(MEETING_LATENCY_CYCLES, 834);
+KILN_COEFFICIENT(MEMBER_LATENCY_CYCLES, 50);
+KILN_COEFFICIENT(LONE_SHARE, 0.778); /* of its own work */
 
-KILN_COEFFICIENT(START_MICROSECONDS, 1.6);
-KILN_COEFFICIENT(READING_SLOWDOWN, 1.2);
-KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.3);
-KILN_COEFFICIENT(SINGLE_WRITING_SLOWDOWN, 0.4); /* more */
+KILN_COEFFICIENT(LARGE_TEAM_UNITS, 0.85); /* the share that clusters of over two can use */
+KILN_COEFFICIENT(START_MICROSECONDS, 1.17);
+KILN_COEFFICIENT(READING_SLOWDOWN, 1.08);
+KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.85);
+KILN_COEFFICIENT(SINGLE_WRITING_SLOWDOWN, 1.47); /* more */
 
 static int32_t copy_bytes(const kiln_matrix_hopper_side *side, uintptr_t alignment) {
     const uintptr_t bits = (uintptr_t)side->vector * ELEMENT_BYTES | alignment | MOST_COPY_BYTES;
@@ -81,11 +83,13 @@ static double count_cycles(const kiln_device_info *device, const kiln_instance *
     const kiln_matrix_hopper_tuning *tuning = instance->tuning;
     const int64_t most_panels = kiln_ceil_div(work->most_depth, (int64_t)PANEL * team);
     const double panels = ceil(work->depth / (PANEL * team));
-    const double unit_blocks = ceil((double)work->tiles * team / device->compute_units);
+    const double units = device->compute_units * (team > 2 ? LARGE_TEAM_UNITS(device) : 1);
+    const double unit_blocks = ceil((double)work->tiles * team / units);
     const double rounds = ceil(unit_blocks / instance->kernels[0].blocks_per_unit);
     const double leaving =
         own->store_cycles / team + (team > 1 ? own->sum_panels * MEETING_CYCLES(device) : 0);
-    const double meeting = team > 1 ? MEETING_LATENCY_CYCLES(device) : 0;
+    const double meeting =
+        team > 1 ? MEETING_LATENCY_CYCLES(device) + team * MEMBER_LATENCY_CYCLES(device) : 0;
     const double stages = (double)kiln_ceil_div(most_panels, tuning->stage_panels);
     const double longest = meeting + stages * own->stage_latency +
                            LONE_SHARE(device) * ((double)most_panels * own->panel_cycles + leaving);
