@@ -270,14 +270,15 @@ conv_bwd_data:
 
   # Hopper's wgmma, for any window. With two turns, a tile is written while the next is multiplied.
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 192, turns: 2,
-     blocks: [1, 2]}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2,
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: [128, 192], turns: 2,
      blocks: 2}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 96, turns: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 96, turns: 2,
+     blocks: 2}
   # Long sums, in about one tile for each compute unit.
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: [96, 160, 192],
      consumers: 2, blocks: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 192, tile_pixels: 192, consumers: 3,
+     blocks: 2}
   # Too few pixels to fill the chip.
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 64, splits: 1,
      shared_kb: 113}
@@ -308,9 +309,22 @@ conv_bwd_data:
      blocks: 2, after: mask_sums, whole_inputs: 1}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 224, turns: 2,
      after: mask_sums, whole_inputs: 1}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 64, turns: 2,
+     after: add_mask_sums, whole_inputs: 3}
+  # Small layers, and those that the copy engine cannot address.
+  - {kernel: hopper_threads, types: [f16, bf16], vectors: [channels, pixels], tile_filters: 64,
+     tile_pixels: 64, tile_depth: 128, stages: 3}
+  - {kernel: hopper_threads, types: [f16, bf16], vectors: [channels, pixels], tile_filters: 64,
+     tile_pixels: 64, tile_depth: 64, stages: 3}
+  - {kernel: hopper_threads, types: [f16, bf16], vectors: [channels, pixels], tile_filters: 64,
+     tile_pixels: 128, tile_depth: 64, stages: 2}
+  - {kernel: hopper_threads, types: [f16, bf16], vectors: pixels, tile_filters: 128,
+     tile_pixels: [64, 128], tile_depth: 64, stages: 3}
   # Channels-first layers of one tap on Hopper: few filters, and many.
-  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: [128, 256], turns: 2}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 192, tile_pixels: 128, consumers: 3,
+     blocks: 2}
 
   # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
   - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
@@ -742,32 +756,36 @@ conv_fwd:
   - {kernel: hopper_stem, types: [f16, bf16], tile_filters: 32, warpgroups: 5, shared_kb: 131}
 
   # Hopper's wgmma, for any window. With two turns, a tile is written while the next is multiplied.
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 192, turns: 2,
-     blocks: [1, 2]}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2,
-     blocks: 2}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 96, turns: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2, after: plain_biases}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: [128, 192], turns: 2,
+     blocks: 2, after: plain_biases}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 96, turns: 2,
+     blocks: 2, after: bias}
   # Long sums, in about one tile for each compute unit.
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: [96, 160, 192],
-     consumers: 2, blocks: 2}
+     consumers: 2, blocks: 2, after: plain_biases}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 192, tile_pixels: 192, consumers: 3,
+     blocks: 2, after: plain_biases}
   # Too few pixels to fill the chip.
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 64, splits: 1,
-     shared_kb: 113}
+     shared_kb: 113, after: biases, whole_inputs: 1}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2,
-     splits: 1}
+     splits: 1, after: plain_biases}
   - {kernel: hopper_im2col, types: f32, math: tf32, tile_filters: [64, 128], tile_pixels: 192,
      turns: 2}
   - {kernel: hopper_im2col, types: f32, math: tf32, tile_filters: 256, tile_pixels: 96,
      consumers: 2, blocks: 2}
 
   # Windows of stride 1. 224 pixels are 28 rows, and 256 are 32.
-  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: [224, 256], turns: 2}
-  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: [128, 192], turns: 2}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2,
+     after: plain_biases}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: [128, 192], turns: 2,
+     after: plain_biases}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 256, consumers: 2,
-     blocks: 2}
+     blocks: 2, after: plain_biases}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2,
      splits: 1}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 224, turns: 2}
   # Few channels, or few filters.
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2,
      panel_bytes: 64}
@@ -793,11 +811,26 @@ conv_fwd:
      blocks: 2, before: norms, statistics: 1}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 128, consumers: 2,
      blocks: 2, before: norms, statistics: 1}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 96, consumers: 2,
+     blocks: 2, statistics: 1}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 192, tile_pixels: 128, consumers: 3,
+     blocks: 2, statistics: 1}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 224, turns: 2,
      before: norms, statistics: 1}
+  # Small layers, and those that the copy engine cannot address.
+  - {kernel: hopper_threads, types: [f16, bf16], vectors: [channels, pixels], tile_filters: 64,
+     tile_pixels: 64, tile_depth: 128, stages: 3, after: biases, whole_inputs: 1}
+  - {kernel: hopper_threads, types: [f16, bf16], vectors: [channels, pixels], tile_filters: 64,
+     tile_pixels: 64, tile_depth: 64, stages: 3, after: bias}
+  - {kernel: hopper_threads, types: [f16, bf16], vectors: [channels, pixels], tile_filters: 64,
+     tile_pixels: 128, tile_depth: 64, stages: 2, after: bias}
+  - {kernel: hopper_threads, types: [f16, bf16], vectors: pixels, tile_filters: 128,
+     tile_pixels: [64, 128], tile_depth: 64, stages: 3, after: bias}
   # Channels-first layers of one tap on Hopper: few filters, and many.
-  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: [128, 256], turns: 2}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 192, tile_pixels: 128, consumers: 3,
+     blocks: 2}
 
   # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
   - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
@@ -1304,7 +1337,7 @@ functions:
       total: out
       moment: out*(input - center)
   add_mask_sums: # at the end of a residual block
-    inputs: [a, residual, output, input, center]
+    inputs: [a, center, residual, output, input]
     outputs:
       out: relu.backward(a + residual, output)
       total: out
@@ -1312,6 +1345,7 @@ functions:
 
   # Sets, for slots: what the fused convolutions have compiled in, before and after their sums.
   norms: [none, affine_relu]
+  plain_biases: [none, bias, bias_relu]
   biases: [none, bias, bias_relu, bias_silu, bias_add_relu]
 
 elementwise:
