@@ -1,5 +1,6 @@
 #include "elementwise/problem.h"
 
+#include "core/costs.h"
 #include "platform/platform.h"
 
 #include <inttypes.h>
@@ -7,7 +8,9 @@
 #include <string.h>
 
 /* Threads' instructions that a compute unit gets through in a clock, of the 128 it could issue. */
-static const double INSTRUCTIONS_PER_CLOCK = 90;
+KILN_COEFFICIENT(INSTRUCTIONS_PER_CLOCK, 90);
+/* The longer of moving and issuing hides all but this share of the other. */
+KILN_COEFFICIENT(UNHIDDEN_SHARE, 0.05);
 
 static bool continues(const kiln_elementwise_axes *axes, int axis, int operands) {
     for (int operand = 0; operand < operands; operand++) {
@@ -109,11 +112,10 @@ double kiln_elementwise_microseconds(const kiln_request *request, kiln_elementwi
     const kiln_elementwise_problem *problem = (const kiln_elementwise_problem *)request->problem;
     const kiln_device_info *device = request->device;
     const double moving = kiln_memory_microseconds(device, problem->bytes) / cost.efficiency;
-    const double issuing = cost.instructions / (INSTRUCTIONS_PER_CLOCK * device->compute_units *
-                                                device->clock_megahertz);
-    /* The longer of the two hides most of the other. */
+    const double issuing = cost.instructions / (INSTRUCTIONS_PER_CLOCK(device) *
+                                                device->compute_units * device->clock_megahertz);
     return KILN_LAUNCH_MICROSECONDS + cost.latency + fmax(moving, issuing) +
-           0.05 * fmin(moving, issuing);
+           UNHIDDEN_SHARE(device) * fmin(moving, issuing);
 }
 
 kiln_status kiln_elementwise_launch(const kiln_schedule *schedule, const kiln_call *call) {

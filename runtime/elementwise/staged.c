@@ -1,5 +1,6 @@
 /* Host logic of templates/elementwise/staged.hip.j2. */
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "device/chunk_layout.h"
 #include "elementwise/walk.h"
 
@@ -10,6 +11,15 @@ enum {
     LEAST_AREA = 1024,
     LEAST_THREADS_ACROSS = 8
 };
+
+KILN_COEFFICIENT(EFFICIENCY, 0.96);
+KILN_COEFFICIENT(LATENCY_MICROSECONDS, 1.3);
+/* Instructions of a thread and of an element, each with more for every operand, and of a chunk. */
+KILN_COEFFICIENT(THREAD_INSTRUCTIONS, 80);
+KILN_COEFFICIENT(THREAD_OPERAND_INSTRUCTIONS, 70);
+KILN_COEFFICIENT(ELEMENT_INSTRUCTIONS, 3);
+KILN_COEFFICIENT(ELEMENT_OPERAND_INSTRUCTIONS, 4);
+KILN_COEFFICIENT(CHUNK_INSTRUCTIONS, 35);
 
 /* The tile's longer side is its axis 0. */
 typedef struct tile_shape {
@@ -110,24 +120,31 @@ static bool has_lines(const kiln_request *request) {
     return true;
 }
 
-static double block_instructions(const kiln_elementwise_staged_args *args, int operands,
+static double block_instructions(const kiln_device_info *device,
+                                 const kiln_elementwise_staged_args *args, int operands,
                                  int threads) {
     const int32_t *tile = args->tiling.tile;
     const int64_t slots = kiln_round_up(tile[0], 4 * (int64_t)args->threads_across.value) * tile[1];
-    double instructions = threads * (80.0 + 70 * operands) + (double)slots * (3 + 4 * operands);
+    double instructions =
+        threads * (THREAD_INSTRUCTIONS(device) + THREAD_OPERAND_INSTRUCTIONS(device) * operands) +
+        (double)slots *
+            (ELEMENT_INSTRUCTIONS(device) + ELEMENT_OPERAND_INSTRUCTIONS(device) * operands);
     for (int operand = 0; operand < operands; operand++) {
         const kiln_elementwise_image *image = &args->images[operand];
         const double lines =
             (image->is_across[0] ? tile[0] : 1) * (image->is_across[1] ? tile[1] : 1);
-        instructions += 35 * lines * image->chunks.value;
+        instructions += CHUNK_INSTRUCTIONS(device) * lines * image->chunks.value;
     }
     return instructions;
 }
 
-static const kiln_elementwise_cost LEAST_COST = {.efficiency = 0.96, .latency = 1.3};
+static kiln_elementwise_cost least_cost(const kiln_device_info *device) {
+    return (kiln_elementwise_cost){.efficiency = EFFICIENCY(device),
+                                   .latency = LATENCY_MICROSECONDS(device)};
+}
 
 static bool admits(const kiln_request *request) {
-    return !kiln_elementwise_is_beaten(request, LEAST_COST) && has_lines(request);
+    return !kiln_elementwise_is_beaten(request, least_cost(request->device)) && has_lines(request);
 }
 
 static bool schedule_staged(const kiln_request *request, kiln_schedule *schedule) {
@@ -145,8 +162,8 @@ static bool schedule_staged(const kiln_request *request, kiln_schedule *schedule
     args->threads_down = (int32_t)kiln_ceil_div(tile.lengths[1], passes);
     args->threads_across = kiln_make_divisor(kernel->threads / args->threads_down);
     const double instructions =
-        block_instructions(args, request->problem->operand_count, kernel->threads);
-    kiln_elementwise_cost cost = LEAST_COST;
+        block_instructions(request->device, args, request->problem->operand_count, kernel->threads);
+    kiln_elementwise_cost cost = least_cost(request->device);
     cost.instructions = instructions * (double)state->blocks;
     schedule->microseconds = kiln_elementwise_microseconds(request, cost);
     return true;

@@ -1,10 +1,22 @@
 /* Host logic of templates/elementwise/stream.hip.j2. */
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "elementwise/walk.h"
 
 #include <math.h>
 
 enum { DENSE, STRIDED };
+
+KILN_COEFFICIENT(CROSSED_EFFICIENCY, 0.3);
+KILN_COEFFICIENT(SHORT_CROSSED_EFFICIENCY, 0.9);
+KILN_COEFFICIENT(CROSSED_MICROSECONDS, 2.2);
+KILN_COEFFICIENT(ANY_TYPE_MICROSECONDS, 0.15);
+/* Instructions for an operand's element, more if it is gathered, and for a vector's address. */
+KILN_COEFFICIENT(OPERAND_INSTRUCTIONS, 2);
+KILN_COEFFICIENT(ANY_TYPE_INSTRUCTIONS, 4);
+KILN_COEFFICIENT(GATHER_INSTRUCTIONS, 7);
+KILN_COEFFICIENT(GATHER_JUMP_INSTRUCTIONS, 4);
+KILN_COEFFICIENT(ADDRESS_INSTRUCTIONS, 8);
 
 /* A vector may straddle the end of an axis, unless the operand jumps there. */
 static kiln_elementwise_access access_for(const kiln_elementwise_axes *axes,
@@ -42,14 +54,16 @@ static bool is_all_dense(const kiln_elementwise_problem *problem) {
 
 /* A gather along another axis than the input's own uses little of each cache line that it asks for,
  * unless one of the two axes is short. */
-static void add_crossing_cost(const kiln_elementwise_problem *problem,
+static void add_crossing_cost(const kiln_device_info *device,
+                              const kiln_elementwise_problem *problem,
                               kiln_elementwise_cost *cost) {
     const kiln_elementwise_axes *axes = &problem->axes;
     for (int operand = 0; operand < problem->input_count; operand++) {
         if (axes->strides[operand][0] > 1) {
             const bool is_short = axes->lengths[0] <= 8 || axes->strides[operand][0] <= 4;
-            cost->efficiency = fmin(cost->efficiency, is_short ? 0.9 : 0.3);
-            cost->latency = 2.2;
+            cost->efficiency = fmin(cost->efficiency, is_short ? SHORT_CROSSED_EFFICIENCY(device)
+                                                               : CROSSED_EFFICIENCY(device));
+            cost->latency = CROSSED_MICROSECONDS(device);
         }
     }
 }
@@ -81,9 +95,11 @@ static bool describe_strided(const kiln_request *request, kiln_schedule *schedul
             align_for_vectors(problem, schedule, index);
         }
         if (access == KILN_EW_GATHER) {
-            cost->instructions += 7 + 4 * walk.jump_count;
+            cost->instructions += GATHER_INSTRUCTIONS(request->device) +
+                                  GATHER_JUMP_INSTRUCTIONS(request->device) * walk.jump_count;
         }
-        cost->instructions += 8.0 * (1 + walk.jump_count) / tuning->vector;
+        cost->instructions +=
+            ADDRESS_INSTRUCTIONS(request->device) * (1 + walk.jump_count) / tuning->vector;
     }
     kiln_elementwise_make_periods(problem->axes.lengths, args->periods);
     return true;
@@ -95,13 +111,15 @@ static bool schedule_stream(const kiln_request *request, kiln_schedule *schedule
     if (!kiln_elementwise_takes_types(request, schedule)) {
         return false;
     }
+    const kiln_device_info *device = request->device;
     const bool is_any = tuning->dtype == KILN_ANY_DTYPE;
     kiln_elementwise_cost cost = {
         .efficiency = 1,
-        .instructions = problem->common.operand_count * (is_any ? 4 : 2),
-        .latency = is_any ? 0.15 : 0,
+        .instructions = problem->common.operand_count *
+                        (is_any ? ANY_TYPE_INSTRUCTIONS(device) : OPERAND_INSTRUCTIONS(device)),
+        .latency = is_any ? ANY_TYPE_MICROSECONDS(device) : 0,
     };
-    add_crossing_cost(problem, &cost);
+    add_crossing_cost(device, problem, &cost);
     if (kiln_elementwise_is_beaten(request, cost)) {
         return kiln_concede(schedule);
     }

@@ -1,6 +1,16 @@
 /* Host logic of templates/elementwise/tiled.hip.j2. */
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "elementwise/walk.h"
+
+KILN_COEFFICIENT(EFFICIENCY, 0.99);
+KILN_COEFFICIENT(SPLIT_SECTORS_EFFICIENCY, 0.85);
+KILN_COEFFICIENT(IDLE_LOSS, 0.6); /* times the square of the tiles' share that hangs over */
+KILN_COEFFICIENT(LATENCY_MICROSECONDS, 0.4);
+/* Instructions of a thread, more for each operand, and of each operand's element. */
+KILN_COEFFICIENT(THREAD_INSTRUCTIONS, 60);
+KILN_COEFFICIENT(THREAD_OPERAND_INSTRUCTIONS, 50);
+KILN_COEFFICIENT(ELEMENT_INSTRUCTIONS, 2);
 
 static bool place_operand(const kiln_request *request, kiln_schedule *schedule, int row_axis,
                           int index) {
@@ -63,16 +73,20 @@ static bool schedule_tiled(const kiln_request *request, kiln_schedule *schedule)
                                       &state->args.tiled.tiling)) {
         return false;
     }
+    const kiln_device_info *device = request->device;
     const double threads = (double)state->blocks * schedule->instance->kernels[0].threads;
-    const double per_operand = 50 * threads + 2 * (double)problem->elements;
+    const double per_operand = THREAD_OPERAND_INSTRUCTIONS(device) * threads +
+                               ELEMENT_INSTRUCTIONS(device) * (double)problem->elements;
     const double idle =
         1 - (double)problem->elements / (double)state->blocks / tuning->block_elements;
     const bool splits_sectors =
         tile[0] < problem->axes.lengths[0] && kiln_elementwise_is_ragged(problem, tile_axes[1]);
     const kiln_elementwise_cost cost = {
-        .efficiency = (splits_sectors ? 0.85 : 0.99) - 0.6 * idle * idle,
-        .instructions = 60 * threads + per_operand * problem->common.operand_count,
-        .latency = 0.4,
+        .efficiency = (splits_sectors ? SPLIT_SECTORS_EFFICIENCY(device) : EFFICIENCY(device)) -
+                      IDLE_LOSS(device) * idle * idle,
+        .instructions =
+            THREAD_INSTRUCTIONS(device) * threads + per_operand * problem->common.operand_count,
+        .latency = LATENCY_MICROSECONDS(device),
     };
     schedule->microseconds = kiln_elementwise_microseconds(request, cost);
     return true;

@@ -1,5 +1,6 @@
 /* The norms at any strides, a block to a group, without workspace. */
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "norm/problem.h"
 #include "platform/platform.h"
 
@@ -8,13 +9,14 @@
 enum { GROUPS_KERNEL, PARAMETERS_KERNEL };
 
 /* Of one thread, for one value in one sweep. */
-static const double VALUE_MICROSECONDS = 2;
+KILN_COEFFICIENT(VALUE_MICROSECONDS, 2);
 
 static double sweep_microseconds(const kiln_request *request, const kiln_kernel *kernel,
                                  int64_t sums, int64_t values) {
     const int64_t resident = (int64_t)request->device->compute_units * 4;
     return (double)kiln_ceil_div(sums, resident) *
-           (double)(kiln_ceil_div(values, kernel->threads) + 1) * VALUE_MICROSECONDS;
+           (double)(kiln_ceil_div(values, kernel->threads) + 1) *
+           VALUE_MICROSECONDS(request->device);
 }
 
 static bool schedule_general(const kiln_request *request, kiln_schedule *schedule) {
