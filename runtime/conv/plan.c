@@ -1,6 +1,6 @@
 #include "conv/plan.h"
 
-#include "conv/frames.h"
+#include "conv/frames/frames.h"
 #include "conv/fusion/frames.h"
 #include "conv/fusion/operands.h"
 #include "conv/log.h"

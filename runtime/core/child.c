@@ -3,6 +3,7 @@
 
 #include "core/arithmetic.h"
 #include "core/choose.h"
+#include "platform/platform.h"
 
 #include <stdlib.h>
 
@@ -163,6 +164,19 @@ bool kiln_add_main(const kiln_request *request, kiln_schedule *schedule, kiln_pr
         schedule->split = child->schedule.split;
     }
     return true;
+}
+
+kiln_status kiln_prepare(const kiln_schedule *schedule) {
+    const kiln_instance *instance = schedule->instance;
+    for (const kiln_child *child = schedule->children.first; child != NULL; child = child->next) {
+        KILN_TRY(kiln_prepare(&child->schedule));
+    }
+    for (int index = 0; index < KILN_MAX_KERNELS && !schedule->is_frame; index++) {
+        if (instance->kernels[index].entry != NULL) {
+            KILN_TRY(kiln_platform_prepare(&instance->kernels[index]));
+        }
+    }
+    return KILN_OK;
 }
 
 static kiln_status launch_child(const kiln_schedule *schedule, const kiln_child *child,

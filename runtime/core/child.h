@@ -82,6 +82,9 @@ struct kiln_child {
     kiln_schedule schedule;
 };
 
+/* Readies the device for all of a schedule's kernels. */
+kiln_status kiln_prepare(const kiln_schedule *schedule);
+
 /* Runs an instance's schedule or a frame's. */
 kiln_status kiln_launch(const kiln_schedule *schedule, const kiln_call *call);
 

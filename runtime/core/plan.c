@@ -3,10 +3,10 @@
 #include "core/child.h"
 #include "core/choose.h"
 #include "core/costs.h"
+#include "core/reserve.h"
 #include "platform/platform.h"
 #include "tunings/tunings.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,11 +14,7 @@ struct kiln_plan {
     int device;
     char reason[KILN_MESSAGE_BYTES];
     kiln_schedule tuned;
-    /* For buffers that `tuned` cannot address. A hasty one only shows that the workspace will do,
-     * and the first run that needs a reserve looks for a better one. */
-    enum { NO_RESERVE, HASTY_RESERVE, BEST_RESERVE } reserve_kind;
-    kiln_schedule reserve;
-    _Atomic(kiln_schedule *) later_reserve;
+    kiln_reserve reserve;
     size_t workspace_bytes; /* enough for any */
     kiln_problem problem;   /* the operation's own struct may go on from here */
 };
@@ -35,19 +31,6 @@ static kiln_status read_options(const kiln_plan_options *given, kiln_plan_option
     if (options->alignment < 0 || (options->alignment & (options->alignment - 1)) != 0) {
         return kiln_invalid("options.alignment is %d; it must be a power of two",
                             options->alignment);
-    }
-    return KILN_OK;
-}
-
-static kiln_status prepare(const kiln_schedule *schedule) {
-    const kiln_instance *instance = schedule->instance;
-    for (const kiln_child *child = schedule->children.first; child != NULL; child = child->next) {
-        KILN_TRY(prepare(&child->schedule));
-    }
-    for (int index = 0; index < KILN_MAX_KERNELS && !schedule->is_frame; index++) {
-        if (instance->kernels[index].entry != NULL) {
-            KILN_TRY(kiln_platform_prepare(&instance->kernels[index]));
-        }
     }
     return KILN_OK;
 }
@@ -82,25 +65,6 @@ static int add_children_to_reason(kiln_plan *plan, const kiln_schedule *schedule
     return count;
 }
 
-/* It gets more workspace than the tuned schedule only where nothing can do without. */
-static bool find_reserve(kiln_plan *plan, kiln_request request, bool is_hasty) {
-    request.alignment = 1;
-    request.split = 0;
-    request.is_hasty = is_hasty;
-    kiln_request frugal = request;
-    frugal.workspace_limit = plan->tuned.workspace_bytes;
-    return kiln_choose_cheapest(&frugal, &plan->reserve) ||
-           kiln_choose_cheapest(&request, &plan->reserve);
-}
-
-static void choose_reserve(kiln_plan *plan, const kiln_request *request) {
-    if (request->problem->bytes > 0 && find_reserve(plan, *request, true)) {
-        plan->reserve_kind = HASTY_RESERVE;
-    } else if (find_reserve(plan, *request, false)) {
-        plan->reserve_kind = BEST_RESERVE;
-    }
-}
-
 static kiln_status choose(kiln_plan *plan, kiln_request request, const kiln_plan_options *options) {
     plan->reason[0] = '\0';
     if (options->instance != NULL) {
@@ -116,7 +80,7 @@ static kiln_status choose(kiln_plan *plan, kiln_request request, const kiln_plan
         }
     }
     if (options->alignment == 0 && needs_alignment(plan)) {
-        choose_reserve(plan, &request);
+        kiln_choose_reserve(&plan->reserve, request, plan->tuned.workspace_bytes);
     }
     return KILN_OK;
 }
@@ -130,10 +94,8 @@ static kiln_status fill_plan(kiln_plan *plan, const kiln_problem *problem,
         .alignment = options->alignment != 0 ? options->alignment : INT32_MAX,
         .time_to_beat = INFINITY,
     };
-    plan->reserve_kind = NO_RESERVE;
-    atomic_init(&plan->later_reserve, NULL);
     plan->tuned.children.first = NULL;
-    plan->reserve.children.first = NULL;
+    kiln_begin_reserve(&plan->reserve);
     if (kiln_supposed != NULL) {
         plan->device = -1; /* which is never current */
         request.device = &kiln_supposed->device;
@@ -141,13 +103,13 @@ static kiln_status fill_plan(kiln_plan *plan, const kiln_problem *problem,
     }
     KILN_TRY(kiln_platform_device(&plan->device, &request.device));
     KILN_TRY(choose(plan, request, options));
-    const bool has_reserve = plan->reserve_kind != NO_RESERVE;
-    const size_t reserved = has_reserve ? plan->reserve.workspace_bytes : 0;
+    const bool has_reserve = plan->reserve.exists;
+    const size_t reserved = has_reserve ? plan->reserve.first.workspace_bytes : 0;
     plan->workspace_bytes =
         reserved > plan->tuned.workspace_bytes ? reserved : plan->tuned.workspace_bytes;
     add_children_to_reason(plan, &plan->tuned, 0);
-    KILN_TRY(prepare(&plan->tuned));
-    return has_reserve ? prepare(&plan->reserve) : KILN_OK;
+    KILN_TRY(kiln_prepare(&plan->tuned));
+    return has_reserve ? kiln_prepare(&plan->reserve.first) : KILN_OK;
 }
 
 kiln_status kiln_plan_begin(kiln_plan **plan) {
@@ -177,38 +139,6 @@ kiln_status kiln_plan_create(const kiln_problem *problem, const kiln_plan_option
     return KILN_OK;
 }
 
-static void free_schedule(kiln_schedule *schedule) {
-    if (schedule != NULL) {
-        kiln_free_children(schedule);
-    }
-    free(schedule);
-}
-
-/* Threads that come here together all find the same, and the first one's is kept. */
-static kiln_status improve_reserve(kiln_plan *plan, const kiln_device_info *device) {
-    const kiln_request request = {
-        .problem = &plan->problem,
-        .device = device,
-        .workspace_limit = plan->workspace_bytes,
-        .alignment = 1,
-        .time_to_beat = plan->reserve.microseconds,
-    };
-    kiln_schedule *found = malloc(sizeof *found);
-    if (found == NULL) {
-        return kiln_fail(KILN_OUT_OF_MEMORY, "no host memory for a plan's reserve");
-    }
-    const bool is_better = kiln_choose_cheapest(&request, found);
-    const kiln_status status = is_better ? prepare(found) : KILN_OK;
-    kiln_schedule *none = NULL;
-    const bool is_kept =
-        status == KILN_OK && atomic_compare_exchange_strong(&plan->later_reserve, &none,
-                                                            is_better ? found : &plan->reserve);
-    if (!is_kept || !is_better) {
-        free_schedule(found);
-    }
-    return status;
-}
-
 /* The first operand that the tuned schedule cannot address, or -1. */
 static int find_misaligned(const kiln_plan *plan, const kiln_call *call) {
     for (int index = 0; index < plan->problem.operand_count; index++) {
@@ -223,21 +153,16 @@ static int find_misaligned(const kiln_plan *plan, const kiln_call *call) {
 static kiln_status schedule_for(const kiln_plan *plan, const kiln_device_info *device,
                                 const kiln_call *call, const kiln_schedule **schedule) {
     const int index = find_misaligned(plan, call);
-    if (index >= 0 && plan->reserve_kind == NO_RESERVE) {
+    if (index >= 0 && !plan->reserve.exists) {
         return kiln_invalid(
             "%s is at %p, but %s needs it aligned to %d bytes; say so in options.alignment",
             plan->problem.operands[index].name, call->buffers[index], plan->tuned.instance->name,
             plan->tuned.alignments[index]);
     }
-    if (index < 0 || plan->reserve_kind == BEST_RESERVE) {
-        *schedule = index < 0 ? &plan->tuned : &plan->reserve;
-        return KILN_OK;
-    }
-    if (plan->later_reserve == NULL) {
-        KILN_TRY(improve_reserve((kiln_plan *)plan, device));
-    }
-    *schedule = plan->later_reserve;
-    return KILN_OK;
+    *schedule = &plan->tuned;
+    return index < 0 ? KILN_OK
+                     : kiln_reserve_schedule((kiln_reserve *)&plan->reserve, &plan->problem, device,
+                                             plan->workspace_bytes, schedule);
 }
 
 kiln_status kiln_plan_problem(const kiln_plan *plan, const kiln_operation *operation,
@@ -293,8 +218,7 @@ kiln_status kiln_plan_get_info(const kiln_plan *plan, kiln_plan_info *info) {
 void kiln_plan_destroy(kiln_plan *plan) {
     if (plan != NULL) {
         kiln_free_children(&plan->tuned);
-        kiln_free_children(&plan->reserve);
-        free_schedule(plan->later_reserve != &plan->reserve ? plan->later_reserve : NULL);
+        kiln_free_reserve(&plan->reserve);
     }
     free(plan);
 }

@@ -25,8 +25,10 @@ int main(void) {
         "--shape 1,5,29,19 --filters 7 --window 3,1 --stride 2,1 --dilation 2,1 --accumulate",
         /* Rows that no window meets, between the windows and after the last. */
         "--shape 1,8,38,17 --filters 8 --window 2,1 --stride 5,1",
+        /* Many sections that are alike, and share a schedule. */
+        "--shape 2,8,171,9 --filters 8 --window 3,1 --stride 2,1 --pad 1,0",
     };
-    for (int index = 0; index < 9; index++) {
+    for (int index = 0; index < 12; index++) {
         test_layer(verbs[index % 3], layers[index / 3]);
     }
     /* Sections that lie wholly in the padding. */

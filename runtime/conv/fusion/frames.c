@@ -4,7 +4,7 @@
 #include "conv/fusion/frames.h"
 
 #include "batchnorm/child.h"
-#include "conv/copies.h"
+#include "conv/frames/copies.h"
 #include "conv/fusion/pieces.h"
 #include "core/arithmetic.h"
 #include "elementwise/child.h"

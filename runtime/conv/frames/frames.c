@@ -1,7 +1,7 @@
-#include "conv/frames.h"
+#include "conv/frames/frames.h"
 
-#include "conv/copies.h"
-#include "conv/patches.h"
+#include "conv/frames/copies.h"
+#include "conv/frames/patches.h"
 #include "conv/plan.h"
 
 static bool add_layer(const kiln_request *request, kiln_schedule *schedule,

@@ -1,6 +1,6 @@
 /* The frames that give a convolution's instances a form of the problem that suits them better. */
-#ifndef KILN_CONV_FRAMES_H
-#define KILN_CONV_FRAMES_H
+#ifndef KILN_CONV_FRAMES_FRAMES_H
+#define KILN_CONV_FRAMES_FRAMES_H
 
 #include "core/problem.h"
 

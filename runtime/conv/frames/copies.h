@@ -1,8 +1,8 @@
 /* Frames that hand any direction's instances the layout that they are tuned for: channels-last, in
  * whole and aligned vectors. Other operands go through packed copies in the workspace, a few
  * samples at a time. */
-#ifndef KILN_CONV_COPIES_H
-#define KILN_CONV_COPIES_H
+#ifndef KILN_CONV_FRAMES_COPIES_H
+#define KILN_CONV_FRAMES_COPIES_H
 
 #include "conv/layer.h"
 #include "core/child.h"

@@ -1,4 +1,4 @@
-#include "conv/sections.h"
+#include "conv/frames/sections.h"
 
 #include "core/arithmetic.h"
 

@@ -1,8 +1,8 @@
 /* A layer cut across its outermost spatial axis, for a sample that is too large to copy whole. A
  * section is a layer of its own. The sections share out the rows of the result or, in a weight
  * gradient, those of dy, and each has the rows of the other image that these meet. */
-#ifndef KILN_CONV_SECTIONS_H
-#define KILN_CONV_SECTIONS_H
+#ifndef KILN_CONV_FRAMES_SECTIONS_H
+#define KILN_CONV_FRAMES_SECTIONS_H
 
 #include "conv/layer.h"
 

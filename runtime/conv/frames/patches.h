@@ -1,8 +1,8 @@
 /* Layers whose windows lie side by side, such as patch embeddings. In channels-last order a
  * window's row of taps is one run of memory, so the same buffers are also a layer with more
  * channels and fewer taps. Matrix kernels do that one far better. */
-#ifndef KILN_CONV_PATCHES_H
-#define KILN_CONV_PATCHES_H
+#ifndef KILN_CONV_FRAMES_PATCHES_H
+#define KILN_CONV_FRAMES_PATCHES_H
 
 #include "conv/layer.h"
 

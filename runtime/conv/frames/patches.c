@@ -1,4 +1,4 @@
-#include "conv/patches.h"
+#include "conv/frames/patches.h"
 
 /* Hopper's copy engine gathers with no longer stride. */
 enum { LONGEST_STRIDE = 8 };
