@@ -8,7 +8,7 @@ from torch import Tensor, fx
 
 from ..graphs import FUNCTIONAL, aten, is_call, kiln, only_user, per_channel, results
 from ..planning import is_like
-from .fusion import Fusion, Layer, addition, after, is_plain, parts
+from .fusion import Call, Fusion, Layer, addition, after, is_plain, parts
 
 
 def with_statistics(node: fx.Node) -> Iterator[Fusion]:
@@ -65,7 +65,7 @@ def with_gradient(node: fx.Node) -> Iterator[Fusion]:
     spared, tensors = [plain, (kiln.batch_norm_backward, *norm.args)], (x, scale, mean, inv_std)
     # Inductor gets the three passes that make dx, and may be spared the four that add and mask.
     if added and masked and activation is None:
-        call = _add_mask_sums, layer, added[1], masked[1], tensors
+        call: Call = _add_mask_sums, layer, added[1], masked[1], tensors
         yield Fusion(norm, call, [dy, *results(norm)], y, spared, 4 - 3, small_kernels=1)
     elif only_user(y) is norm and activation is not None and bias is not None:
         call = _activation_sums, layer, activation, bias, tensors
