@@ -142,7 +142,15 @@ class _Training(torch.autograd.Function):
         return _only_wanted(ctx, *gradients, dy)
 
 
-_library.impl("batch_norm", _Training.apply, "Autograd")
+def _train(*arguments: Any) -> Any:
+    """A compiled graph runs without gradients, and is spared the Function's time on the host."""
+    if torch.is_grad_enabled():
+        return _Training.apply(*arguments)
+    with torch._C._AutoDispatchBelowAutograd():
+        return _kiln.batch_norm.default(*arguments)
+
+
+_library.impl("batch_norm", _train, "Autograd")
 
 
 @torch.library.register_fake("kiln::normalize")

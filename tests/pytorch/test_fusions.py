@@ -14,7 +14,7 @@ from torch._inductor.virtualized import V
 from torch.nn import functional
 from torch.testing import assert_close
 
-from .support import DEVICE, Test, random
+from .support import DEVICE, Lambda, Test, random
 from .test_compile import CLOSE, step
 
 
@@ -71,7 +71,7 @@ class Fusing(Test):
         def run_rewritten(graph, inputs, **_):
             view_to_reshape(graph)
             with V.set_fake_mode(torch._guards.detect_fake_mode(inputs)):
-                backend.Pass()(graph.graph)
+                backend.rewrite(graph.graph)
             graph.recompile()
             for node in graph.graph.nodes:
                 if node.target is torch.ops.kiln.convolve.default:
@@ -85,7 +85,7 @@ class Fusing(Test):
 
         def compile_graph(graph, inputs):
             backend.layers.rewrite(graph)
-            return compile_fx(graph, inputs, inner_compile=run_rewritten)
+            return compile_fx(graph, inputs, run_rewritten, config_patches=backend.with_passes({}))
 
         network = copy.deepcopy(network)
         return torch.compile(network, backend=compile_graph, fullgraph=True, **options)
@@ -128,6 +128,17 @@ class Fusing(Test):
             assert_close(step(self.compiled(stock), x), step(stock, x), rtol=0.05, atol=0.1)
         forward = {"bias, statistics": 1, "bias_relu": 1, "bias": 1, "kiln.cast.default": 1}
         self.assertEqual(self.made, {**forward, "None": 3}, self.made)
+
+    def test_an_excited_result_is_not_saved(self):
+        def excite(x):
+            return x * functional.adaptive_avg_pool2d(x, 1).sigmoid()
+
+        stock = nn.Sequential(*layer(2, 4), nn.SiLU(), Lambda(excite)).to(DEVICE)
+        network, x, saved = self.compiled(stock), random(3, 2, 5, 4), []
+        assert_close(step(network, x), step(stock, x), **CLOSE)
+        with torch.autograd.graph.saved_tensors_hooks(saved.append, lambda _: None):
+            network(x.requires_grad_())
+        self.assertEqual([tensor.shape for tensor in saved].count((3, 4, 5, 4)), 1)
 
     def test_a_perceptron(self):
         for form, made in (("none", {"gelu.backward": 1}), ("tanh", {})):

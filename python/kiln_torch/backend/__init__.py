@@ -1,13 +1,16 @@
 """torch.compile(network, backend="kiln").
 
     layers.py        in Dynamo's graph: norms and pooling become Kiln's differentiable operators
+    recomputing.py   in the joint graph of both passes: fewer tensors are saved
     convolutions.py  in the forward and the backward graph: convolutions become Kiln's operators
-    fusions.py       then each takes in its neighbours, where Kiln's planner expects a gain
+    fusions/         then each takes in its neighbours, where Kiln's planner expects a gain
+    casts.py         and autocast's rounding of the parameters becomes one call
 
 Inductor compiles what is left.
 """
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +19,7 @@ from torch import fx
 from torch._inductor.compile_fx import compile_fx
 from torch._inductor.custom_graph_pass import CustomGraphPass
 
-from . import convolutions, fusions, layers
+from . import casts, convolutions, fusions, layers, recomputing
 
 
 def compile_graph(
@@ -30,25 +33,34 @@ def compile_graph(
     # Folding leaves two small kernels for each layer, which this merges.
     settings: dict[str, Any] = {"combo_kernels": True} if folds else {}
     settings |= torch._inductor.list_mode_options(mode or "default") | (options or {})
-    theirs = settings.get(_HOOK, getattr(torch._inductor.config, _HOOK))
-    return compile_fx(graph, inputs, config_patches=settings | {_HOOK: Pass(theirs)})
+    return compile_fx(graph, inputs, config_patches=with_passes(settings))
 
 
-_HOOK = "post_grad_custom_pre_pass"
+def rewrite(graph: fx.Graph) -> None:
+    """A forward or a backward graph."""
+    convolutions.rewrite(graph)
+    fusions.rewrite(graph)
+    casts.merge(graph)
 
 
-class Pass(CustomGraphPass):
-    """Rewrites a forward or a backward graph, after any pass that the user has there."""
+def with_passes(settings: dict[str, Any]) -> dict[str, Any]:
+    hooks = {"joint_custom_post_pass": recomputing.rewrite, "post_grad_custom_pre_pass": rewrite}
+    return settings | {
+        hook: _Pass(ours, settings.get(hook, getattr(torch._inductor.config, hook)))
+        for hook, ours in hooks.items()
+    }
 
-    def __init__(self, earlier: Any = None) -> None:
-        self.earlier = earlier
+
+class _Pass(CustomGraphPass):
+    """Ours, after any that the user has on the same hook."""
+
+    def __init__(self, ours: Callable[[fx.Graph], None], earlier: Any) -> None:
+        self.ours, self.earlier = ours, earlier
 
     def __call__(self, graph: fx.Graph) -> None:
         if self.earlier is not None:
             self.earlier(graph)
-        convolutions.rewrite(graph)
-        fusions.rewrite(graph)
-        convolutions.cast_weights_together(graph)
+        self.ours(graph)
 
     def uuid(self) -> Any:
         """For Inductor's cache: all that the rewriting depends on. None bypasses the cache."""

@@ -1,6 +1,5 @@
 """ATen's convolution and its backward pass as Kiln's operators, each direction by itself."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +20,6 @@ from .graphs import (
     prims,
     results,
     substitute,
-    uncast,
 )
 from .planning import Refusal, is_channels_last, microseconds, value
 
@@ -133,19 +131,4 @@ def rewrite(graph: fx.Graph) -> None:
     # Where lengths may change, tracing takes a gradient to be channels first, and copies it.
     fakes.incremental_update()
     remove_noop_ops(graph)
-    graph.eliminate_dead_code()
-
-
-def cast_weights_together(graph: fx.Graph) -> None:
-    """Autocast rounds each layer's weights in a kernel of its own, which is mostly its launch."""
-    casts: dict[tuple[torch.device, torch.dtype], list[fx.Node]] = defaultdict(list)
-    for w in dict.fromkeys(node.args[1] for node in calls(graph, kiln.convolve.default)):
-        parameter = uncast(w)
-        if parameter is not w and parameter.op == "placeholder":
-            casts[value(w).device, value(w).dtype].append(w)
-    for (_, dtype), nodes in casts.items():
-        if len(nodes) > 1:
-            place = max(graph.find_nodes(op="placeholder")).next
-            if all(place <= node for node in nodes):
-                substitute(place, nodes, kiln.cast, [uncast(node) for node in nodes], dtype)
     graph.eliminate_dead_code()

@@ -71,8 +71,8 @@ def _reuse_length(node: fx.Node) -> None:
             return
 
 
-def substitute(place: fx.Node, old: Nodes, function: Callable[..., Any], *arguments: Any) -> None:
-    """Traces a call into the graph before `place`. Its results take over from the `old` nodes."""
+def trace_before(place: fx.Node, function: Callable[..., Any], *arguments: Any) -> list[fx.Node]:
+    """Puts a call into the graph, and gives the nodes of its results."""
     traced, copies = _trace(function, *arguments)
     with place.graph.inserting_before(place):
         new: Any = place.graph.graph_copy(traced, copies)
@@ -82,8 +82,12 @@ def substitute(place: fx.Node, old: Nodes, function: Callable[..., Any], *argume
             node.meta["eager_input_vals"] = fx.map_arg((node.args, node.kwargs), value)
         elif isinstance(node.meta.get("val"), torch.SymInt):
             _reuse_length(node)
-    new = [new] if isinstance(new, fx.Node) else new
-    for before, after in zip(old, new, strict=True):
+    return [new] if isinstance(new, fx.Node) else list(new)
+
+
+def substitute(place: fx.Node, old: Nodes, function: Callable[..., Any], *arguments: Any) -> None:
+    """Puts a call before `place`, whose results take over from the `old` nodes."""
+    for before, after in zip(old, trace_before(place, function, *arguments), strict=True):
         if before is not None:
             before.replace_all_uses_with(after)
 
