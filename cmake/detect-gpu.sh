@@ -36,9 +36,12 @@ nvidia_chips() {
     esac
 }
 
+rocm_bin=${ROCM_PATH:-/opt/rocm}/bin
+
 # ROCr's variable applies first, and HIP counts among the GPUs that it leaves.
 amd_chips() {
-    chips=$(rocm_agent_enumerator 2>/dev/null | grep -o '^gfx[0-9a-f]*' | grep -v gfx000)
+    chips=$(PATH=$PATH:$rocm_bin rocm_agent_enumerator 2>/dev/null | grep -o '^gfx[0-9a-f]*' |
+        grep -v gfx000)
     first=${HIP_VISIBLE_DEVICES-${CUDA_VISIBLE_DEVICES-0}}
     if [ "${ROCR_VISIBLE_DEVICES+set}" ] &&
         ! chips=$(echo "$chips" | select_lines "$ROCR_VISIBLE_DEVICES"); then
@@ -63,6 +66,10 @@ choose() {
     [ -n "$targets" ] || return 1
     if [ "$platform" = nvidia ] && ! command -v nvcc >/dev/null; then
         echo "This machine has a ${targets#,} GPU, but nvcc is not on the PATH." >&2
+        return 1
+    fi
+    if [ "$platform" = amd ] && ! command -v rocm_agent_enumerator >/dev/null; then
+        echo "This machine has a ${targets#,} GPU, but $rocm_bin is not on the PATH." >&2
         return 1
     fi
     echo "$platform ${targets#,}"

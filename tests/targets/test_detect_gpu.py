@@ -19,6 +19,7 @@ class Machine(FolderTest):
         self.write(name, f"#!/bin/sh\n{script}\n").chmod(0o755)
 
     def detect(self, **variables):
+        variables["ROCM_PATH"] = self.folder / "rocm"
         settings = [f"{name}={value}" for name, value in variables.items()]
         done = run(
             "env", "-i", f"PATH={self.folder}", *settings, "sh", ROOT / "cmake/detect-gpu.sh"
@@ -89,3 +90,10 @@ class Amd(Machine):
     def test_unknown_chip(self):
         self.assertEqual(self.detect(HIP_VISIBLE_DEVICES="2"), "host")
         self.assertIn("gfx908 GPU, which Kiln has no kernels for", self.message)
+
+    def test_rocm_is_not_on_the_path(self):
+        tools = self.folder / "rocm/bin"
+        tools.mkdir(parents=True)
+        (self.folder / "rocm_agent_enumerator").rename(tools / "rocm_agent_enumerator")
+        self.assertEqual(self.detect(), "host")
+        self.assertIn(f"gfx1100 GPU, but {tools} is not on the PATH", self.message)
