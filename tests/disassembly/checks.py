@@ -1,10 +1,12 @@
-"""Rules, which every kernel keeps, and goals, which the report counts."""
+"""Rules, which every kernel keeps, and counts, which hold for those that the suites launch."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tests.disassembly import waits
 from tests.disassembly.kernel import Kernel, MatrixLoop
+
+Measure = Callable[[Kernel], float | None]  # None where a count does not apply
 
 
 def broken_rules(kernel: Kernel) -> Iterator[str]:
@@ -14,52 +16,51 @@ def broken_rules(kernel: Kernel) -> Iterator[str]:
     for access, barrier in early:
         yield f"no wait from {access.name} at {access.address} to the barrier at {barrier.address}"
     flat = kernel.count("flat_")
-    if flat and kernel.template != "probes.hip":  # volatile ones, in kernels that only wait
+    if flat and kernel.template != "measure/probes":  # volatile ones, in kernels that only wait
         yield f"{flat} flat accesses; use kiln_load and kiln_store, or their shared forms"
-    if kernel.scratch_bytes > 0 and not kernel.template.endswith("/general"):
+    if kernel.scratch_bytes > 0 and (kernel.launches or not kernel.template.endswith("/general")):
         yield f"{kernel.scratch_bytes} bytes of scratch memory"
-    # A GEMM that reads x two bytes at a time, for any alignment, cannot meet these.
-    if kernel.template.endswith("/gemm_matrix") and "_x2" not in kernel.instance:
-        for goal in MATRIX_GOALS:
-            value = goal.measure(kernel)
-            if value is not None and not goal.is_met_by(value):
-                yield f"{value:.3g} {goal.title}, where {goal.bound:g} is the most"
 
 
 @dataclass(frozen=True)
-class Goal:
+class Count:
     title: str
-    measure: Callable[[Kernel], float | None]  # None where it does not apply
+    measure: Measure
     bound: float
     is_upper_bound: bool = True
 
-    def is_met_by(self, value: float) -> bool:
-        return value <= self.bound if self.is_upper_bound else value >= self.bound
+    def is_within(self, value: float, bound: float) -> bool:
+        return value <= bound if self.is_upper_bound else value >= bound
+
+    def spell(self, bound: float) -> str:
+        return f"at {'most' if self.is_upper_bound else 'least'} {bound:g}"
 
 
-def _in_matrix_loop(
-    measure: Callable[[MatrixLoop], float], *, only_newer_cdna: bool = True
-) -> Callable[[Kernel], float | None]:
-    def apply(kernel: Kernel) -> float | None:
-        loop = kernel.matrix_loop
-        return (
-            measure(loop)
-            if loop and (kernel.target.name in ("gfx942", "gfx950") or not only_newer_cdna)
-            else None
-        )
+def _two_byte_reads(kernel: Kernel) -> float | None:
+    return kernel.matrix_loop.two_byte_reads if kernel.matrix_loop else None
 
-    return apply
+
+def _on_cdna(measure: Callable[[MatrixLoop], float]) -> Measure:
+    return lambda kernel: (
+        measure(kernel.matrix_loop) if kernel.matrix_loop and kernel.is_cdna else None
+    )
+
+
+def _blocks_beyond_lds(kernel: Kernel) -> float:
+    beyond = [each.blocks_per_unit - kernel.blocks_in_lds(each) for each in kernel.launches]
+    return max(0, *beyond)
 
 
 def _most_loads(kernel: Kernel) -> float | None:
-    counts = kernel.loads_in_flight([kernel.instructions, *kernel.loops])
-    return max(counts) if counts and not kernel.matrix_loop else None
+    """Narrower loads count for nothing. A kernel may keep its loop for the last few elements."""
+    loops = [loop.own for loop in kernel.streaming_loops]
+    return max(map(kernel.loads_in_flight, [kernel.instructions, *loops])) if loops else None
 
 
 def _fewest_loads(kernel: Kernel) -> float | None:
-    """That loop may only finish a tail, which the listing does not tell."""
-    counts = kernel.loads_in_flight(kernel.loops)
-    return min(counts) if counts and not kernel.matrix_loop else None
+    """Of the innermost loops with such loads."""
+    loops = [loop.own for loop in kernel.streaming_loops if not kernel.loads_in_flight(loop.nested)]
+    return min(filter(None, map(kernel.loads_in_flight, loops)), default=None)
 
 
 def _dpp_moves(kernel: Kernel) -> float | None:
@@ -69,25 +70,23 @@ def _dpp_moves(kernel: Kernel) -> float | None:
     return moves if moves or kernel.count(*waits.LANE_EXCHANGE) else None
 
 
-MATRIX_GOALS = (
-    Goal(
-        "two-byte LDS reads in the matrix loop",
-        _in_matrix_loop(lambda loop: loop.two_byte_reads, only_newer_cdna=False),
-        0,
+COUNTS = {
+    "two_byte_reads": Count("two-byte LDS reads in the matrix loop", _two_byte_reads, 0),
+    "lds": Count("LDS instructions a 16x16x16", _on_cdna(lambda loop: loop.lds / loop.work), 0.5),
+    "valu": Count("VALU instructions a 16x16x16", _on_cdna(lambda loop: loop.valu / loop.work), 2),
+    "waits": Count("full waits a step", _on_cdna(lambda loop: loop.full_waits / loop.steps), 4),
+    "waves": Count("waves on each SIMD", Kernel.waves_per_simd, 2, is_upper_bound=False),
+    "blocks": Count("blocks asked for that the LDS cannot hold", _blocks_beyond_lds, 0),
+    "most_loads": Count("16-byte loads in flight at best", _most_loads, 4, is_upper_bound=False),
+    "fewest_loads": Count(
+        "16-byte loads in flight in the loop with fewest", _fewest_loads, 4, is_upper_bound=False
     ),
-    Goal("LDS instructions a 16x16x16", _in_matrix_loop(lambda loop: loop.lds / loop.work), 0.5),
-    Goal("VALU instructions a 16x16x16", _in_matrix_loop(lambda loop: loop.valu / loop.work), 2),
-    Goal("full waits a step", _in_matrix_loop(lambda loop: loop.full_waits / loop.steps), 4),
-)
-GOALS = (
-    *MATRIX_GOALS,
-    Goal("waves on each SIMD", Kernel.waves_per_simd, 2, is_upper_bound=False),
-    Goal(
-        "blocks asked for that LDS cannot hold",
-        lambda kernel: max(kernel.launch.blocks_per_unit - kernel.blocks_in_lds(), 0),
-        0,
-    ),
-    Goal("16-byte loads in flight where there are most", _most_loads, 4, is_upper_bound=False),
-    Goal("16-byte loads in flight in the loop with fewest", _fewest_loads, 4, is_upper_bound=False),
-    Goal("exchanges between lanes by DPP", _dpp_moves, 1, is_upper_bound=False),
-)
+    "dpp": Count("exchanges between lanes by DPP", _dpp_moves, 1, is_upper_bound=False),
+}
+
+
+def take_counts(kernel: Kernel) -> dict[str, float]:
+    if not kernel.launches:
+        return {}
+    values = {key: count.measure(kernel) for key, count in COUNTS.items()}
+    return {key: value for key, value in values.items() if value is not None}

@@ -90,13 +90,21 @@ def _body(head: Block, tails: list[Block]) -> set[Block]:
     return reach([head], lambda block: returning.intersection(block.successors))
 
 
-def loops(blocks: Sequence[Block]) -> list[list[Instruction]]:
-    """Each loop's instructions on all its paths, without those of the loops inside it."""
+class Loop(NamedTuple):
+    """Its instructions on all its paths."""
+
+    own: list[Instruction]
+    nested: list[Instruction]  # those of the loops inside it
+
+
+def loops(blocks: Sequence[Block]) -> list[Loop]:
+    def listing(chosen: set[Block]) -> list[Instruction]:
+        return [each for block in blocks if block in chosen for each in block.instructions]
+
     bodies = [_body(head, tails) for head, tails in _back_edges(blocks[0]).items()]
     taken: set[Block] = set()
     found = []
     for body in sorted(bodies, key=len):
-        own = [block for block in blocks if block in body and block not in taken]
-        found.append([instruction for block in own for instruction in block.instructions])
+        found.append(Loop(listing(body - taken), listing(body & taken)))
         taken |= body
     return found

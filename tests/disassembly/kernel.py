@@ -6,17 +6,16 @@ from functools import cached_property
 
 from codegen.targets import Target
 from tests.disassembly import waits
-from tests.disassembly.flow import Block, Instruction, loops
+from tests.disassembly.flow import Block, Instruction, Loop, loops
 
 MATRIX = re.compile(r"v_(?:mfma|wmma)_f32_(\d+)x(\d+)x(\d+)_?(f16|bf16)?")
 TWO_BYTE_READ = re.compile(r"ds_(read|load)_[ui]16")
 SIMDS = 4  # in a compute unit of CDNA, and in a work-group processor of RDNA
-SMALL_REGISTER_FILES = ("gfx1030", "gfx1102", "gfx1150")
 
 
 @dataclass(frozen=True)
 class Launch:
-    """A kernel's kiln_kernel record."""
+    """The kiln_kernel record that the library launches a kernel with."""
 
     threads: int
     blocks_per_unit: int
@@ -45,11 +44,11 @@ def _is_full_wait(instruction: Instruction) -> bool:
 @dataclass(frozen=True)
 class Kernel:
     instance: str
-    template: str  # as OPERATION/NAME; for a kernel without one, its file
+    template: str  # as FOLDER/NAME
     name: str
     target: Target
     blocks: list[Block]
-    launch: Launch
+    launches: set[Launch]  # on the suites
     registers: int
     scratch_bytes: int
 
@@ -62,7 +61,7 @@ class Kernel:
         return [instruction for block in self.blocks for instruction in block.instructions]
 
     @cached_property
-    def loops(self) -> list[list[Instruction]]:
+    def loops(self) -> list[Loop]:
         return loops(self.blocks)
 
     def count(self, *starts: str) -> int:
@@ -71,7 +70,8 @@ class Kernel:
     @cached_property
     def matrix_loop(self) -> MatrixLoop | None:
         """The loop with the most work on 16-bit matrices. Its rare paths count in full."""
-        loop = max(self.loops, key=lambda loop: sum(map(_matrix_work, loop)), default=[])
+        bodies = [loop.own for loop in self.loops]
+        loop = max(bodies, key=lambda loop: sum(map(_matrix_work, loop)), default=[])
         work = sum(map(_matrix_work, loop))
         if work == 0:
             return None
@@ -85,24 +85,32 @@ class Kernel:
             full_waits=sum(map(_is_full_wait, loop)),
         )
 
-    def loads_in_flight(self, runs: list[list[Instruction]]) -> list[int]:
-        """Of 16 bytes, for each of these runs of instructions that has any."""
-        counts = [waits.wide_loads_in_flight(run, self.is_cdna) for run in runs]
-        return [count for count in counts if count > 0]
+    @property
+    def has_matrix_instructions(self) -> bool:
+        return self.count("v_mfma", "v_wmma") > 0
 
-    def blocks_in_lds(self) -> int:
+    @cached_property
+    def streaming_loops(self) -> list[Loop]:
+        """Those that load from global memory, in a kernel that multiplies no matrices."""
+        if self.has_matrix_instructions or self.template.endswith("/gemm_fma"):
+            return []
+        return [loop for loop in self.loops if any(map(waits.loads_globally, loop.own))]
+
+    def loads_in_flight(self, run: list[Instruction]) -> int:
+        return waits.wide_loads_in_flight(run, self.is_cdna)
+
+    def blocks_in_lds(self, launch: Launch) -> int:
         lds = self.target.shared_bytes * (1 if self.is_cdna else 2)  # a processor is two units
-        return lds // max(self.launch.shared_bytes, 1)
+        return lds // max(launch.shared_bytes, 1)
 
     def waves_per_simd(self) -> float:
-        """As many as the registers and the LDS allow."""
-        if self.is_cdna:
-            registers, granule, most = 512, 8, 8
-        elif self.target.name in SMALL_REGISTER_FILES:
-            registers, granule, most = 1024, 16, 16
-        else:
-            registers, granule, most = 1536, 24, 16
+        """As many as the registers and the LDS allow, in the launch that leaves fewest."""
+        registers, granule, most = (512, 8, 8) if self.is_cdna else (1536, 24, 16)
         by_registers = min(registers // granule // -(-max(self.registers, 1) // granule), most)
-        block_waves = self.launch.threads // self.target.wave_size
-        blocks = min(by_registers * SIMDS // block_waves, self.blocks_in_lds())
-        return blocks * block_waves / SIMDS
+
+        def waves(launch: Launch) -> int:
+            block_waves = -(-launch.threads // self.target.wave_size)
+            blocks = min(by_registers * SIMDS // block_waves, self.blocks_in_lds(launch))
+            return blocks * block_waves
+
+        return min(map(waves, self.launches)) / SIMDS

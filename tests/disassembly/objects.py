@@ -4,30 +4,23 @@ import re
 import struct
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import yaml
 from elftools.elf.elffile import ELFFile
-from elftools.elf.relocation import RelocationSection
-from elftools.elf.sections import Section, SymbolTableSection
 
 from codegen.targets import TARGETS
 from tests.disassembly.flow import read_blocks
 from tests.disassembly.kernel import Kernel, Launch
+from tests.disassembly.units import Unit
 
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 FUNCTION = re.compile(r"^[0-9a-f]+ <(?!L\d+>)(.+)>:$", re.MULTILINE)
 
 
-def _section(elf: ELFFile, name: str) -> Section:
-    section = elf.get_section_by_name(name)
-    if section is None:
-        raise ValueError(f"there is no section {name}")
-    return section
-
-
-def _code_objects(bundle: bytes) -> Iterator[tuple[str, bytes]]:
+def _unbundle(bundle: bytes) -> Iterator[tuple[str, bytes]]:
     """The format is in clang's "Offload Bundler" page."""
     if not bundle.startswith(BUNDLE_MAGIC):
         raise ValueError("its device code is not a plain offload bundle")
@@ -41,26 +34,13 @@ def _code_objects(bundle: bytes) -> Iterator[tuple[str, bytes]]:
             yield triple.rpartition("-")[2], bundle[start : start + size]
 
 
-def _launches(elf: ELFFile) -> dict[str, Launch]:
-    """A kiln_kernel record starts with the address of a handle that has the kernel's name."""
-    table = _section(elf, ".symtab")
-    assert isinstance(table, SymbolTableSection)
-    symbols = list(table.iter_symbols())
-    handles = {
-        (symbol["st_shndx"], symbol["st_value"]): symbol.name
-        for symbol in symbols
-        if symbol["st_info"]["type"] == "STT_OBJECT"
-    }
-    relocations = _section(elf, ".rela.data.rel.ro")
-    assert isinstance(relocations, RelocationSection)
-    data = _section(elf, ".data.rel.ro").data() + bytes(12)
-    launches = {}
-    for relocation in relocations.iter_relocations():
-        base = symbols[relocation["r_info_sym"]]
-        name = handles.get((base["st_shndx"], base["st_value"] + relocation["r_addend"]))
-        if name:
-            launches[name] = Launch(*struct.unpack_from("<3i", data, relocation["r_offset"] + 8))
-    return launches
+def read_code_objects(path: Path) -> dict[str, bytes]:
+    """Those in a HIP object file, by chip."""
+    with path.open("rb") as file:
+        section = ELFFile(file).get_section_by_name(".hip_fatbin")
+        if section is None:
+            raise ValueError(f"{path} has no device code")
+        return dict(_unbundle(section.data()))
 
 
 def _run(tool: Path, *flags: str, code: bytes) -> str:
@@ -75,28 +55,24 @@ def _plain_name(mangled: str) -> str:
     return mangled[length.end() :][: int(length[1])] if length else mangled
 
 
-def read_kernels(path: Path, template: str, llvm: Path) -> Iterator[Kernel]:
-    """`llvm` is the folder with LLVM's programs."""
-    with path.open("rb") as file:
-        elf = ELFFile(file)
-        bundle = _section(elf, ".hip_fatbin").data()
-        launches = _launches(elf)
-    for target, code in _code_objects(bundle):
-        listing = _run(llvm / "llvm-objdump", "-d", "--symbolize-operands", code=code)
-        _, *parts = FUNCTION.split(listing)
-        texts = dict(zip(parts[::2], parts[1::2], strict=True))
-        notes = _run(llvm / "llvm-readelf", "--notes", code=code)
-        metadata = yaml.safe_load(notes[notes.index("---") : notes.rindex("...")])
-        for described in metadata["amdhsa.kernels"]:
-            name = described[".name"]
-            if name in launches:
-                yield Kernel(
-                    instance=path.name.removesuffix(".hip.o"),
-                    template=template,
-                    name=_plain_name(name),
-                    target=TARGETS[target],
-                    blocks=read_blocks(texts[name].splitlines()),
-                    launch=launches[name],
-                    registers=described[".vgpr_count"],
-                    scratch_bytes=described[".private_segment_fixed_size"],
-                )
+def read_kernels(
+    code: bytes, unit: Unit, target: str, launches: Mapping[str, set[Launch]]
+) -> Iterator[Kernel]:
+    """Those in a code object. `launches` is by symbol."""
+    listing = _run(unit.llvm / "llvm-objdump", "-d", "--symbolize-operands", code=code)
+    _, *parts = FUNCTION.split(listing)
+    texts = dict(zip(parts[::2], parts[1::2], strict=True))
+    notes = _run(unit.llvm / "llvm-readelf", "--notes", code=code)
+    metadata = yaml.load(notes[notes.index("---") : notes.rindex("...")], LOADER)
+    for described in metadata["amdhsa.kernels"]:
+        symbol = described[".name"]
+        yield Kernel(
+            instance=unit.name,
+            template=unit.template,
+            name=_plain_name(symbol),
+            target=TARGETS[target],
+            blocks=read_blocks(texts[symbol].splitlines()),
+            launches=launches.get(symbol, set()),
+            registers=described[".vgpr_count"],
+            scratch_bytes=described[".private_segment_fixed_size"],
+        )

@@ -1,9 +1,10 @@
-"""Each rule and goal fails where it should, on listings in the shape of real kernels' loops."""
+"""Each rule and count fails where it should, on listings in the shape of real kernels' loops."""
 
 import unittest
 
 from codegen.targets import TARGETS
-from tests.disassembly.checks import GOALS, broken_rules
+from tests.disassembly import excuses, findings
+from tests.disassembly.findings import Finding
 from tests.disassembly.flow import read_blocks
 from tests.disassembly.kernel import Kernel, Launch
 
@@ -28,28 +29,23 @@ MFMA = "v_mfma_f32_16x16x16_f16 v[0:3], v[4:5], v[6:7], v[0:3]"
 LOAD = "global_load_dwordx4 v[0:3], v[4:5], off"
 
 
-def kernel(listing, target="gfx942", launch=(256, 2, 0), registers=64, scratch=0, template="a/b"):
+def examine(listing, target="gfx942", launch=(256, 2, 0), registers=64, scratch=0, template="a/b"):
     blocks = read_blocks(listing.splitlines())
+    launches = {Launch(*launch)} if launch else set()
     chip = TARGETS[target]
-    return Kernel("a_b", template, "k", chip, blocks, Launch(*launch), registers, scratch)
+    return Finding.of(Kernel("a_b", template, "k", chip, blocks, launches, registers, scratch))
 
 
 def loop(*body):
     return "\n".join(["<L0>:", *body, "s_cbranch_scc0 L0", "s_endpgm"])
 
 
-def faults(listing, *arguments, **settings):
-    return "\n".join(broken_rules(kernel(listing, *arguments, **settings)))
+def faults(*arguments, **settings):
+    return "\n".join(examine(*arguments, **settings).broken_rules)
 
 
-def missed(listing, *arguments, **settings):
-    examined = kernel(listing, *arguments, **settings)
-    values = [(goal, goal.measure(examined)) for goal in GOALS]
-    return {
-        goal.title: value
-        for goal, value in values
-        if value is not None and not goal.is_met_by(value)
-    }
+def missed(*arguments, **settings):
+    return examine(*arguments, **settings).misses
 
 
 class Rules(unittest.TestCase):
@@ -83,40 +79,81 @@ class Rules(unittest.TestCase):
         self.assertIn("1 flat", faults(loop("flat_load_dwordx4 v[0:3], v[4:5]")))
         spill = loop("scratch_store_dword off, v1, off")
         self.assertIn("scratch", faults(spill, scratch=8))
-        self.assertEqual(faults(spill, scratch=8, template="a/general"), "")
-
-    def test_the_gemm_keeps_its_counts(self):
-        listing = loop("ds_read_u16 v0, v1", MFMA, MFMA)
-        self.assertIn("1 two-byte LDS reads", faults(listing, template="a/gemm_matrix"))
-        self.assertEqual(faults(listing, template="a/stem"), "")
+        self.assertIn("scratch", faults(spill, scratch=8, launch=None))
+        self.assertIn("scratch", faults(spill, scratch=8, template="a/general"))
+        self.assertEqual(faults(spill, scratch=8, template="a/general", launch=None), "")
 
 
-class Goals(unittest.TestCase):
+class Counts(unittest.TestCase):
     def test_matrix_loop(self):
         lean = ["s_barrier", "ds_read_b128 v[0:3], v4", "v_perm_b32 v0, v1, v2, s0", MFMA, MFMA]
         self.assertEqual(missed(loop(*lean)), {})
-        slow = ["ds_read_u16 v0, v1", "s_waitcnt lgkmcnt(0)", "v_or_b32 v0, v1, v2"] * 5
-        self.assertEqual(list(missed(loop(*lean, *slow)).values()), [5, 3, 3, 5])
+        slow = loop(*lean, *["ds_read_u16 v0, v1", "s_waitcnt lgkmcnt(0)", "v_or_b32 v0, v1"] * 5)
+        for chip in ("gfx942", "gfx950"):
+            expected = {"two_byte_reads": 5, "lds": 3, "valu": 3, "waits": 5}
+            self.assertEqual(missed(slow, chip), expected)
+        self.assertEqual(missed(slow, launch=None), {})
+
+    def test_rdna_has_only_the_first_count_of_a_matrix_loop(self):
+        slow = loop("ds_load_u16_d16_hi v0, v1", "v_wmma_f32_16x16x16_bf16 v[0:7], v[8:15]")
+        for chip in ("gfx1100", "gfx1201"):
+            self.assertEqual(missed(slow, chip), {"two_byte_reads": 1})
+
+    def test_a_deeper_instruction_is_more_work(self):
+        deep = "v_mfma_f32_16x16x32_bf16 v[0:3], v[4:7], v[8:11], v[0:3]"
+        self.assertEqual(missed(loop("ds_read_b128 v[0:3], v4", deep), "gfx950"), {})
+        self.assertEqual(missed(loop("ds_read_b128 v[0:3], v4", MFMA), "gfx950"), {"lds": 1})
 
     def test_an_inner_loop_counts_apart(self):
         inner = ["<L1>:", "ds_read_u16 v0, v1", "s_cbranch_scc1 L1"]
         self.assertEqual(missed(loop(*inner, MFMA)), {})
 
     def test_loads_in_flight(self):
-        self.assertEqual(missed(loop(*[LOAD] * 4, "s_waitcnt vmcnt(0)")), {})
-        self.assertEqual(missed(loop(LOAD, "s_waitcnt vmcnt(3)", LOAD)), {})
-        self.assertEqual(list(missed(loop(*[LOAD, "s_waitcnt vmcnt(1)"] * 4)).values()), [2, 2])
         wait = "s_waitcnt vmcnt(0)"
+        self.assertEqual(missed(loop(*[LOAD] * 4, wait)), {})
+        self.assertEqual(missed(loop(LOAD, "s_waitcnt vmcnt(3)", LOAD)), {})
+        in_pairs = loop(*[LOAD, "s_waitcnt vmcnt(1)"] * 4)
+        self.assertEqual(missed(in_pairs), {"most_loads": 2, "fewest_loads": 2})
         with_tail = "\n".join([*[LOAD] * 4, wait, loop(LOAD, wait)])
-        self.assertEqual(missed(with_tail), {"16-byte loads in flight in the loop with fewest": 1})
+        self.assertEqual(missed(with_tail), {"fewest_loads": 1})
+        inner = ["<L1>:", *[LOAD] * 4, wait, "s_cbranch_scc1 L1"]
+        self.assertEqual(missed(loop(LOAD, wait, *inner)), {})
+        narrow = loop(*["global_load_dwordx2 v[0:1], v[4:5], off"] * 8, wait)
+        self.assertEqual(missed(narrow), {"most_loads": 0})
+        on_rdna = loop(*["global_load_b128 v[0:3], v[4:5], off"] * 3, "s_wait_loadcnt 0x0")
+        self.assertEqual(missed(on_rdna, "gfx1201"), {"most_loads": 3, "fewest_loads": 3})
 
     def test_occupancy(self):
         self.assertEqual(missed("s_endpgm", launch=(256, 2, 32768), registers=256), {})
-        self.assertEqual(missed("s_endpgm", registers=257), {"waves on each SIMD": 1})
-        self.assertEqual(list(missed("s_endpgm", launch=(256, 2, 40000)).values()), [1, 1])
+        self.assertEqual(missed("s_endpgm", registers=257), {"waves": 1})
+        self.assertEqual(missed("s_endpgm", launch=(256, 2, 40000)), {"waves": 1, "blocks": 1})
         self.assertEqual(missed("s_endpgm", "gfx950", launch=(256, 2, 40000)), {})
+        self.assertEqual(missed("s_endpgm", "gfx1100", (64, 3, 65536)), {"waves": 1, "blocks": 1})
 
     def test_dpp(self):
         exchange = "ds_bpermute_b32 v0, v1, v2"
-        self.assertEqual(list(missed(loop(exchange)).values()), [0])
+        self.assertEqual(missed(loop(exchange)), {"dpp": 0})
         self.assertEqual(missed(loop(exchange, "v_add_f32_dpp v1, v1, v1 row_ror:8")), {})
+
+
+class Excuses(unittest.TestCase):
+    def verdict(self, count="waves", bound=1, kernels="a_* k *", reason="It holds its data."):
+        """The faults of a kernel with one wave a SIMD, and the excuses that it does not need."""
+        text = f"{count}: [{{reason: '{reason}', bound: {bound}, kernels: ['{kernels}']}}]"
+        found, excused = [examine("s_endpgm", registers=300)], excuses.read_excuses(text)
+        return list(findings.faults(found, excused)), len(findings.needless(found, excused))
+
+    def test_one_holds_only_for_its_count_its_kernels_and_its_bound(self):
+        self.assertEqual(self.verdict(), ([], 0))
+        fault = ["a_b k gfx942: 1 waves on each SIMD (waves: at least 2)"]
+        for change in ({"count": "dpp"}, {"kernels": "* gfx950"}, {"bound": 1.5}):
+            self.assertEqual(self.verdict(**change), (fault, 1))
+
+    def test_none_holds_for_a_rule(self):
+        found = [examine("flat_load_dword v0, v[4:5]")]
+        excused = excuses.read_excuses(excuses.PATH.read_text())
+        self.assertEqual(len(list(findings.faults(found, excused))), 1)
+        self.assertRaisesRegex(ValueError, "no count 'flat'", self.verdict, count="flat")
+
+    def test_one_needs_a_reason(self):
+        self.assertRaisesRegex(ValueError, "needs a reason", self.verdict, reason="")

@@ -38,6 +38,10 @@ def touches_lds(instruction: Instruction) -> bool:
     return name.startswith(("ds_", "flat_")) and not name.startswith(LANE_EXCHANGE)
 
 
+def loads_globally(instruction: Instruction) -> bool:
+    return GLOBAL_LOAD.match(instruction.name) is not None
+
+
 def stores_globally(instruction: Instruction) -> bool:
     return GLOBAL_STORE.match(instruction.name) is not None
 
@@ -72,7 +76,7 @@ def wide_loads_in_flight(loop: Sequence[Instruction], stores_count: bool) -> int
     outstanding: list[bool] = []  # whether each is a wide load, the newest first
     most = 0
     for instruction in [*loop, *loop]:
-        if GLOBAL_LOAD.match(instruction.name) or (stores_count and stores_globally(instruction)):
+        if loads_globally(instruction) or (stores_count and stores_globally(instruction)):
             outstanding.insert(0, WIDE_LOAD.match(instruction.name) is not None)
             most = max(most, sum(outstanding))
         elif instruction.name == "s_endpgm":

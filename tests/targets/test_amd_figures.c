@@ -35,5 +35,10 @@ int main(void) {
                    card->target, found);
         CHECK_THAT(info.l2_bytes == card->cache_megabytes << 20, "%s's cache", card->target);
     }
+    for (int32_t wave_size = 32; wave_size <= 64; wave_size *= 2) { /* RDNA's unit is a pair */
+        kiln_device_info info = {.wave_size = wave_size, .shared_bytes_per_block = 1 << 16};
+        kiln_amd_correct_figures(&info);
+        CHECK(info.shared_bytes_per_unit == (wave_size == 32 ? 1 << 17 : 1 << 16));
+    }
     return test_status();
 }

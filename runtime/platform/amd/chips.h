@@ -31,6 +31,8 @@ static const kiln_amd_chip KILN_AMD_CHIPS[] = {
 
 /* `info` comes with HIP's L2, and with a bandwidth of two transfers a clock. */
 static inline void kiln_amd_correct_figures(kiln_device_info *info) {
+    /* On RDNA, HIP's unit is a work-group processor: two compute units, with the LDS of both. */
+    info->shared_bytes_per_unit = info->shared_bytes_per_block * (info->wave_size == 32 ? 2 : 1);
     for (size_t index = 0; index < sizeof KILN_AMD_CHIPS / sizeof *KILN_AMD_CHIPS; index++) {
         const kiln_amd_chip *chip = &KILN_AMD_CHIPS[index];
         if (strcmp(chip->target, info->target) != 0) {

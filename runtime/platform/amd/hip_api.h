@@ -22,8 +22,6 @@ static inline void kiln_hip_describe_chip(const hipDeviceProp_t *properties,
     const char *name = properties->gcnArchName; /* as in "gfx90a:sramecc+:xnack-" */
     snprintf(info->target, sizeof info->target, "%.*s", (int)strcspn(name, ":"), name);
     info->shared_bytes_per_block = (int64_t)properties->sharedMemPerBlock;
-    /* On RDNA, HIP's unit is a work-group processor: two compute units, with the LDS of both. */
-    info->shared_bytes_per_unit = info->shared_bytes_per_block * (info->wave_size == 32 ? 2 : 1);
     kiln_amd_correct_figures(info);
 }
 

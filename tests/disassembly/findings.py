@@ -1,0 +1,50 @@
+"""What the checks find in each kernel, and the verdict on a whole build."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tests.disassembly.checks import COUNTS, broken_rules, take_counts
+from tests.disassembly.excuses import Excuse
+from tests.disassembly.kernel import Kernel
+
+
+@dataclass(frozen=True)
+class Finding:
+    kernel: str  # as "INSTANCE KERNEL CHIP"
+    broken_rules: list[str]
+    counts: dict[str, float]
+
+    @classmethod
+    def of(cls, kernel: Kernel) -> "Finding":
+        name = f"{kernel.instance} {kernel.name} {kernel.target.name}"
+        return cls(name, list(broken_rules(kernel)), take_counts(kernel))
+
+    @property
+    def misses(self) -> dict[str, float]:
+        return {
+            key: value
+            for key, value in self.counts.items()
+            if not COUNTS[key].is_within(value, COUNTS[key].bound)
+        }
+
+
+def faults(findings: list[Finding], excuses: list[Excuse]) -> Iterator[str]:
+    for found in findings:
+        yield from (f"{found.kernel}: {rule}" for rule in found.broken_rules)
+        for key, value in found.misses.items():
+            if not any(excuse.covers(key, found.kernel, value) for excuse in excuses):
+                count = COUNTS[key]
+                wanted = f"{key}: {count.spell(count.bound)}"
+                yield f"{found.kernel}: {value:.3g} {count.title} ({wanted})"
+
+
+def needless(findings: list[Finding], excuses: list[Excuse]) -> list[Excuse]:
+    misses = [(key, each.kernel, value) for each in findings for key, value in each.misses.items()]
+    return [excuse for excuse in excuses if not any(excuse.covers(*miss) for miss in misses)]
+
+
+def summary(findings: list[Finding]) -> Iterator[str]:
+    for key, count in COUNTS.items():
+        counted = sum(key in found.counts for found in findings)
+        met = counted - sum(key in found.misses for found in findings)
+        yield f"{met:4} of {counted:4} kernels have {count.spell(count.bound)} {count.title}"
