@@ -26,6 +26,24 @@ KILN_DEVICE bool kiln_holds_nan(const float *values, int count) {
     return found;
 }
 
+KILN_DEVICE void kiln_push_sum(float *sums, int count, float last) {
+    KILN_UNROLL
+    for (int index = 1; index < count; index++) {
+        sums[index - 1] = sums[index];
+    }
+    sums[count - 1] = last;
+}
+
+/* Replaces each NaN among `count` sums by `plain`, an expression in `index`. The sums pass through
+ * the first register in turn, since none can be indexed. */
+#define KILN_REDO_NANS(sums, count, index, plain)                                                  \
+    if (kiln_holds_nan(sums, count)) {                                                             \
+        KILN_UNROLL_BY(1)                                                                          \
+        for (int index = 0; index < (count); index++) {                                            \
+            kiln_push_sum(sums, count, kiln_is_nan((sums)[0]) ? (plain) : (sums)[0]);              \
+        }                                                                                          \
+    }
+
 /* The whole block must call it. `flag` is a word of shared memory that nothing else is using. */
 KILN_DEVICE bool kiln_any_in_block(bool holds, uint32_t *flag) {
     if (threadIdx.x == 0) {

@@ -7,7 +7,8 @@ parameters:
   vector: {about: channels in a thread, tag: v, choices: [1, 2, 4, 8]}
 derived:
   form: "'KILN_WALK_PLAIN'"
-  shared_bytes: "[planes * window * window * vector * element_bytes * 80, 16384] | min // 16 * 16"
+  weights_bytes: "[planes * window * window * vector * element_bytes * 80, 16384] | min // 16 * 16"
+  shared_bytes: "[weights_bytes, statistics * block_size * vector * 16] | max"
 rules:
   - require: vector * element_bytes <= 16
     blame: vector

@@ -43,18 +43,23 @@ static void append_window(char *line, test_random *random, int axes, int64_t *le
     append_list(line, "--pad-end ", pads_end, axes);
 }
 
+/* Most kernels want whole vectors of 8 channels. */
+static int64_t draw_vector(test_random *random) {
+    return one_in(random, 3) ? INT64_C(1) << random_between(random, 0, 2) : 8;
+}
+
 static void check_random_layer(long index) {
     static const char *const dtypes[] = {"f16", "bf16", "f32"};
     test_random random = {.seed = (uint64_t)index};
     const direction *way = &directions[index % 3];
-    const bool is_channels_first = index % 3 == 2 || one_in(&random, 3);
+    const bool is_channels_first = one_in(&random, 3);
     const int axes = one_in(&random, 4) ? (int)random_between(&random, 1, 3) : 2;
     const bool is_depthwise = is_channels_first || !one_in(&random, 3);
     const int64_t channels = is_depthwise ? 1 : INT64_C(1) << random_between(&random, 0, 4);
     const int64_t filters = !is_depthwise && one_in(&random, 4) ? 2 * channels : channels;
-    const int64_t groups = random_between(&random, 1, 4) * (is_depthwise && one_in(&random, 4) ? 1
-                                                            : channels < 4                     ? 4
-                                                                                               : 1);
+    const int64_t groups = random_between(&random, 1, 4) * (is_depthwise   ? draw_vector(&random)
+                                                            : channels < 4 ? 4
+                                                                           : 1);
     int64_t shape[5] = {random_between(&random, 1, 3), groups * channels};
     char line[BENCH_LINE_BYTES] = "";
     append(line, "%s --dtype %s", way->verb, dtypes[random_between(&random, 0, 2)]);
@@ -95,6 +100,7 @@ static void test_non_finite_values_stay_in_their_sums(void) {
         "1,1",
         "--layout nhwc --shape 1,8,5,9 --filters 8 --groups 8 --window 3,3 --pad 1,1",
         "--layout nhwc --shape 1,8,9,19 --filters 8 --groups 8 --window 7,7 --pad 3,3",
+        "--layout nhwc --shape 1,8,7,9 --filters 8 --groups 8 --window 5,5 --stride 2,2 --pad 2,2",
         "--layout nchw --shape 1,4,5,9 --filters 4 --groups 4 --window 3,3 --pad 1,1",
         "--layout nchw --shape 1,4,6,9 --filters 4 --groups 4 --window 3,3 --stride 2,2 --pad 1,1",
     };
@@ -106,6 +112,66 @@ static void test_non_finite_values_stay_in_their_sums(void) {
     }
 }
 
+typedef struct infinite_tap {
+    const direction *way;
+    int window, stride;
+    int runs;
+} infinite_tap;
+
+typedef enum meeting { MEETS_NOTHING, MEETS_PADDING, MEETS_A_SOURCE } meeting;
+
+static void set_infinite_weight(bench_trial *trial, void *context) {
+    (void)context;
+    trial_set(trial, "w", 0, INFINITY);
+}
+
+/* What a result meets at the first tap, along one axis. */
+static meeting meet(const infinite_tap *layer, int64_t target, int64_t sources) {
+    const int64_t pad = layer->window / 2;
+    if (layer->way == &directions[0]) {
+        return target * layer->stride >= pad ? MEETS_A_SOURCE : MEETS_PADDING;
+    }
+    if ((target + pad) % layer->stride != 0) {
+        return MEETS_NOTHING;
+    }
+    return (target + pad) / layer->stride < sources ? MEETS_A_SOURCE : MEETS_PADDING;
+}
+
+/* The images are square, and all else is ones. */
+static void check_infinite_results(const bench_trial *trial, const bench_result *result,
+                                   void *context) {
+    infinite_tap *layer = context;
+    layer->runs++;
+    const kiln_tensor *target = trial_tensor(trial, layer->way->result);
+    const int64_t side = target->lengths[2];
+    const int64_t sources = trial_tensor(trial, layer->way->source)->lengths[2];
+    int wrong = 0;
+    for (int64_t index = 0; index < bench_element_count(target); index++) {
+        const double value = trial_get(trial, layer->way->result, index);
+        const meeting down =
+            index / side < side ? meet(layer, index / side, sources) : MEETS_NOTHING;
+        const meeting across = meet(layer, index % side, sources);
+        const meeting both = down < across ? down : across;
+        wrong += both == MEETS_A_SOURCE  ? value != INFINITY
+                 : both == MEETS_PADDING ? isinf(value) != 0
+                                         : !isfinite(value);
+    }
+    CHECK_THAT(wrong == 0, "%s has %d wrong results", result->instance, wrong);
+}
+
+/* Where it meets padding, a result may be NaN or finite, so the reference cannot judge. */
+static void test_an_infinite_weight(const direction *way, const char *layout) {
+    for (int index = 0; index < 6; index++) {
+        infinite_tap layer = {way, 3 + index / 2 * 2, 1 + index % 2, 0};
+        run_line(&(bench_hooks){set_infinite_weight, check_infinite_results, &layer},
+                 "%s --dtype f16 --layout %s --shape 1,8,8,8 --filters 8 --groups 8 --window %d,%d "
+                 "--stride %d,%d --pad %d,%d --init ones",
+                 way->verb, layout, layer.window, layer.window, layer.stride, layer.stride,
+                 layer.window / 2, layer.window / 2);
+        CHECK(layer.runs > 0);
+    }
+}
+
 int main(int count, char **arguments) {
     const long usual = is_host_platform() ? 60 : 600;
     const long layers = count > 1 ? strtol(arguments[1], NULL, 10) : usual;
@@ -113,5 +179,9 @@ int main(int count, char **arguments) {
         check_random_layer(index);
     }
     test_non_finite_values_stay_in_their_sums();
+    for (int index = 0; index < 2; index++) {
+        test_an_infinite_weight(&directions[index], "nhwc");
+        test_an_infinite_weight(&directions[index], "nchw");
+    }
     return test_status();
 }

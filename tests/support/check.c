@@ -39,7 +39,7 @@ bool is_host_platform(void) {
     return kiln_device_get_info(&device) == KILN_OK && strcmp(device.platform, "host") == 0;
 }
 
-static bench_exit sweep_line(const bench_hooks *hooks, const char *line) {
+static bench_exit sweep_line(const bench_hooks *hooks, const char *line, bool shows_failures) {
     bench_settings settings = bench_default_settings();
     settings.times = false;
     bench_job job;
@@ -49,7 +49,7 @@ static bench_exit sweep_line(const bench_hooks *hooks, const char *line) {
     bench_sweep sweep = {.problem = &job.problem, .settings = &job.settings};
     sweep.hooks = hooks != NULL ? *hooks : sweep.hooks;
     const bench_exit outcome = bench_run_sweep(&sweep);
-    if (outcome == BENCH_FAILED) {
+    if (shows_failures && outcome == BENCH_FAILED) {
         bench_print_table(&sweep, line);
     }
     bench_free_sweep(&sweep);
@@ -59,13 +59,20 @@ static bench_exit sweep_line(const bench_hooks *hooks, const char *line) {
 void check_line(const bench_hooks *hooks, const char *format, ...) {
     char line[BENCH_LINE_BYTES];
     FORMAT_INTO(line, sizeof line, format);
-    CHECK_THAT(sweep_line(hooks, line) == BENCH_PASSED, "%s: %s", line, bench_message());
+    CHECK_THAT(sweep_line(hooks, line, true) == BENCH_PASSED, "%s: %s", line, bench_message());
+}
+
+void run_line(const bench_hooks *hooks, const char *format, ...) {
+    char line[BENCH_LINE_BYTES];
+    FORMAT_INTO(line, sizeof line, format);
+    CHECK_THAT(sweep_line(hooks, line, false) != BENCH_WRONG_CALL, "%s: %s", line, bench_message());
 }
 
 void check_line_is_invalid(const char *words, const char *format, ...) {
     char line[BENCH_LINE_BYTES];
     FORMAT_INTO(line, sizeof line, format);
-    CHECK_THAT(sweep_line(NULL, line) == BENCH_WRONG_CALL && strstr(bench_message(), words) != NULL,
+    CHECK_THAT(sweep_line(NULL, line, true) == BENCH_WRONG_CALL &&
+                   strstr(bench_message(), words) != NULL,
                "%s should be refused with '%s', but: %s", line, words, bench_message());
 }
 

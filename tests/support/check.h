@@ -31,6 +31,10 @@ bool is_host_platform(void);
 void check_line(const bench_hooks *hooks, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* The same where the reference's result is not the only one allowed: the hooks do the judging. */
+void run_line(const bench_hooks *hooks, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 /* The line is refused as invalid, with a message that contains `words`. */
 void check_line_is_invalid(const char *words, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

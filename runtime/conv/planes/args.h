@@ -10,6 +10,7 @@
 #define KILN_CONV_PLANES_ARGS_H
 
 #include "conv/args.h"
+#include "conv/depthwise_weights.h"
 #include "conv/fusion/args.h"
 #include "core/divisor.h"
 
@@ -47,8 +48,7 @@ typedef struct kiln_planes_tiles {
 
 typedef struct kiln_planes_correlation_args {
     kiln_planes_tiles tiles;
-    const void *weights;
-    int64_t first_tap, channel_stride, row_stride, column_stride; /* of the weights */
+    kiln_depthwise_weights weights;
     kiln_divisor taps, window_columns;
     bool accumulates;
     kiln_epilogue_args epilogue;

@@ -5,19 +5,20 @@
 #include "core/costs.h"
 #include "platform/platform.h"
 
-KILN_COEFFICIENT(START_MICROSECONDS, 2.0);
-KILN_COEFFICIENT(TILE_MICROSECONDS, 1.8); /* that a block waits for a tile */
-KILN_COEFFICIENT(TRAFFIC, 1.05);          /* over that of a plain copy */
-KILN_COEFFICIENT(ALONE, 1.5);             /* a block's own time over its time at the issue rate */
+KILN_COEFFICIENT(START_MICROSECONDS, 1.49);
+KILN_COEFFICIENT(TILE_MICROSECONDS, 1.53); /* that a block waits for a tile */
+KILN_COEFFICIENT(TRAFFIC, 1.15);           /* over that of a plain copy */
+KILN_COEFFICIENT(ALONE, 0.456);            /* a block's own time over its time at the issue rate */
 /* Lanes that a unit issues in a cycle. AMD's is published, not measured. */
-KILN_COEFFICIENT(ISSUE_RATE, 95, {"gfx9", 50}, {"sm_80", 60});
+KILN_COEFFICIENT(ISSUE_RATE, 90.1, {"gfx9", 50}, {"sm_80", 60});
 /* In instructions. */
-KILN_COEFFICIENT(ACCESS, 5);
-KILN_COEFFICIENT(TAP, 3);
-KILN_COEFFICIENT(SUMMED_TAP, 8);
-KILN_COEFFICIENT(CHUNK, 80);
-KILN_COEFFICIENT(JOB, 60);
-KILN_COEFFICIENT(TILE, 200);
+KILN_COEFFICIENT(ACCESS, 8.1);
+KILN_COEFFICIENT(STRIDED_ACCESS, 18.2); /* whose lanes meet in the banks */
+KILN_COEFFICIENT(TAP, 2.69);
+KILN_COEFFICIENT(SUMMED_TAP, 6.5);
+KILN_COEFFICIENT(CHUNK, 154);
+KILN_COEFFICIENT(JOB, 57.9);
+KILN_COEFFICIENT(TILE, 822);
 
 /* Offsets in a plane must stay clear of the mark that kernels give to padding. */
 static const int64_t MOST_IN_A_PLANE = 1 << 26;
@@ -36,7 +37,7 @@ typedef struct cut {
 typedef struct search {
     const kiln_device_info *device;
     const kiln_kernel *kernel;
-    const kiln_planes_layer *layer;
+    const kiln_depthwise_layer *layer;
     const kiln_planes_tiles *tiles;
     const kiln_planes_axis *axis; /* that bands cut */
     int64_t patch_length;         /* along it, of all classes together */
@@ -46,23 +47,16 @@ typedef struct search {
     cut best;
 } search;
 
-static bool has_packed_planes(const kiln_planes_layer *layer, const kiln_conv_strides *strides,
+static bool has_packed_planes(const kiln_depthwise_layer *layer, const kiln_conv_strides *strides,
                               int64_t rows, int64_t columns) {
     return (columns == 1 || strides->space[KILN_CONV_WIDTH] == 1) &&
            (rows == 1 || strides->space[KILN_CONV_HEIGHT] == columns) &&
-           (layer->groups == 1 || strides->channel == rows * columns);
+           (layer->channels == 1 || strides->channel == rows * columns);
 }
 
-static bool check_layer(const kiln_request *request, const kiln_planes_layer *layer) {
-    if (layer->channels != 1 || layer->filters != 1) {
-        return kiln_refuse(request, "a group is not one channel and one filter");
-    }
-    if (layer->is_empty) {
-        return kiln_refuse(request, "an operand is empty");
-    }
-    const kiln_conv_axis *depth = &layer->axes[KILN_CONV_DEPTH];
-    if (depth->input != 1 || depth->output != 1 || depth->window != 1 || depth->pad != 0) {
-        return kiln_refuse(request, "the images have three axes");
+static bool check_layer(const kiln_request *request, const kiln_depthwise_layer *layer) {
+    if (!kiln_depthwise_check_flat(request, layer)) {
+        return false;
     }
     int64_t elements = 1;
     for (int index = KILN_CONV_HEIGHT; index <= KILN_CONV_WIDTH; index++) {
@@ -74,7 +68,7 @@ static bool check_layer(const kiln_request *request, const kiln_planes_layer *la
             (axis->output - 1) * axis->stride + (axis->window - 1) * axis->dilation;
         elements *= kiln_min(kiln_max(axis->input + axis->pad, reach + 1), MOST_IN_A_PLANE + 1);
     }
-    return (elements <= MOST_IN_A_PLANE && layer->groups <= MOST_IN_A_PLANE) ||
+    return (elements <= MOST_IN_A_PLANE && layer->channels <= MOST_IN_A_PLANE) ||
            kiln_refuse(request,
                        "a padded plane has over 2^26 elements, or a sample as many planes");
 }
@@ -119,17 +113,19 @@ static double count_job(const search *own, const kiln_planes_tuning *tuning, int
         rows * tuning->run + (own->layer->sums_taps ? SUMMED_TAP(device) : TAP(device));
     const int64_t classes =
         count_tap_classes(&own->tiles->height) * count_tap_classes(&own->tiles->width);
-    return JOB(device) + rows * tuning->run * ACCESS(device) +
+    const double access =
+        own->layer->axes[KILN_CONV_WIDTH].stride > 1 ? STRIDED_ACCESS(device) : ACCESS(device);
+    return JOB(device) + rows * tuning->run * access +
            (double)classes *
-               (chunks * CHUNK(device) + loads * ACCESS(device) + tap_rows * tap_columns * tap);
+               (chunks * CHUNK(device) + loads * access + tap_rows * tap_columns * tap);
 }
 
 static double estimate(const search *own, const cut *option) {
     const kiln_device_info *device = own->device;
-    const kiln_planes_layer *layer = own->layer;
+    const kiln_depthwise_layer *layer = own->layer;
     const int64_t threads = own->kernel->threads;
     const int64_t tiles =
-        layer->batch * option->bands * kiln_ceil_div(layer->groups, option->planes);
+        layer->batch * option->bands * kiln_ceil_div(layer->channels, option->planes);
     const double rounds = (double)kiln_ceil_div(option->jobs, threads / option->planes);
     const double tile_issue = (double)threads * (TILE(device) + rounds * own->job_instructions) /
                               (ISSUE_RATE(device) * device->clock_megahertz);
@@ -143,11 +139,11 @@ static double estimate(const search *own, const cut *option) {
 
 /* Is false if such a tile does not fit. */
 static bool consider(search *own, int64_t most_planes, int64_t most_patches) {
-    const kiln_planes_layer *layer = own->layer;
+    const kiln_depthwise_layer *layer = own->layer;
     const kiln_planes_tiles *tiles = own->tiles;
     const kiln_planes_axis *axis = own->axis;
     cut option = {.bands = kiln_ceil_div(axis->patches.value, most_patches)};
-    option.planes = kiln_ceil_div(layer->groups, kiln_ceil_div(layer->groups, most_planes));
+    option.planes = kiln_ceil_div(layer->channels, kiln_ceil_div(layer->channels, most_planes));
     option.patches = kiln_ceil_div(axis->patches.value, option.bands);
     option.jobs = option.patches * own->patch_jobs;
     const int64_t targets = kiln_min(option.patches * own->patch_length, axis->target);
@@ -185,7 +181,7 @@ static void try_cuts(search *own) {
         }
     }
     int64_t planes = 1;
-    while (planes <= kiln_min(threads, 2 * own->layer->groups) && consider(own, planes, all)) {
+    while (planes <= kiln_min(threads, 2 * own->layer->channels) && consider(own, planes, all)) {
         planes += (planes & (planes - 1)) == 0 ? kiln_max(planes / 2, 1) : planes / 3;
     }
     for (int64_t patches = all / 2; patches >= 1 && own->best.planes == 0; patches /= 2) {
@@ -194,7 +190,7 @@ static void try_cuts(search *own) {
 }
 
 bool kiln_planes_cut(const kiln_request *request, kiln_schedule *schedule,
-                     const kiln_planes_layer *layer, kiln_planes_tiles *tiles) {
+                     const kiln_depthwise_layer *layer, kiln_planes_tiles *tiles) {
     if (!check_layer(request, layer)) {
         return false;
     }
@@ -204,16 +200,18 @@ bool kiln_planes_cut(const kiln_request *request, kiln_schedule *schedule,
     const bool is_flat = height->input == 1 && height->output == 1;
     const int rows = is_flat ? 1 : tuning->rows;
     *tiles = (kiln_planes_tiles){
-        .source_sample_stride = layer->source->outer,
-        .target_sample_stride = layer->target->outer,
+        .source_sample_stride = layer->source.strides->outer,
+        .target_sample_stride = layer->target.strides->outer,
         .height = describe_axis(height, layer->is_transposed, rows),
         .width = describe_axis(width, layer->is_transposed, tuning->run),
         .is_flat = is_flat,
-        .channels = (int32_t)layer->groups,
+        .channels = (int32_t)layer->channels,
         .taps = (int32_t)(height->window * width->window),
     };
-    if (!has_packed_planes(layer, layer->source, tiles->height.source, tiles->width.source) ||
-        !has_packed_planes(layer, layer->target, tiles->height.target, tiles->width.target)) {
+    if (!has_packed_planes(layer, layer->source.strides, tiles->height.source,
+                           tiles->width.source) ||
+        !has_packed_planes(layer, layer->target.strides, tiles->height.target,
+                           tiles->width.target)) {
         return kiln_refuse(request, "a sample is not packed and channels-first");
     }
     kiln_planes_axis *axis = is_flat ? &tiles->width : &tiles->height;
@@ -238,7 +236,7 @@ bool kiln_planes_cut(const kiln_request *request, kiln_schedule *schedule,
     if (best->planes == 0) {
         return kiln_refuse(request, "the rows of one window do not fit in its shared memory");
     }
-    const int64_t stacks = kiln_ceil_div(layer->groups, best->planes);
+    const int64_t stacks = kiln_ceil_div(layer->channels, best->planes);
     if ((double)layer->batch * (double)(stacks * best->bands) > KILN_MAX_GRID_X) {
         return kiln_refuse(request, "it would need too many tiles");
     }

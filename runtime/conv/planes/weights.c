@@ -28,26 +28,14 @@ static int64_t count_parts(int64_t stacks, int64_t stack_tiles, int64_t resident
 }
 
 static bool schedule_planes(const kiln_request *request, kiln_schedule *schedule) {
-    const kiln_conv_problem *problem = kiln_conv_problem_of(request);
-    const kiln_conv_shape *shape = &problem->shape;
-    const kiln_planes_layer layer = {
-        .batch = shape->batch,
-        .groups = shape->groups,
-        .channels = shape->channels,
-        .filters = shape->filters,
-        .axes = shape->axes,
-        .source = &shape->x,
-        .target = &shape->dy,
-        .element_bytes = problem->element_bytes,
-        .is_empty = problem->is_empty,
-        .sums_taps = true,
-    };
+    kiln_depthwise_layer layer;
     kiln_planes_weights_args *args = &KILN_STATE(planes_state, schedule)->args;
-    if (!kiln_planes_cut(request, schedule, &layer, &args->tiles)) {
+    if (!kiln_depthwise_of_weight_gradient(request, &layer) ||
+        !kiln_planes_cut(request, schedule, &layer, &args->tiles)) {
         return false;
     }
-    args->stack_tiles = (int32_t)(shape->batch * args->tiles.bands.value);
-    args->taps = kiln_make_divisor(shape->taps);
+    args->stack_tiles = (int32_t)(layer.batch * args->tiles.bands.value);
+    args->taps = kiln_make_divisor(args->tiles.taps);
     const int64_t resident = kiln_resident_blocks(request->device, &schedule->instance->kernels[0]);
     const int64_t split = kiln_conv_choose_split(
         request, count_parts(args->tiles.stacks.value, args->stack_tiles, resident));

@@ -45,10 +45,9 @@ typedef struct kiln_grouped_layer {
 
 /* The templates whose job is a run in each row of a band. */
 typedef enum kiln_walk_form {
-    KILN_WALK_PLAIN,        /* `depthwise` */
-    KILN_WALK_QUADS,        /* `grouped` */
-    KILN_WALK_STAGED_QUADS, /* the same through a ring */
-    KILN_WALK_TOEPLITZ      /* `depthwise_matrix` */
+    KILN_WALK_PLAIN,       /* `depthwise` */
+    KILN_WALK_QUADS,       /* `grouped` */
+    KILN_WALK_STAGED_QUADS /* the same through a ring */
 } kiln_walk_form;
 
 typedef struct kiln_walk_tuning {
@@ -62,7 +61,6 @@ typedef struct kiln_walk_args {
     /* Where the first job starts. */
     int32_t target_column, source_column, target_row, source_row;
     int32_t band_steps; /* that finish targets */
-    int32_t idle_steps; /* the first, in which every job reads only padding */
     kiln_prologue_args prologue;
 } kiln_walk_args;
 

@@ -1,5 +1,5 @@
-/* Host logic of the templates whose threads walk down a band of rows: `depthwise`, `grouped` and
- * `depthwise_matrix`. The schedule's split is the number of bands. */
+/* Host logic of the templates whose threads walk down a band of rows: `depthwise` and `grouped`.
+ * The schedule's split is the number of bands. */
 #include "conv/correlation/grouped/layer.h"
 #include "conv/fusion/prologue.h"
 #include "core/arithmetic.h"
@@ -21,14 +21,13 @@ KILN_COEFFICIENT(ISSUE_RATE, 98.4, {"gfx9", 49}, {"sm_80", 59});
 KILN_COEFFICIENT(ACCESS, 5.12);
 KILN_COEFFICIENT(QUAD_ACCESS, 30.4);
 KILN_COEFFICIENT(QUAD_PRODUCT, 5.41); /* of one tap and one target */
-KILN_COEFFICIENT(TOEPLITZ_STEP, 233);
-KILN_COEFFICIENT(TOEPLITZ_TAP_ROW, 50);
+KILN_COEFFICIENT(TALLY, 3);           /* of one target */
+KILN_COEFFICIENT(TALLIES, 300);       /* at a thread's end */
 KILN_COEFFICIENT(SETUP, 493);
 KILN_COEFFICIENT(WEIGHT, 2); /* that a thread takes into its registers */
 
-enum { QUAD_CHANNELS = 16 };                     /* that one matrix product spans */
-enum { RING_QUADS = 8 };                         /* the jobs of a block */
-enum { TOEPLITZ_JOBS = 16, TOEPLITZ_PARTS = 4 }; /* of a block, and threads of each */
+enum { QUAD_CHANNELS = 16 }; /* that one matrix product spans */
+enum { RING_QUADS = 8 };     /* the jobs of a block */
 
 typedef struct walk_state {
     kiln_walk_args args;
@@ -52,7 +51,7 @@ static bool has_quads(const kiln_walk_tuning *tuning) {
 }
 
 static bool has_ring(const kiln_walk_tuning *tuning) {
-    return tuning->form == KILN_WALK_STAGED_QUADS || tuning->form == KILN_WALK_TOEPLITZ;
+    return tuning->form == KILN_WALK_STAGED_QUADS;
 }
 
 static bool check_groups(const kiln_request *request, const kiln_walk_tuning *tuning) {
@@ -87,15 +86,12 @@ static bool check_window(const kiln_request *request, const kiln_walk_tuning *tu
 }
 
 /* A block copies its tile's weights as they lie. */
-static bool check_types(const kiln_request *request, const kiln_walk_tuning *tuning) {
+static bool check_types(const kiln_request *request) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_correlation_shape *shape = &problem->shape;
     const int64_t group = shape->channels * shape->filters * shape->taps;
     if (shape->weights_group_stride != group || problem->weights.span != shape->groups * group) {
         return kiln_refuse(request, "w is not packed, filter after filter");
-    }
-    if (problem->accumulates && tuning->form == KILN_WALK_TOEPLITZ) {
-        return kiln_refuse(request, "it cannot accumulate");
     }
     return problem->target_dtype == problem->dtype ||
            kiln_refuse(request, "the result has another type than the inputs");
@@ -118,10 +114,9 @@ static void cut_filters(const kiln_correlation_problem *problem, const kiln_inst
     const int64_t room =
         kernel->shared_bytes / (vector_bytes * problem->shape.channels * problem->shape.taps);
     int64_t vectors = layer->all_filters / tuning->vector;
-    int64_t lanes =
-        kernel->threads / (has_quads(tuning) ? RING_QUADS : TOEPLITZ_JOBS * TOEPLITZ_PARTS);
+    int64_t lanes = kernel->threads / RING_QUADS;
     if (tuning->form == KILN_WALK_PLAIN) {
-        lanes = kiln_grouped_choose_lanes(vectors, vector_bytes, room);
+        lanes = kiln_grouped_choose_lanes(vectors, vector_bytes, kiln_min(room, kernel->threads));
     } else if (tuning->form == KILN_WALK_QUADS) {
         vectors = kiln_round_up(vectors, 4);
         lanes = kiln_grouped_choose_lanes(vectors, vector_bytes, kiln_min(room, 64) / 4 * 4);
@@ -151,12 +146,9 @@ static walk_work lay_out(const kiln_request *request, const kiln_walk_tuning *tu
     layer->runs = kiln_make_divisor(runs);
     layer->row_classes = kiln_make_divisor(height->dilation);
     layer->planes = kiln_make_divisor(layer->axes[KILN_CONV_DEPTH].target);
-    const bool is_toeplitz = tuning->form == KILN_WALK_TOEPLITZ;
     return (walk_work){
-        .job_threads = (int64_t)layer->lanes.value * (is_toeplitz ? TOEPLITZ_PARTS : 1),
-        .jobs_together = is_toeplitz         ? TOEPLITZ_JOBS
-                         : has_quads(tuning) ? request->device->wave_size / 4
-                                             : 1,
+        .job_threads = layer->lanes.value,
+        .jobs_together = has_quads(tuning) ? request->device->wave_size / 4 : 1,
         .band_jobs = kiln_correlation_of(request)->shape.batch * layer->planes.value *
                      height->dilation * runs * width->dilation,
         .steps = steps,
@@ -170,9 +162,6 @@ static double count_step(const kiln_device_info *device, const kiln_walk_tuning 
     const int accesses = tuning->planes * down * span + up * tuning->run;
     const double products =
         (double)(tuning->planes * tuning->window * tuning->window * tuning->run) / up;
-    if (tuning->form == KILN_WALK_TOEPLITZ) {
-        return TOEPLITZ_STEP(device) + tuning->window * TOEPLITZ_TAP_ROW(device);
-    }
     return has_quads(tuning) ? products * QUAD_PRODUCT(device) + accesses * QUAD_ACCESS(device)
                              : products * tuning->vector + accesses * ACCESS(device);
 }
@@ -191,6 +180,10 @@ static void price(const kiln_request *request, const kiln_instance *instance,
     work->step_instructions = count_step(device, tuning, (int)height->up.value);
     work->setup_instructions =
         SETUP(device) + WEIGHT(device) * (double)(problem->shape.taps * tuning->vector);
+    if (kiln_has_parts(request->problem)) {
+        work->step_instructions += TALLY(device) * tuning->run * tuning->vector;
+        work->setup_instructions += TALLIES(device);
+    }
     work->step_microseconds =
         has_ring(tuning) ? RING_STEP_MICROSECONDS(device) : STEP_MICROSECONDS(device);
     work->memory_microseconds = traffic * kiln_memory_microseconds(device, bytes);
@@ -251,8 +244,7 @@ static bool schedule_walk(const kiln_request *request, kiln_schedule *schedule) 
     const kiln_kernel *kernel = &schedule->instance->kernels[0];
     const int vector = has_ring(tuning) ? 16 / problem->element_bytes : tuning->vector;
     if (!check_groups(request, tuning) || !check_window(request, tuning) ||
-        !kiln_grouped_check_layout(request, schedule, vector, vector) ||
-        !check_types(request, tuning)) {
+        !kiln_grouped_check_layout(request, schedule, vector, vector) || !check_types(request)) {
         return false;
     }
     walk_state *state = KILN_STATE(walk_state, schedule);
@@ -280,13 +272,11 @@ static bool schedule_walk(const kiln_request *request, kiln_schedule *schedule) 
     layer->bands = kiln_make_divisor(bands);
     layer->jobs = (int32_t)(work.band_jobs * bands);
     state->args.band_steps = (int32_t)kiln_ceil_div(work.steps, bands);
-    const bool start_alike = bands == 1 && layer->row_classes.value == 1;
-    state->args.idle_steps =
-        start_alike ? (int32_t)kiln_clamp(-state->args.source_row, 0, work.warm) : 0;
     state->blocks = count_blocks(layer, kernel, &work, bands);
     schedule->split = (int32_t)bands;
     schedule->microseconds = estimate(request->device, kernel, layer, &work, bands);
-    const kiln_epilogue_kind kind = {.parts = layer->jobs};
+    const kiln_epilogue_kind kind = {
+        .parts = has_quads(tuning) ? layer->jobs : state->blocks / layer->tiles.value};
     return kiln_schedule_prologue(request, schedule, &state->prologue) &&
            kiln_schedule_epilogue(request, schedule, kind, &state->epilogue);
 }

@@ -1,0 +1,168 @@
+#include "conv/direct/patches.h"
+
+#include "core/arithmetic.h"
+#include "core/costs.h"
+
+KILN_COEFFICIENT(START_MICROSECONDS, 1.17);
+KILN_COEFFICIENT(JOB_MICROSECONDS, 0.931); /* that a job waits for its loads */
+KILN_COEFFICIENT(TRAFFIC, 1.1);            /* over that of a plain copy */
+KILN_COEFFICIENT(ALONE, 0.688);            /* a block's own time over its time at the issue rate */
+/* Lanes that a unit issues in a cycle. The other chips' are scaled, not measured. */
+KILN_COEFFICIENT(ISSUE_RATE, 123, {"gfx9", 45}, {"sm_80", 54});
+/* In instructions. */
+KILN_COEFFICIENT(ACCESS, 4.59);
+KILN_COEFFICIENT(PRODUCT, 1.27);
+KILN_COEFFICIENT(JOB, 180);
+
+/* So that coordinates and the threads' numbers fit in 32 bits. */
+static const int64_t MOST_REACH = 1 << 24;
+static const int64_t MOST_STEP = 1 << 28;
+static const double MOST_JOBS = 0x1p30;
+
+static bool is_short(int64_t stride, int64_t dilation) {
+    return stride >= 0 && stride <= MOST_STEP && stride * dilation <= MOST_STEP;
+}
+
+static bool check_axis(const kiln_request *request, const kiln_depthwise_layer *layer, int index,
+                       int window) {
+    const kiln_conv_axis *axis = &layer->axes[index];
+    if (axis->window != window) {
+        return kiln_refuse(request, "the window is not %dx%d", window, window);
+    }
+    if (axis->stride > 2 || axis->stride != layer->axes[KILN_CONV_WIDTH].stride ||
+        (axis->stride > 1 && axis->dilation > 1)) {
+        return kiln_refuse(request, "the strides are neither both 1, nor both 2 with no dilation");
+    }
+    if (axis->input > MOST_REACH || axis->output > MOST_REACH || axis->pad > MOST_REACH ||
+        axis->dilation > MOST_REACH) {
+        return kiln_refuse(request, "an axis is longer than 2^24");
+    }
+    return (is_short(layer->source.strides->space[index], axis->dilation) &&
+            is_short(layer->target.strides->space[index], axis->dilation)) ||
+           kiln_refuse(request, "an image has a negative or vast stride within a plane");
+}
+
+/* Gives the patches of one class. A strided data gradient starts at the target that keeps the same
+ * taps meeting sources in every patch. */
+static int64_t cut_axis(const kiln_depthwise_layer *layer, int index, int64_t patch,
+                        kiln_direct_extent *source, kiln_direct_extent *target) {
+    const kiln_conv_axis *axis = &layer->axes[index];
+    const bool flips = layer->is_transposed;
+    const int64_t up = flips ? axis->stride : 1;
+    const int64_t pad = flips ? (axis->window - 1) * axis->dilation - axis->pad : axis->pad;
+    const int64_t lead = axis->window / 2 % up - pad;
+    const int64_t first_target = -(lead & (up - 1));
+    *source = (kiln_direct_extent){
+        .length = (int32_t)(flips ? axis->output : axis->input),
+        .first = (int32_t)((first_target + lead) / up),
+        .stride = (int32_t)(layer->source.strides->space[index] * layer->element_bytes),
+    };
+    *target = (kiln_direct_extent){
+        .length = (int32_t)(flips ? axis->input : axis->output),
+        .first = (int32_t)first_target,
+        .stride = (int32_t)(layer->target.strides->space[index] * layer->element_bytes),
+    };
+    source->step = (uint32_t)(source->stride * axis->dilation);
+    target->step = (uint32_t)(target->stride * axis->dilation);
+    return kiln_ceil_div(target->length - first_target, patch * axis->dilation);
+}
+
+static kiln_direct_image describe_image(const kiln_conv_strides *strides, int64_t element_bytes) {
+    return (kiln_direct_image){.sample_stride = strides->outer * element_bytes,
+                               .channel_stride = strides->channel * element_bytes};
+}
+
+static int count_rows(const kiln_instance *instance, const kiln_depthwise_layer *layer) {
+    const kiln_direct_tuning *tuning = instance->tuning;
+    return layer->axes[KILN_CONV_HEIGHT].stride == 1 ? tuning->rows : tuning->strided_rows;
+}
+
+int kiln_direct_run_bytes(const kiln_direct_image *image, int element_bytes, int most) {
+    if ((int)image->columns.step != element_bytes) {
+        return element_bytes;
+    }
+    const int64_t all = image->sample_stride | image->channel_stride | image->rows.stride |
+                        (int64_t)image->columns.length * element_bytes | most;
+    return (int)(all & -all);
+}
+
+/* The kernel knows where in a pair the usual padding starts a patch's sources. */
+static bool check_pairs(const kiln_request *request, kiln_schedule *schedule,
+                        const kiln_depthwise_layer *layer, const kiln_direct_layer *cut) {
+    const int bytes = 2 * layer->element_bytes;
+    const int up = layer->is_transposed ? cut->stride : 1;
+    const int64_t lead = layer->axes[KILN_CONV_WIDTH].window / 2 / up;
+    if (kiln_direct_run_bytes(&cut->source, layer->element_bytes, bytes) < bytes ||
+        (int)cut->target.columns.step != layer->element_bytes ||
+        kiln_operand_alignment(request, layer->source.operand) < bytes) {
+        return kiln_refuse(request, "the rows are not packed and undilated, in aligned pairs");
+    }
+    schedule->alignments[layer->source.operand] = bytes;
+    return (cut->source.columns.first + lead) % 2 == 0 ||
+           kiln_refuse(request, "the padding starts a window elsewhere in a pair");
+}
+
+bool kiln_direct_cut(const kiln_request *request, kiln_schedule *schedule,
+                     const kiln_depthwise_layer *layer, kiln_direct_layer *cut) {
+    const kiln_instance *instance = schedule->instance;
+    const kiln_direct_tuning *tuning = instance->tuning;
+    if (!check_axis(request, layer, KILN_CONV_HEIGHT, tuning->window) ||
+        !check_axis(request, layer, KILN_CONV_WIDTH, tuning->window) ||
+        !kiln_depthwise_check_flat(request, layer)) {
+        return false;
+    }
+    const kiln_conv_axis *height = &layer->axes[KILN_CONV_HEIGHT];
+    const kiln_conv_axis *width = &layer->axes[KILN_CONV_WIDTH];
+    cut->source = describe_image(layer->source.strides, layer->element_bytes);
+    cut->target = describe_image(layer->target.strides, layer->element_bytes);
+    const int64_t down = cut_axis(layer, KILN_CONV_HEIGHT, count_rows(instance, layer),
+                                  &cut->source.rows, &cut->target.rows);
+    const int64_t across = cut_axis(layer, KILN_CONV_WIDTH, tuning->columns, &cut->source.columns,
+                                    &cut->target.columns);
+    const int64_t plane_jobs = down * height->dilation * across * width->dilation;
+    if ((double)plane_jobs * (double)layer->batch * (double)layer->channels > MOST_JOBS) {
+        return kiln_refuse(request, "there are too many pixels");
+    }
+    cut->channels = (int32_t)layer->channels;
+    cut->stride = (int32_t)width->stride;
+    cut->column_classes = kiln_make_divisor(width->dilation);
+    cut->patches_across = kiln_make_divisor(across);
+    cut->row_classes = kiln_make_divisor(height->dilation);
+    cut->plane_jobs = kiln_make_divisor(plane_jobs);
+    return tuning->vector == 1 || check_pairs(request, schedule, layer, cut);
+}
+
+bool kiln_direct_has_near_channels(const kiln_direct_layer *cut) {
+    return cut->source.channel_stride < cut->source.columns.stride;
+}
+
+static double count_job(const kiln_device_info *device, const kiln_instance *instance,
+                        const kiln_depthwise_layer *layer) {
+    const kiln_direct_tuning *tuning = instance->tuning;
+    const kiln_conv_axis *axis = &layer->axes[KILN_CONV_WIDTH];
+    const int rows = count_rows(instance, layer);
+    const int window = (int)axis->window;
+    const int up = layer->is_transposed ? (int)axis->stride : 1;
+    const int down = (int)axis->stride / up;
+    const int sources = (((rows - 1) * down + window - 1) / up + 1) *
+                        (((tuning->columns - 1) * down + window - 1) / up + 1);
+    const int targets = rows * tuning->columns;
+    const int weights = layer->sums_taps ? 0 : window * window;
+    return JOB(device) + ((double)(sources + targets) / tuning->vector + weights) * ACCESS(device) +
+           PRODUCT(device) * targets * window * window / (up * up);
+}
+
+double kiln_direct_microseconds(const kiln_request *request, const kiln_instance *instance,
+                                const kiln_depthwise_layer *layer, int64_t blocks, int64_t rounds,
+                                double more) {
+    const kiln_device_info *device = request->device;
+    const kiln_kernel *kernel = &instance->kernels[0];
+    const double block_issue = kernel->threads *
+                               ((double)rounds * count_job(device, instance, layer) + more) /
+                               (ISSUE_RATE(device) * device->clock_megahertz);
+    const double issue = (double)kiln_ceil_div(blocks, device->compute_units) * block_issue;
+    const double waits = (double)kiln_ceil_div(blocks, kiln_resident_blocks(device, kernel)) *
+                         ((double)rounds * JOB_MICROSECONDS(device) + ALONE(device) * block_issue);
+    const double memory = TRAFFIC(device) * kiln_memory_microseconds(device, layer->bytes);
+    return START_MICROSECONDS(device) + KILN_OVERLAP(4, issue, waits, memory);
+}
