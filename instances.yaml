@@ -381,20 +381,31 @@ conv_bwd_data:
   - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 3, stride: 2, vector: 4,
      run: 4}
   - {kernel: depthwise, types: f32, targets: nvidia, window: 3, vector: 2, run: 4, ahead: 2}
-  # 5x5, 3x3x3 and 7x7.
+  # 5x5, 3x3x3, and on the matrix cores up to 7x8, 1x31 and 11x25.
   - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 5, vector: 2, run: 4, ahead: 2,
      blocks_per_unit: 3}
   - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 5, stride: 2, vector: 2,
      run: 4, blocks_per_unit: 3}
   - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 3, planes: 3, vector: 2,
      run: 4, ahead: 2, blocks_per_unit: 3}
-  - {kernel: depthwise_matrix, types: [f16, bf16], targets: nvidia, window: 7, block_size: 128,
-     blocks_per_unit: 2, stages: 5}
+  - {kernel: depthwise_matrix, types: [f16, bf16], targets: sm_90, rows: [5, 7]}
+  - {kernel: depthwise_matrix, types: [f16, bf16], targets: [sm_80, sm_100, nvidia_small], rows: 7,
+     channels: 16}
+  - {kernel: depthwise_matrix, types: [f16, bf16], targets: sm_90, rows: 1, columns: 31}
+  - {kernel: depthwise_matrix, types: [f16, bf16], targets: sm_90, rows: 11, columns: 25,
+     channels: 16}
   # 3x3 with 2 to 16 channels a group.
   - {kernel: grouped, types: [f16, bf16], targets: nvidia, window: 3, run: 8, stages: 4,
      blocks_per_unit: 2}
   - {kernel: grouped, types: [f16, bf16], targets: nvidia, window: 3, stride: 2, run: 4, stages: 4,
      blocks_per_unit: 3}
+  # Depthwise in any layout: small layers, and with pairs all channels-first ones of even width.
+  - {kernel: depthwise_direct, types: [f16, bf16], targets: sm_90, window: 3, rows: 7,
+     vector: [1, 2]}
+  - {kernel: depthwise_direct, types: [f16, bf16], targets: sm_90, window: 5, rows: 4,
+     vector: [1, 2]}
+  - {kernel: depthwise_direct, types: [f16, bf16], targets: sm_90, window: 7, rows: 4,
+     blocks_per_unit: 2}
   # Depthwise with any window and stride; then any small groups, multipliers and odd channels.
   - {kernel: any_window, types: [f16, bf16], targets: nvidia, vector: 4, run: 8, taps: 8}
   - {kernel: any_window, types: [f16, bf16, f32], targets: nvidia, vector: 1, shares_source: 1,
@@ -479,6 +490,15 @@ conv_bwd_weight:
     tiles: 3
     filters: 32
     shared_kb: 64
+
+  # Depthwise: on the matrix cores with any window, and small or channels-first layers.
+  - {kernel: depthwise_matrix, types: [f16, bf16], targets: sm_90, rows: [3, 5, 7]}
+  - {kernel: depthwise_direct, types: [f16, bf16], targets: sm_90, window: 3, rows: 7,
+     block_size: 256, blocks_per_unit: 2}
+  - {kernel: depthwise_direct, types: [f16, bf16], targets: sm_90, window: 5, rows: 4,
+     block_size: 256, blocks_per_unit: 2}
+  - {kernel: depthwise_direct, types: [f16, bf16], targets: sm_90, window: 7, rows: 4,
+     block_size: 256, blocks_per_unit: 1}
 
   - kernel: grouped # 3x3, depthwise or up to 8 channels a group
     types: [f16, bf16]
@@ -885,23 +905,37 @@ conv_fwd:
   - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 3, vector: 4, run: 4, ahead: 2,
      blocks_per_unit: 3, after: bias or bias_relu or bias_silu, before: norms, statistics: 1}
   - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 3, stride: 2, vector: 4,
-     run: 2, ahead: 1, after: bias or bias_relu or bias_silu}
+     run: 2, ahead: 1, after: bias or bias_relu or bias_silu, statistics: 1}
   - {kernel: depthwise, types: f32, targets: nvidia, window: 3, vector: 2, run: 4, ahead: 2,
      after: bias}
-  # 5x5, 3x3x3 and 7x7.
+  # 5x5, 3x3x3, and on the matrix cores up to 7x8, 1x31 and 11x25.
   - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 5, vector: 2, run: 4, ahead: 2,
-     blocks_per_unit: 3, after: bias or bias_relu or bias_silu}
+     blocks_per_unit: 3, after: bias or bias_relu or bias_silu, statistics: 1}
   - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 5, stride: 2, vector: 2,
-     run: 4, blocks_per_unit: 3, after: bias or bias_silu}
+     run: 4, blocks_per_unit: 3, after: bias or bias_silu, statistics: 1}
   - {kernel: depthwise, types: [f16, bf16], targets: nvidia, window: 3, planes: 3, vector: 2,
      run: 4, ahead: 2, blocks_per_unit: 3}
-  - {kernel: depthwise_matrix, types: [f16, bf16], targets: nvidia, window: 7, block_size: 128,
-     blocks_per_unit: 2, stages: 5, after: bias}
+  - {kernel: depthwise_matrix, types: [f16, bf16], targets: sm_90, rows: 5, after: bias,
+     statistics: 1}
+  - {kernel: depthwise_matrix, types: [f16, bf16], targets: sm_90, rows: 7, after: bias}
+  - {kernel: depthwise_matrix, types: [f16, bf16], targets: [sm_80, sm_100, nvidia_small], rows: 7,
+     channels: 16, after: bias}
+  - {kernel: depthwise_matrix, types: [f16, bf16], targets: sm_90, rows: 1, columns: 31,
+     after: bias}
+  - {kernel: depthwise_matrix, types: [f16, bf16], targets: sm_90, rows: 11, columns: 25,
+     channels: 16, after: bias}
   # 3x3 with 2 to 16 channels a group.
   - {kernel: grouped, types: [f16, bf16], targets: nvidia, window: 3, run: 8, stages: 4,
      blocks_per_unit: 2, after: bias or bias_relu, statistics: 1}
   - {kernel: grouped, types: [f16, bf16], targets: nvidia, window: 3, stride: 2, run: 2, stages: 3,
      blocks_per_unit: 3, after: bias or bias_relu}
+  # Depthwise in any layout: small layers, and with pairs all channels-first ones of even width.
+  - {kernel: depthwise_direct, types: [f16, bf16], targets: sm_90, window: 3, rows: 7,
+     vector: [1, 2], after: bias}
+  - {kernel: depthwise_direct, types: [f16, bf16], targets: sm_90, window: 5, rows: 4,
+     vector: [1, 2], after: bias}
+  - {kernel: depthwise_direct, types: [f16, bf16], targets: sm_90, window: 7, rows: 4,
+     blocks_per_unit: 2, after: bias}
   # Depthwise with any window and stride; then any small groups, multipliers and odd channels.
   - {kernel: any_window, types: [f16, bf16], targets: nvidia, vector: 4, run: 8, taps: 8,
      after: bias}
