@@ -32,6 +32,7 @@ typedef struct kiln_pool_box_args {
 
 /* The box's sources in shared memory, as lines that are contiguous in global memory. */
 typedef struct kiln_pool_image {
+    int32_t start;
     int32_t steps[KILN_POOL_SIDES];      /* bytes */
     int32_t line_steps[KILN_POOL_SIDES]; /* the same within a line, and 0 from line to line */
     kiln_pool_numbering lines;
@@ -39,10 +40,9 @@ typedef struct kiln_pool_image {
     int64_t operand_bytes;
 } kiln_pool_image;
 
-enum { KILN_POOL_IMAGE_START = 16 };
-
-/* Shared memory holds the image, then the terms that the pass across leaves for the pass down, and
- * backward the weight of each row and column of windows. */
+/* Shared memory holds the terms that the pass across leaves for the pass down, then backward the
+ * weight of each row and column of windows, and then the image. Terms lie column by column, with
+ * as many zeros around each as a window can hang over its ends. */
 typedef struct kiln_pool_separable_args {
     kiln_pool_box_args box;
     kiln_pool_image image;

@@ -13,7 +13,7 @@ static int64_t source_bytes(const kiln_request *request, const kiln_pool_boxes *
     return (int64_t)kiln_dtype_size(request->problem->operands[source_of(boxes)].tensor.dtype);
 }
 
-/* Sides join the line for as long as they continue it. Returns where the image ends, and leaves how
+/* Sides join the line for as long as they continue it. Returns the image's size, and leaves how
  * many lines there are along each side, and their length. */
 static int64_t lay_out_image(const kiln_request *request, const kiln_pool_boxes *boxes,
                              kiln_pool_image *image, int64_t lines[SIDES], int64_t *line_bytes) {
@@ -33,24 +33,40 @@ static int64_t lay_out_image(const kiln_request *request, const kiln_pool_boxes 
         extent += (length - 1) * step;
         *line_bytes = is_one_line ? extent : *line_bytes;
     }
-    return KILN_POOL_IMAGE_START + kiln_round_up(extent + KILN_CHUNK_BYTES - 1, KILN_CHUNK_BYTES);
+    return kiln_round_up(extent + KILN_CHUNK_BYTES - 1, KILN_CHUNK_BYTES);
 }
 
-/* Places all that follows the image, and returns where that ends. */
+/* The most rows of terms by which a run that reads them unchecked can pass either end. */
+static int64_t count_overhang(const kiln_pool_boxes *boxes) {
+    const kiln_pool_axis *axis = kiln_pool_side(boxes, DOWN);
+    if (axis->dilation.value > 1 || axis->stride > (boxes->is_backward ? 1 : 2)) {
+        return 0;
+    }
+    const int64_t pad_end = (axis->outputs - 1) * axis->stride + axis->window - axis->pad - axis->length;
+    return kiln_max(boxes->is_backward ? axis->window - 1 - kiln_min(axis->pad, pad_end)
+                                       : kiln_max(axis->pad, pad_end), 0);
+}
+
+/* Places the terms and the weights, and returns where the image can start. An odd pitch spreads
+ * neighbouring columns over the banks. The last run of a column may read past its zeros. */
 static int64_t lay_out_terms(const kiln_request *request, const kiln_pool_boxes *boxes, int run,
-                             int64_t start, kiln_pool_separable_args *args) {
+                             kiln_pool_separable_args *args) {
     const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
     const int64_t term_bytes = kiln_pool_selects(problem->mode) ? 2 * source_bytes(request, boxes)
                                                                 : (int64_t)sizeof(float);
-    const int64_t terms[SIDES] = {boxes->sources[DOWN], kiln_round_up(boxes->results[ACROSS], run),
-                                  boxes->results[DEEP]};
-    args->terms = (int32_t)start;
-    int64_t end = start + kiln_pool_pack_places(boxes, terms, term_bytes, args->term_steps);
+    const int64_t overhang = count_overhang(boxes);
+    const int64_t pitch = (boxes->sources[DOWN] + overhang) | 1;
+    const int64_t columns[] = {1, kiln_round_up(boxes->results[ACROSS], run), boxes->results[DEEP]};
+    const int64_t first = (overhang + 1) * term_bytes;
+    const int64_t size = kiln_pool_pack_places(boxes, columns, pitch * term_bytes, args->term_steps);
+    args->terms = (int32_t)first;
+    args->term_steps[DOWN] = (int32_t)term_bytes;
+    int64_t end = kiln_round_up(first + size + 2 * term_bytes * run, KILN_CHUNK_BYTES);
     for (int side = 0; side < DEEP; side++) {
         args->weights[side] = (int32_t)end;
         end += boxes->is_backward ? boxes->sources[side] * (int64_t)sizeof(float) : 0;
     }
-    return end;
+    return kiln_round_up(end, KILN_CHUNK_BYTES);
 }
 
 static double load_of(const kiln_request *request, const kiln_schedule *schedule,
@@ -60,7 +76,7 @@ static double load_of(const kiln_request *request, const kiln_schedule *schedule
     int64_t lines[SIDES];
     int64_t line_bytes = source_bytes(request, boxes);
     const int64_t image_bytes = lay_out_image(request, boxes, &args.image, lines, &line_bytes);
-    return (double)lay_out_terms(request, boxes, tuning->run, image_bytes, &args) /
+    return (double)(lay_out_terms(request, boxes, tuning->run, &args) + image_bytes) /
            schedule->instance->kernels[0].shared_bytes;
 }
 
@@ -68,8 +84,8 @@ static void make_args(const kiln_request *request, const kiln_pool_boxes *boxes,
                       kiln_pool_separable_args *args) {
     int64_t lines[SIDES];
     int64_t line_bytes = source_bytes(request, boxes);
-    const int64_t image_bytes = lay_out_image(request, boxes, &args->image, lines, &line_bytes);
-    lay_out_terms(request, boxes, run, image_bytes, args);
+    lay_out_image(request, boxes, &args->image, lines, &line_bytes);
+    args->image.start = (int32_t)lay_out_terms(request, boxes, run, args);
     args->image.lines = kiln_pool_number_runs(boxes, lines, DOWN, 1);
     args->image.chunks =
         kiln_make_divisor(kiln_line_chunks(line_bytes, source_bytes(request, boxes)));
@@ -108,7 +124,7 @@ static kiln_pool_demand count_demand(const kiln_pool_problem *problem, const kil
     const bool selects = kiln_pool_selects(problem->mode);
     const double chunks = args->image.lines.count * args->image.chunks.value;
     const double across = 50 + count_reads(boxes, ACROSS, run) * (selects ? 16 : 8) + 3 * run;
-    const double down = 60 + count_reads(boxes, DOWN, run) * 7 + (selects ? 30 : 8) * run;
+    const double down = 60 + count_reads(boxes, DOWN, run) * 4 + (selects ? 30 : 8) * run;
     return (kiln_pool_demand){
         .instructions = 1.4 * (150 + 50 * chunks / (double)threads +
                                across * args->runs[ACROSS].count / (double)threads +
