@@ -75,19 +75,29 @@ typedef struct kiln_elementwise_strided_args {
     kiln_elementwise_walk walks[KILN_EW_OPERANDS];
 } kiln_elementwise_strided_args;
 
-enum { KILN_EW_DIRECT_AXES = 4 };
+enum { KILN_EW_PLACE_AXES = 4 };
 
-/* Here a thread's vector lies along axis 0, and its neighbours along axis 1. */
-typedef struct kiln_elementwise_direct_args {
+/* A thread takes a vector along axis 0, and a wave's threads are neighbours along axis 1. */
+typedef struct kiln_elementwise_places {
     kiln_elementwise_operands operands;
+    int32_t length;                              /* of axis 0 */
+    kiln_divisor counts[KILN_EW_PLACE_AXES - 1]; /* of the parts that each axis is cut into */
+    uint32_t strides[KILN_EW_OPERANDS][KILN_EW_PLACE_AXES];
+} kiln_elementwise_places;
+
+typedef struct kiln_elementwise_direct_args {
+    kiln_elementwise_places places;
     uint32_t threads;
-    uint32_t vectors;  /* a bit for each operand in which that vector is contiguous and aligned */
-    int32_t length;    /* of axis 0 */
-    int32_t lane_bits; /* a group is 2^lane_bits threads whose vectors lie side by side */
+    uint32_t vectors;  /* a bit for each operand in which a vector is contiguous and aligned */
+    int32_t lane_bits; /* a part of axis 0 is 2^lane_bits vectors */
     bool is_small;     /* whether to fetch the inputs while the previous kernel ends */
-    kiln_divisor counts[KILN_EW_DIRECT_AXES - 1]; /* lengths; axis 0's in groups of vectors */
-    uint32_t strides[KILN_EW_OPERANDS][KILN_EW_DIRECT_AXES];
 } kiln_elementwise_direct_args;
+
+typedef struct kiln_elementwise_joined_args {
+    kiln_elementwise_places places;
+    int32_t rows;     /* the length of axis 1 */
+    int32_t row_bits; /* a block takes 2^row_bits whole rows */
+} kiln_elementwise_joined_args;
 
 /* Two axes cut into tiles, one for each block. Positions count tiles. */
 typedef struct kiln_elementwise_tiling {

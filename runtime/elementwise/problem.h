@@ -27,6 +27,7 @@ typedef struct kiln_elementwise_state {
         kiln_elementwise_dense_args dense;
         kiln_elementwise_strided_args strided;
         kiln_elementwise_direct_args direct;
+        kiln_elementwise_joined_args joined;
         kiln_elementwise_tiled_args tiled;
         kiln_elementwise_staged_args staged;
     } args;

@@ -91,7 +91,7 @@ static bool takes_runs(const kiln_request *request, const kiln_pool_axis *axes, 
 /* Here an item is an element of dx, and a thread takes many. */
 static bool schedule_runs(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_pool_bwd_tuning *tuning = schedule->instance->tuning;
-    kiln_pool_division division = {.channels = 1};
+    kiln_pool_division division = {.channels = 1, .thread_items = tuning->depth * tuning->vector};
     kiln_pool_axis axes[KILN_POOL_AXES];
     if (!kiln_pool_find_bwd_kernel(request, schedule, &division.kernel) ||
         !lay_side_by_side(request, axes) || !takes_runs(request, axes, tuning->vector)) {
@@ -103,13 +103,13 @@ static bool schedule_runs(const kiln_request *request, kiln_schedule *schedule) 
     if (!kiln_pool_schedule_lean(request, schedule, axes, division)) {
         return false;
     }
-    kiln_pool_lean_state *state = KILN_STATE(kiln_pool_lean_state, schedule);
-    state->blocks = kiln_ceil_div(state->blocks, (int64_t)tuning->depth * tuning->vector);
+    const bool has_rows = axes[KILN_POOL_MIDDLE].length > 1;
+    KILN_STATE(kiln_pool_lean_state, schedule)->args.has_rows = has_rows;
     schedule->alignments[KILN_POOL_X] =
         tuning->vector * (int32_t)kiln_dtype_size(request->problem->types[0]);
     const int choices = division.kernel != KILN_POOL_KERNEL_SHARE ? 6 : 4;
     const kiln_pool_demand demand = {
-        .instructions = 20 + tuning->depth * (50 + choices * tuning->vector),
+        .instructions = 20 + tuning->depth * (50 + 30 * has_rows + choices * tuning->vector),
         .trips = 1,
     };
     kiln_pool_estimate_lean(request, schedule, demand);

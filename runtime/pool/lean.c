@@ -101,10 +101,11 @@ bool kiln_pool_schedule_lean(const kiln_request *request, kiln_schedule *schedul
     division.places[KILN_POOL_BATCH] = axes[KILN_POOL_BATCH].length;
     division.places[KILN_POOL_CHANNEL] = axes[KILN_POOL_CHANNEL].length / division.channels;
     const double items = kiln_pool_count_items(division.places);
-    if (items > fmin(INT32_MAX, (double)(KILN_MAX_GRID_X * state->kernel->threads))) {
+    const int64_t block_items = state->kernel->threads * kiln_max(division.thread_items, 1);
+    if (items > fmin(INT32_MAX, (double)(KILN_MAX_GRID_X * block_items))) {
         return kiln_refuse(request, "%.0f items are too many for a grid", items);
     }
-    state->blocks = kiln_ceil_div((int64_t)items, state->kernel->threads);
+    state->blocks = kiln_ceil_div((int64_t)items, block_items);
     kiln_pool_make_lean_args(&state->args, request, axes, division.places);
     return true;
 }
