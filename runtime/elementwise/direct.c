@@ -111,8 +111,8 @@ static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule
         .latency = 0.1,
     };
     schedule->microseconds = kiln_elementwise_microseconds(request, cost);
-    return           kiln_elementwise_set_blocks(request, schedule,
-                                       kiln_ceil_div(threads, schedule->instance->kernels[0].threads));
+    return kiln_elementwise_set_blocks(
+        request, schedule, kiln_ceil_div(threads, schedule->instance->kernels[0].threads));
 }
 
 static bool has_joined_rows(const kiln_request *request, int vector, int crossed) {
@@ -141,7 +141,8 @@ static bool schedule_joined(const kiln_request *request, kiln_schedule *schedule
         return false;
     }
     const int64_t length = problem->axes.lengths[0];
-    const int64_t row_bytes = length * kiln_elementwise_element_bytes(problem, problem->input_count);
+    const int64_t row_bytes =
+        length * kiln_elementwise_element_bytes(problem, problem->input_count);
     const int64_t vectors = kiln_ceil_div(length, vector);
     int64_t rows = kernel->threads;
     while (rows > LEAST_ROWS && (vectors * rows > MOST_TRIPS * kernel->threads ||

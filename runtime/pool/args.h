@@ -132,7 +132,7 @@ typedef struct kiln_pool_lean_args {
     kiln_divisor inner_channels, outer_channels;
     uint32_t x_strides[KILN_POOL_FIRST], y_strides[KILN_POOL_FIRST];
     kiln_divisor pieces; /* threads that share a window's row in the spread template */
-    bool has_rows; /* whether the runs template must look at the middle axis */
+    bool has_rows;       /* whether the runs template must look at the middle axis */
     bool has_one_divisor;
     double scale; /* the reciprocal of that divisor, which is 1 for a sum */
     kiln_pool_lean_axis axes[KILN_POOL_AXES - KILN_POOL_FIRST];

@@ -22,10 +22,6 @@ static const double EXTRA_SHARE = 0.2;
 
 bool kiln_pool_admits_boxes(const kiln_request *request) {
     const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
-    const kiln_pool_axis *first = &problem->args.axes[KILN_POOL_FIRST];
-    if (first->window > 1 || first->stride > 1 || first->outputs != first->length) {
-        return kiln_refuse(request, "the window moves along three axes");
-    }
     const double bytes = (1 + EXTRA_SHARE) * (problem->x_bytes + problem->pooled_bytes);
     return KILN_LAUNCH_MICROSECONDS + kiln_memory_microseconds(request->device, bytes) <
            request->time_to_beat;

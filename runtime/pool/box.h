@@ -36,6 +36,7 @@ static inline int kiln_pool_side_by_speed(const kiln_pool_boxes *boxes, int rank
     return sides[rank + !boxes->is_channels_last];
 }
 
+/* Whether memory alone leaves boxes a chance to win. */
 bool kiln_pool_admits_boxes(const kiln_request *request);
 
 /* Fills in the axes, or refuses a problem that boxes cannot address. */

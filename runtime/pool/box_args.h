@@ -59,6 +59,8 @@ enum { KILN_POOL_SCATTER_RUN = 4 };
 typedef struct kiln_pool_scatter_args {
     kiln_pool_box_args box;
     kiln_pool_numbering windows, elements; /* in runs down a column */
+    kiln_divisor slice_runs;               /* of windows, for each tap on the first axis */
+    uint32_t slice_dilation, slice_weight; /* the second is 0 for window indices */
     int32_t sum_steps[KILN_POOL_SIDES];
     uint32_t index_count; /* in a window or a slice, whichever the indices number */
     kiln_divisor index_row;

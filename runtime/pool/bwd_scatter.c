@@ -11,12 +11,16 @@ static double volume(const int64_t sides[KILN_POOL_SIDES]) {
     return (double)kiln_round_up(sides[DOWN], RUN) * (double)sides[ACROSS] * (double)sides[DEEP];
 }
 
+static double count_windows(const kiln_pool_boxes *boxes) {
+    return volume(boxes->sources) * (double)boxes->axes[KILN_POOL_FIRST].window;
+}
+
 static double load_of(const kiln_request *request, const kiln_schedule *schedule,
                       const kiln_pool_boxes *boxes) {
     const kiln_pool_box_tuning *tuning = schedule->instance->tuning;
     const kiln_kernel *kernel = &schedule->instance->kernels[0];
     (void)request;
-    return fmax(volume(boxes->sources) / (kernel->threads * tuning->depth),
+    return fmax(count_windows(boxes) / (kernel->threads * tuning->depth),
                 volume(boxes->results) * SUM_BYTES / kernel->shared_bytes);
 }
 
@@ -35,7 +39,11 @@ static void make_args(const kiln_pool_boxes *boxes, kiln_pool_scatter_args *args
     kiln_pool_pack_places(boxes, sums, SUM_BYTES, args->sum_steps);
     args->index_count = (uint32_t)(count_named(down) * count_named(across));
     args->index_row = kiln_make_divisor(count_named(across));
-    const int64_t overlap = kiln_min(down->window, boxes->sources[DOWN]) *
+    const kiln_pool_axis *first = &boxes->axes[KILN_POOL_FIRST];
+    args->slice_runs = kiln_make_divisor(args->windows.count);
+    args->slice_dilation = (uint32_t)first->dilation.value;
+    args->slice_weight = (uint32_t)(first->output_weight / (uint64_t)first->stride);
+    const int64_t overlap = first->window * kiln_min(down->window, boxes->sources[DOWN]) *
                             kiln_min(across->window, boxes->sources[ACROSS]);
     args->spare_bits = 64 - __builtin_clzll((uint64_t)overlap);
 }
@@ -54,7 +62,7 @@ static bool schedule_scatter(const kiln_request *request, kiln_schedule *schedul
     const int index_bytes = problem->args.common.index_bytes;
     state->kernel = &schedule->instance->kernels[index_bytes / 4];
     make_args(&boxes, &state->args.scatter);
-    const double work = 70 * volume(boxes.sources) + 28 * volume(boxes.results);
+    const double work = 70 * count_windows(&boxes) + 28 * volume(boxes.results);
     const kiln_pool_demand demand = {
         .instructions = 1.4 * (150 + work / state->kernel->threads),
         .trips = 2,

@@ -9,7 +9,8 @@ static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule
     if (!kiln_pool_has_mode(request, schedule)) {
         return false;
     }
-    kiln_pool_division division = {.kernel = kiln_pool_choose_kernel(request, schedule), .channels = tuning->vector};
+    kiln_pool_division division = {.kernel = kiln_pool_choose_kernel(request, schedule),
+                                   .channels = tuning->vector};
     uint64_t largest_tag = 0;
     double reads = 1; /* of each element */
     for (int place = KILN_POOL_FIRST; place < KILN_POOL_AXES; place++) {

@@ -14,7 +14,7 @@ typedef struct kiln_pool_lean_state {
 typedef struct kiln_pool_division {
     int kernel;
     int channels;                   /* that a thread takes together */
-    int thread_items; /* or 0 for one */
+    int thread_items;               /* or 0 for one */
     int64_t places[KILN_POOL_AXES]; /* on the axes with windows */
 } kiln_pool_division;
 

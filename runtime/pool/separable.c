@@ -42,9 +42,11 @@ static int64_t count_overhang(const kiln_pool_boxes *boxes) {
     if (axis->dilation.value > 1 || axis->stride > (boxes->is_backward ? 1 : 2)) {
         return 0;
     }
-    const int64_t pad_end = (axis->outputs - 1) * axis->stride + axis->window - axis->pad - axis->length;
+    const int64_t pad_end =
+        (axis->outputs - 1) * axis->stride + axis->window - axis->pad - axis->length;
     return kiln_max(boxes->is_backward ? axis->window - 1 - kiln_min(axis->pad, pad_end)
-                                       : kiln_max(axis->pad, pad_end), 0);
+                                       : kiln_max(axis->pad, pad_end),
+                    0);
 }
 
 /* Places the terms and the weights, and returns where the image can start. An odd pitch spreads
@@ -58,7 +60,8 @@ static int64_t lay_out_terms(const kiln_request *request, const kiln_pool_boxes 
     const int64_t pitch = (boxes->sources[DOWN] + overhang) | 1;
     const int64_t columns[] = {1, kiln_round_up(boxes->results[ACROSS], run), boxes->results[DEEP]};
     const int64_t first = (overhang + 1) * term_bytes;
-    const int64_t size = kiln_pool_pack_places(boxes, columns, pitch * term_bytes, args->term_steps);
+    const int64_t size =
+        kiln_pool_pack_places(boxes, columns, pitch * term_bytes, args->term_steps);
     args->terms = (int32_t)first;
     args->term_steps[DOWN] = (int32_t)term_bytes;
     int64_t end = kiln_round_up(first + size + 2 * term_bytes * run, KILN_CHUNK_BYTES);
@@ -143,6 +146,15 @@ static bool has_plain_indices(const kiln_request *request, const kiln_pool_boxes
     return true;
 }
 
+static bool admits_separable(const kiln_request *request) {
+    const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
+    const kiln_pool_axis *first = &problem->args.axes[KILN_POOL_FIRST];
+    if (first->window > 1 || first->stride > 1) {
+        return kiln_refuse(request, "the window moves along three axes");
+    }
+    return kiln_pool_admits_boxes(request);
+}
+
 static bool schedule_separable(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
     const kiln_pool_box_tuning *tuning = schedule->instance->tuning;
@@ -166,7 +178,7 @@ static bool schedule_separable(const kiln_request *request, kiln_schedule *sched
 }
 
 const kiln_algorithm kiln_pool_separable = {
-    .admits = kiln_pool_admits_boxes,
+    .admits = admits_separable,
     .schedule = schedule_separable,
     .launch = kiln_pool_launch_boxes,
 };

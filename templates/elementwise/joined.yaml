@@ -11,10 +11,11 @@ parameters:
     kind: "'%dto1' % (function.inputs | length)"
   block_size: {about: threads in a block, tag: b, choices: [128, 256, 512], default: 256}
   shared_kb: {about: shared memory that a block's rows may fill, tag: s, range: [4, 64], default: 24}
+  threads_per_unit: {about: to leave registers for, tag: t, range: [256, 2048], default: 1024}
 derived:
   vector: 8
   shared_bytes: shared_kb * 1024
-  blocks_per_unit: "[(1024 if operands <= 3 else 256) // block_size, 1] | max"
+  blocks_per_unit: "[(threads_per_unit if operands <= 3 else 256) // block_size, 1] | max"
 tests: |
   {% set line = test_line ~ " --out-layout nwc --shape" %}
   {% for count in (block_size - 1, block_size, block_size + 1) %}

@@ -9,6 +9,7 @@ parameters:
   shared_kb: {about: shared memory that a box may fill, tag: s, range: [8, 64], default: 54}
   run: {about: results that a thread works out together, tag: r, range: [4, 12], step: 2, default: 10}
 derived:
+  spans_slices: "false"
   is_backward: "true"
   selects: "false"
   mode: "'avg'"
