@@ -10,8 +10,8 @@ parameters:
     functions: function.outputs | length == 1
     kind: "'%dto1' % (function.inputs | length)"
   block_size: {about: threads in a block, tag: b, choices: [128, 256, 512], default: 256}
-  shared_kb: {about: shared memory that a block's rows may fill, tag: s, range: [4, 64], default: 24}
-  threads_per_unit: {about: to leave registers for, tag: t, range: [256, 2048], default: 1024}
+  shared_kb: {about: shared memory that a block's rows may fill, tag: s, range: [4, 64], default: 12}
+  threads_per_unit: {about: to leave registers for, tag: t, range: [256, 2048], default: 1536}
 derived:
   vector: 8
   shared_bytes: shared_kb * 1024
