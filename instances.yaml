@@ -1440,6 +1440,11 @@ elementwise:
     types: [f16, bf16, f32]
     function: copy
 
+  - kernel: joined # two inputs, and odd lengths on both sides
+    targets: nvidia
+    types: any
+    function: [add, scaled_squares]
+
   - kernel: staged # changes of layout with odd lengths or mixed types, and pointers that are off
     targets: [nvidia, gfx950]
     types: [any, f64]
@@ -1483,12 +1488,18 @@ pool_fwd:
   - {kernel: team, types: [f16, bf16], mode: avg, walk: channels, vector_bytes: 2, depth: 7}
   # The global average that ends a classifier, channels-last.
   - {kernel: global, types: [f16, bf16, f32], mode: avg, columns: 32, depth: 7}
+  # Those that squeeze larger planes of fewer channels.
+  - {kernel: global, types: [f16, bf16], mode: avg, columns: 8, depth: 8, targets: nvidia}
+  - {kernel: global, types: [f16, bf16], mode: avg, columns: 4, depth: 8, block_size: 512,
+     targets: nvidia}
 
   # Windows of up to 2 on each axis, channels-last. Then up to 3, for small tensors.
   - {kernel: direct, types: [f16, bf16, f32], mode: [max, avg], vector: 4, block_size: 128}
   - {kernel: direct, types: [f16, bf16], mode: [max, avg], vector: 2, targets: nvidia}
-  - {kernel: direct, types: [f16, bf16], mode: max, vector: 4, window: 3, block_size: 128,
+  - {kernel: direct, types: [f16, bf16], mode: [max, avg], vector: 4, window: 3, block_size: 128,
      threads_per_unit: 512, full_threads_per_unit: 512, targets: nvidia}
+  - {kernel: direct, types: [f16, bf16], mode: max, vector: 1, window: 3, block_size: 128,
+     targets: nvidia} # small tensors in any layout
 
 
   # Large windows that overlap, odd widths and odd channel counts.
@@ -1562,6 +1573,7 @@ pool_bwd:
      targets: amd}
   - {kernel: tile, types: f32, walk: channels, vector: 4, threads_per_unit: 640}
   - {kernel: tile, types: [f16, bf16, f32], walk: channels, vector: 1, threads_per_unit: 768}
+  - {kernel: tile, types: [f16_f32, bf16_f32], mode: avg, walk: channels, vector: 1, threads_per_unit: 768, targets: nvidia}
   - {kernel: tile, types: f64, walk: channels, vector: 1, threads_per_unit: 512}
 
   # The usual windows, channels-last: 3 with stride 2, then 3 with stride 1.
