@@ -4,12 +4,13 @@
 #include "conv/fusion/operands.h"
 #include "conv/fusion/prologue.h"
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "platform/platform.h"
 
 #include <string.h>
 
 /* Of one compute unit: every product waits for two narrow loads. */
-static const double PRODUCTS_PER_CYCLE = 4;
+KILN_COEFFICIENT(PRODUCTS_PER_CYCLE, 4);
 
 typedef struct general_state {
     kiln_correlation_general_args args;
@@ -40,7 +41,7 @@ static bool schedule_general(const kiln_request *request, kiln_schedule *schedul
     schedule->microseconds =
         4 * KILN_LAUNCH_MICROSECONDS +
         kiln_memory_microseconds(device, problem->source_bytes + problem->target_bytes) +
-        operations / (PRODUCTS_PER_CYCLE * units * device->clock_megahertz);
+        operations / (PRODUCTS_PER_CYCLE(device) * units * device->clock_megahertz);
     const kiln_epilogue_kind kind = {.whole_inputs = 1, .is_exact = true};
     return kiln_schedule_prologue(request, schedule, &state->prologue) &&
            kiln_schedule_epilogue(request, schedule, kind, &state->epilogue);

@@ -3,12 +3,15 @@
 #include "conv/fusion/operands.h"
 #include "core/arithmetic.h"
 #include "core/child.h"
+#include "core/costs.h"
 #include "platform/platform.h"
 
 #include <string.h>
 
 extern const kiln_kernel kiln_tallies_kernel;
 extern const kiln_kernel kiln_totals_kernel;
+
+KILN_COEFFICIENT(WAIT_MICROSECONDS, 0.5); /* of the merge, for the L2 */
 
 /* Rounding errors in a part's f32 sums grow with its values. */
 static const int64_t MOST_IN_A_PART = 1 << 17;
@@ -120,7 +123,8 @@ static bool schedule_parts(const kiln_request *request, kiln_schedule *schedule,
     epilogue->parts_offset = (size_t)kiln_hold_bytes(schedule, bytes).offset;
     /* A block of the merge waits for the L2 once in every four parts of a thread. */
     const double waits = (double)kiln_ceil_div(parts, 4 * (int64_t)KILN_TALLIES_THREADS);
-    schedule->microseconds += KILN_LAUNCH_MICROSECONDS + 0.5 * waits +
+    schedule->microseconds += KILN_LAUNCH_MICROSECONDS +
+                              WAIT_MICROSECONDS(request->device) * waits +
                               kiln_memory_microseconds(request->device, 2 * (double)bytes);
     return true;
 }
