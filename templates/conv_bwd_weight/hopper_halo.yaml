@@ -8,7 +8,6 @@ parameters:
 derived:
   ring_bytes: 225 * 1024
   shared_bytes: ring_bytes + 2048 # room for the barriers, and to align the ring
-  blocks_per_unit: 1
   slices: 1
   shares_x: 0
   shares_dy: 0

@@ -7,7 +7,6 @@ parameters:
 derived:
   ring_bytes: 200 * 1024 # faster than all there is; it leaves the merge room to start early
   shared_bytes: ring_bytes + 2048 # room for the barriers, and to align the ring
-  blocks_per_unit: 2 if tile_filters <= 128 and tile_columns <= 128 else 1 # that the registers allow
   shares_x: shares == "x"
   shares_dy: shares == "dy"
   panel_channels: 64

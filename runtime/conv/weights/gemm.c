@@ -81,7 +81,9 @@ static bool schedule_gemm(const kiln_request *request, kiln_schedule *schedule) 
         return kiln_concede(schedule);
     }
     const int64_t split = choose_split(request, &work);
-    schedule->microseconds = kiln_matrix_microseconds(&work, split);
+    schedule->microseconds =
+        kiln_matrix_microseconds(&work, split) +
+        kiln_conv_scatter_microseconds(request, kiln_conv_gather_order(request, &product, tuning));
     if (schedule->microseconds >= request->time_to_beat) {
         return kiln_concede(schedule);
     }

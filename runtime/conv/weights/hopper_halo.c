@@ -76,6 +76,7 @@ static patch choose_patch(const kiln_conv_shape *shape, const kiln_conv_hopper_t
         const patch other = fit_patch(shape, tuning, images);
         best = cost_of(&other) < cost_of(&best) ? other : best;
     }
+    best.cut.has_patches = true;
     best.cut.column_tiles =
         shape->taps / tuning->tile_panels * kiln_ceil_div(shape->channels, tuning->panel_channels);
     return best;

@@ -7,11 +7,8 @@
 /* A split of 2, 4 or 8 is one cluster. Any other is so many parts, for the merge. */
 enum { MOST_TEAM = 8 };
 
-/* Beyond the engine's estimate: long sums miss the L2 more often than a correlation's short ones.
- */
-KILN_COEFFICIENT(SHORT_MICROSECONDS, 3);
-KILN_COEFFICIENT(LONG_SLOWDOWN, 1.6);
-KILN_COEFFICIENT(TEAM_SLOWDOWN, 1.2);
+/* Beyond the estimates of the engine and the merge: each block of a part stores a tile of f32. */
+KILN_COEFFICIENT(PARTS_MICROSECONDS, 0.57);
 
 typedef struct threads_state {
     kiln_conv_gather_state gather;
@@ -41,7 +38,7 @@ static bool admits_threads(const kiln_request *request) {
         request->split * problem->sums > KILN_MATRIX_MOST_COUNT) {
         return kiln_refuse(request, "a tensor or the partials span over 2^30 elements");
     }
-    return kiln_memory_microseconds(request->device, problem->input_bytes) < request->time_to_beat;
+    return !kiln_matrix_hopper_is_beaten(request, problem->flops, problem->input_bytes, 0);
 }
 
 static bool is_team(int64_t split) {
@@ -77,13 +74,11 @@ static void consider(search *best, int64_t parts, int32_t team) {
     if (!kiln_matrix_hopper_schedule(&narrowed, best->schedule, &work)) {
         return;
     }
-    const kiln_device_info *device = best->request->device;
-    const double brief = fmin(best->schedule->microseconds, SHORT_MICROSECONDS(device));
-    const double slowdown = LONG_SLOWDOWN(device) * (work.team > 1 ? TEAM_SLOWDOWN(device) : 1);
-    const double microseconds =
-        brief + (best->schedule->microseconds - brief) * slowdown +
-        (parts > 1 || is_swapped ? kiln_conv_early_merge_microseconds(best->request, parts, order)
-                                 : 0);
+    const double leaving = parts > 1 || is_swapped
+                               ? PARTS_MICROSECONDS(best->request->device) +
+                                     kiln_conv_early_merge_microseconds(best->request, parts, order)
+                               : kiln_conv_scatter_microseconds(best->request, order);
+    const double microseconds = best->schedule->microseconds + leaving;
     if (microseconds < best->microseconds) {
         best->work = work;
         best->parts = parts;

@@ -13,7 +13,6 @@ typedef struct kiln_conv_hopper_tuning {
     int32_t panel_channels;
     bool shares_x, shares_dy; /* with the neighbouring block along y, or along x */
     int32_t ring_bytes;       /* shared memory for the stages */
-    int32_t blocks_per_unit;  /* that can share a unit, each with its share of the ring */
 } kiln_conv_hopper_tuning;
 
 enum {
@@ -32,7 +31,6 @@ typedef struct kiln_conv_hopper_work {
     int32_t steps;
     uint32_t stages, stage_bytes;
     int32_t team_shift; /* 2 to this power of blocks along z form a cluster and make one part */
-    kiln_l2_policy policy;
 } kiln_conv_hopper_work;
 
 typedef struct kiln_conv_im2col_axis {

@@ -8,42 +8,36 @@
 
 /* The tensor cores run at this share of the boost clock, and the slower the more of them are busy.
  */
-KILN_COEFFICIENT(CLOCK_SHARE, 0.898);
-KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.131);
-KILN_COEFFICIENT(PAIR_SLOWDOWN, 0.00776);
+KILN_COEFFICIENT(CLOCK_SHARE, 0.909);
+KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.0768);
+KILN_COEFFICIENT(PAIR_SLOWDOWN, 0.007);
 
 /* Bytes in a microsecond: what one unit can take in, and what the L2 supplies for each. Without
  * clusters, neighbouring units ask for the same lines at once, and some requests are served
  * together. */
-KILN_COEFFICIENT(UNIT_RATE, 185e3);
-KILN_COEFFICIENT(L2_RATE_PER_UNIT, 69.8e3);
-KILN_COEFFICIENT(UNCLUSTERED_TRAFFIC, 0.8);
+KILN_COEFFICIENT(UNIT_RATE, 123e3);
+KILN_COEFFICIENT(L2_RATE_PER_UNIT, 70.9e3);
+KILN_COEFFICIENT(UNCLUSTERED_TRAFFIC, 0.89);
 
 /* The surcharges on pixels that straddle cache lines, on narrow panels that groups put off their
- * boundaries, on memory that many clusters read, and on reading with some units idle. */
+ * boundaries, and on reading with some units idle. */
 KILN_COEFFICIENT(STRADDLING_TRAFFIC, 1.79);
 KILN_COEFFICIENT(OFFSET_GROUP_TRAFFIC, 2.4);
-KILN_COEFFICIENT(SHARED_READING, 0.553);
-KILN_COEFFICIENT(IDLE_READING, 0.105);
+KILN_COEFFICIENT(IDLE_READING, 0.427);
 
-/* The copy engine is slower on rows that straddle cache lines, or end outside their tensor. */
-KILN_COEFFICIENT(STRADDLING_INTAKE, 1.52);
-KILN_COEFFICIENT(OVERHANGING_INTAKE, 0.416); /* on top, for the share of the rows that do */
+/* See rereading(). */
+KILN_COEFFICIENT(SHARED_READING, 0.925);
+KILN_COEFFICIENT(UNEVEN_READING, 0.8);
+KILN_COEFFICIENT(DRIFT_IN_CACHES, 1.22);
 
-/* A block fills its pipeline, and at the end lays its sums out, adds them over its team, and
- * writes its share. Only the first wave of blocks starts during the previous kernel. */
-KILN_COEFFICIENT(BLOCK_MICROSECONDS, 1.78);
-KILN_COEFFICIENT(FILLING_STEPS, 1.31);
-KILN_COEFFICIENT(LATER_BLOCK_MICROSECONDS, 1.51);
-KILN_COEFFICIENT(MICROSECONDS_PER_SUM, 62.7e-6);
-KILN_COEFFICIENT(MICROSECONDS_PER_WRITTEN_SUM, 19.5e-6);
-KILN_COEFFICIENT(MICROSECONDS_PER_TEAM_SUM, 72.5e-6);
-KILN_COEFFICIENT(TEAM_MICROSECONDS, 0.253);
-KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.211);
-
-/* Where there are several waves, two blocks share a unit if they can, and one multiplies while the
- * other starts or ends. This much of the later blocks' time is left. */
-KILN_COEFFICIENT(UNHIDDEN_SHARE, 0.5);
+/* A block fills its pipeline, and at the end lays its sums out and adds them over its team. */
+KILN_COEFFICIENT(START_MICROSECONDS, 1.74);
+KILN_COEFFICIENT(FILLING_STEPS, 0.587);
+KILN_COEFFICIENT(MICROSECONDS_PER_SUM, 87.3e-6);
+KILN_COEFFICIENT(MICROSECONDS_PER_TEAM_SUM, 124e-6);
+KILN_COEFFICIENT(TEAM_MICROSECONDS, 0.171);
+KILN_COEFFICIENT(PATCH_MICROSECONDS, 1.05); /* to find the first patches, and look for NaNs */
+KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.135);
 
 /* A cluster lies within one of the chip's 8 groups of units, whose sizes are only sure to be even.
  */
@@ -55,11 +49,11 @@ enum { GOOD_WAVE_SPLIT = 8, MOST_WAVES = 3 };
 typedef struct model {
     const kiln_request *request;
     int64_t tiles, steps, pair;
-    int32_t blocks_per_unit;
     int64_t most_parts;                               /* that the workspace holds */
     double product_microseconds, intake_microseconds; /* of a step */
     double l2_microseconds, memory_microseconds;
-    double sums, written_sums; /* of a tile */
+    double written_sums;       /* of a tile */
+    double block_microseconds; /* without a team */
 } model;
 
 static double straddling(const kiln_request *request, int operand, int64_t panel_channels) {
@@ -75,17 +69,14 @@ static double straddling(const kiln_request *request, int operand, int64_t panel
     return row_stride % panel_channels != 0 ? STRADDLING_TRAFFIC(device) : 1;
 }
 
-static double intake_slowdown(const kiln_request *request, int operand, int64_t panel_channels) {
-    const kiln_conv_shape *shape = &kiln_conv_problem_of(request)->shape;
-    const bool is_x = operand == KILN_CONV_X;
-    const kiln_conv_strides *strides = is_x ? &shape->x : &shape->dy;
-    const int64_t row_stride = kiln_max(strides->space[KILN_CONV_WIDTH], strides->channel);
-    if (row_stride % panel_channels == 0) {
-        return 1;
-    }
-    const double overhanging = 1 / (double)kiln_ceil_div(row_stride, panel_channels);
-    return (panel_channels % row_stride == 0 ? 1 : STRADDLING_INTAKE(request->device)) +
-           overhanging * OVERHANGING_INTAKE(request->device);
+/* Blocks that read the same inputs drift apart, the more so the longer they run and the less even
+ * their loads. Then the L2 no longer serves the later ones. */
+static double rereading(const kiln_request *request, const kiln_conv_hopper_cut *cut) {
+    const kiln_device_info *device = request->device;
+    const double bytes = kiln_conv_problem_of(request)->input_bytes;
+    const double unevenness = 1 - (cut->x_bytes + cut->dy_bytes) / (double)cut->stage_bytes;
+    return (SHARED_READING(device) + unevenness * UNEVEN_READING(device)) * bytes /
+           (bytes + DRIFT_IN_CACHES(device) * (double)device->l2_bytes);
 }
 
 static model make_model(const kiln_request *request, const kiln_conv_hopper_tuning *tuning,
@@ -108,6 +99,7 @@ static model make_model(const kiln_request *request, const kiln_conv_hopper_tuni
     const double shared_bytes =
         (problem->input_bytes - dy_bytes) * (1 - 1 / x_readers) + dy_bytes * (1 - 1 / dy_readers);
     const double sums = tuning->tile_filters * tuning->tile_panels * tuning->panel_channels;
+    const double intake = (cut->x_bytes + cut->dy_bytes) / UNIT_RATE(device);
     kiln_request unforced = *request;
     unforced.split = 0;
     return (model){
@@ -116,19 +108,17 @@ static model make_model(const kiln_request *request, const kiln_conv_hopper_tuni
         .steps = cut->steps,
         .most_parts = kiln_conv_choose_split(&unforced, KILN_MAX_GRID_YZ),
         .pair = is_paired ? 2 : 1,
-        .blocks_per_unit = tuning->blocks_per_unit,
         .product_microseconds = cut->step_cycles * (1 + is_paired * PAIR_SLOWDOWN(device)) /
                                 (CLOCK_SHARE(device) * device->clock_megahertz),
-        .intake_microseconds =
-            (cut->x_bytes * intake_slowdown(request, KILN_CONV_X, tuning->panel_channels) +
-             cut->dy_bytes * intake_slowdown(request, KILN_CONV_DY, tuning->panel_channels)) /
-            UNIT_RATE(device),
+        .intake_microseconds = intake,
         .l2_microseconds = (x_traffic + dy_traffic) * groups * (double)cut->steps /
                            (L2_RATE_PER_UNIT(device) * device->compute_units),
         .memory_microseconds = kiln_memory_microseconds(
-            device, problem->input_bytes + SHARED_READING(device) * shared_bytes),
-        .sums = sums,
+            device, problem->input_bytes + rereading(request, cut) * shared_bytes),
         .written_sums = (double)problem->sums / (double)(tiles.x * tiles.y),
+        .block_microseconds = FILLING_STEPS(device) * intake + sums * MICROSECONDS_PER_SUM(device) +
+                              (cut->has_patches ? PATCH_MICROSECONDS(device) : 0) +
+                              (is_paired ? PAIR_MICROSECONDS(device) : 0),
     };
 }
 
@@ -139,21 +129,18 @@ static int64_t resident_blocks(const model *own, int64_t team) {
                        : units;
 }
 
-static double block_microseconds(const model *own, int64_t team) {
+static double team_microseconds(const model *own, int64_t team) {
     const kiln_device_info *device = own->request->device;
-    const double meeting =
-        TEAM_MICROSECONDS(device) + own->written_sums * MICROSECONDS_PER_TEAM_SUM(device);
-    return FILLING_STEPS(device) * own->intake_microseconds +
-           own->sums * MICROSECONDS_PER_SUM(device) +
-           own->written_sums / (double)team * MICROSECONDS_PER_WRITTEN_SUM(device) +
-           (team > 1 ? meeting : 0) + (own->pair > 1 ? PAIR_MICROSECONDS(device) : 0);
+    const double remote_sums = own->written_sums * (1 - 1 / (double)team);
+    return team > 1 ? TEAM_MICROSECONDS(device) + remote_sums * MICROSECONDS_PER_TEAM_SUM(device)
+                    : 0;
 }
 
 static double merge_microseconds(const model *own, int64_t parts) {
     return kiln_conv_early_merge_microseconds(own->request, parts, KILN_CONV_FILTER_TAP_CHANNEL);
 }
 
-static kiln_conv_hopper_split estimate(const model *own, int64_t parts, int64_t team) {
+static double estimate(const model *own, int64_t parts, int64_t team) {
     const kiln_device_info *device = own->request->device;
     const double blocks = (double)(own->tiles * parts * team);
     const double waves = ceil(blocks / (double)resident_blocks(own, team));
@@ -167,18 +154,10 @@ static kiln_conv_hopper_split estimate(const model *own, int64_t parts, int64_t 
     };
     const kiln_conv_problem *problem = kiln_conv_problem_of(own->request);
     const bool merges = parts > 1 || problem->accumulates || !problem->dw.is_packed;
-    const int32_t blocks_per_unit = waves > 1 ? own->blocks_per_unit : 1;
-    const double block = block_microseconds(own, team);
-    const double later_block = (LATER_BLOCK_MICROSECONDS(device) + block) *
-                               (blocks_per_unit > 1 ? UNHIDDEN_SHARE(device) : 1);
-    return (kiln_conv_hopper_split){
-        .blocks = parts * team,
-        .team = team,
-        .blocks_per_unit = blocks_per_unit,
-        .microseconds = kiln_overlap(8, times, sizeof times / sizeof *times) +
-                        BLOCK_MICROSECONDS(device) + block + (waves - 1) * later_block +
-                        (merges ? merge_microseconds(own, parts) : 0),
-    };
+    return kiln_overlap(8, times, sizeof times / sizeof *times) + START_MICROSECONDS(device) +
+
+           waves * (own->block_microseconds + team_microseconds(own, team)) +
+           (merges ? merge_microseconds(own, parts) : 0);
 }
 
 /* No split's estimate is below this: it has every unit equally busy, and no merge. */
@@ -191,8 +170,8 @@ static double least_estimate(const model *own) {
         own->l2_microseconds * (own->pair == 1 ? UNCLUSTERED_TRAFFIC(device) : 1),
         own->memory_microseconds,
     };
-    return kiln_overlap(8, times, sizeof times / sizeof *times) + BLOCK_MICROSECONDS(device) +
-           own->sums * MICROSECONDS_PER_SUM(device);
+    return kiln_overlap(8, times, sizeof times / sizeof *times) + START_MICROSECONDS(device) +
+           own->block_microseconds;
 }
 
 /* A team of more than two blocks pays only if it is the whole split. */
@@ -207,8 +186,10 @@ static void consider(const model *own, int64_t blocks, kiln_conv_hopper_split *b
     bool is_largest = true;
     for (int64_t team = KILN_CONV_HOPPER_MOST_TEAM; team >= 1; team /= 2) {
         if (forms_teams(own, blocks, team) && (is_largest || blocks / team <= own->most_parts)) {
-            const kiln_conv_hopper_split split = estimate(own, blocks / team, team);
-            *best = split.microseconds < best->microseconds ? split : *best;
+            const double microseconds = estimate(own, blocks / team, team);
+            if (microseconds < best->microseconds) {
+                *best = (kiln_conv_hopper_split){blocks, team, microseconds};
+            }
             is_largest = false;
         }
     }

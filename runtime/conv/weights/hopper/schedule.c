@@ -106,10 +106,7 @@ bool kiln_conv_hopper_arrange(const kiln_request *request, kiln_schedule *schedu
     }
     state->grid.z = split.blocks;
     state->cluster.z = split.team;
-    const int32_t ring_bytes = tuning->ring_bytes / split.blocks_per_unit;
-    state->shared_bytes =
-        schedule->instance->kernels[0].shared_bytes - tuning->ring_bytes + ring_bytes;
-    const int64_t stages = (ring_bytes - cut->tail_bytes) / cut->stage_bytes;
+    const int64_t stages = (tuning->ring_bytes - cut->tail_bytes) / cut->stage_bytes;
     state->work = (kiln_conv_hopper_work){
         .filters = (int32_t)shape->filters,
         .channels = (int32_t)shape->channels,
@@ -120,7 +117,6 @@ bool kiln_conv_hopper_arrange(const kiln_request *request, kiln_schedule *schedu
         .stages = (uint32_t)kiln_min(stages, KILN_CONV_HOPPER_MOST_STAGES),
         .stage_bytes = (uint32_t)cut->stage_bytes,
         .team_shift = __builtin_ctzll((uint64_t)split.team),
-        .policy = KILN_L2_STREAM,
     };
     plan_prefetch(kiln_conv_problem_of(request), state->ahead_bytes);
     schedule->split = (int32_t)split.blocks;
@@ -133,8 +129,6 @@ bool kiln_conv_hopper_arrange(const kiln_request *request, kiln_schedule *schedu
 kiln_status kiln_conv_hopper_launch(const kiln_schedule *schedule, const kiln_call *call) {
     const kiln_conv_hopper_state *state = KILN_STATE(const kiln_conv_hopper_state, schedule);
     const int64_t blocks = state->grid.x * state->grid.y * state->grid.z;
-    kiln_kernel kernel = schedule->instance->kernels[0];
-    kernel.shared_bytes = state->shared_bytes;
     kiln_conv_hopper_args args = {
         .x_ahead = kiln_share_prefetch(call->buffers[KILN_CONV_X], state->ahead_bytes[KILN_CONV_X],
                                        blocks),
@@ -150,6 +144,7 @@ kiln_status kiln_conv_hopper_launch(const kiln_schedule *schedule, const kiln_ca
     }
     KILN_TRY(kiln_platform_encode_map(&state->x, call->buffers[KILN_CONV_X], &args.x));
     KILN_TRY(kiln_platform_encode_map(&state->dy, call->buffers[KILN_CONV_DY], &args.dy));
-    KILN_TRY(kiln_platform_launch_early(&kernel, state->grid, state->cluster, &args, call->stream));
+    KILN_TRY(kiln_platform_launch_early(&schedule->instance->kernels[0], state->grid,
+                                        state->cluster, &args, call->stream));
     return kiln_conv_merge(schedule, call);
 }

@@ -15,7 +15,6 @@ typedef struct kiln_conv_hopper_state {
     kiln_conv_hopper_geometry geometry;
     kiln_map_layout x, dy;
     kiln_grid grid, cluster;
-    int32_t shared_bytes;
     int64_t ahead_bytes[KILN_CONV_INPUTS]; /* that are prefetched */
 } kiln_conv_hopper_state;
 
@@ -27,6 +26,7 @@ typedef struct kiln_conv_hopper_cut {
     int64_t tail_bytes;       /* that the ring keeps free after its last stage */
     double x_bytes, dy_bytes; /* that a block receives in a step, on average */
     double step_cycles;       /* of a unit that never waits for its data */
+    bool has_patches;
 } kiln_conv_hopper_cut;
 
 /* The cut of an algorithm whose steps load a square panel for each 64 filters or columns. */
@@ -43,7 +43,6 @@ bool kiln_conv_hopper_accepts(const kiln_request *request);
  */
 typedef struct kiln_conv_hopper_split {
     int64_t blocks, team;
-    int32_t blocks_per_unit;
     double microseconds;
 } kiln_conv_hopper_split;
 

@@ -13,10 +13,10 @@ static const size_t MOST_PARTIAL_BYTES = (size_t)96 << 20;
 static const int64_t MOST_SUMS = INT64_C(1) << 30;
 
 /* An early merge. A sum is scattered where dw and the partials differ in their order. */
-KILN_COEFFICIENT(MERGE_MICROSECONDS, 1.12);
-KILN_COEFFICIENT(PARTIAL_SUMS_RATE, 1030e3);
-KILN_COEFFICIENT(MERGED_SUMS_RATE, 3000e3);
-KILN_COEFFICIENT(SCATTERED_SUMS_RATE, 300e3);
+KILN_COEFFICIENT(MERGE_MICROSECONDS, 1.06);
+KILN_COEFFICIENT(PARTIAL_SUMS_RATE, 911e3);
+KILN_COEFFICIENT(MERGED_SUMS_RATE, 4510e3);
+KILN_COEFFICIENT(SCATTERED_SUMS_RATE, 403e3);
 
 enum { FILTER, TAP, CHANNEL, ROLES };
 
@@ -49,6 +49,12 @@ double kiln_conv_merge_microseconds(const kiln_request *request, int64_t split) 
     return KILN_LAUNCH_MICROSECONDS + kiln_memory_microseconds(request->device, passes * bytes);
 }
 
+double kiln_conv_scatter_microseconds(const kiln_request *request, kiln_conv_order order) {
+    const kiln_conv_problem *problem = kiln_conv_problem_of(request);
+    const bool scatters = order == KILN_CONV_FILTER_TAP_CHANNEL && !problem->dw.is_channels_last;
+    return scatters ? (double)problem->sums / SCATTERED_SUMS_RATE(request->device) : 0;
+}
+
 double kiln_conv_early_merge_microseconds(const kiln_request *request, int64_t split,
                                           kiln_conv_order order) {
     const kiln_conv_problem *problem = kiln_conv_problem_of(request);
@@ -56,9 +62,8 @@ double kiln_conv_early_merge_microseconds(const kiln_request *request, int64_t s
     const double sums = (double)problem->sums;
     const double partial_sums = sums * (double)split;
     const double passes = partial_sums * sizeof(float) < 0.5 * (double)device->l2_bytes ? 1 : 2;
-    const bool scatters = order == KILN_CONV_FILTER_TAP_CHANNEL && !problem->dw.is_packed;
     return MERGE_MICROSECONDS(device) + passes * partial_sums / PARTIAL_SUMS_RATE(device) +
-           sums / (scatters ? SCATTERED_SUMS_RATE(device) : MERGED_SUMS_RATE(device));
+           sums / MERGED_SUMS_RATE(device) + kiln_conv_scatter_microseconds(request, order);
 }
 
 /* An axis that continues the one before it, in dw as in a partial, becomes part of it. */

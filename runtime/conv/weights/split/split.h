@@ -53,7 +53,10 @@ void kiln_conv_redo_nans(const kiln_request *request, kiln_schedule *schedule);
 /* The time of the partials, for an algorithm that weighs one split against another. */
 double kiln_conv_merge_microseconds(const kiln_request *request, int64_t split);
 
-/* The same on Hopper, where the merge is ready before the kernel ends. */
+/* What it costs more that dw's order is not that of the sums. */
+double kiln_conv_scatter_microseconds(const kiln_request *request, kiln_conv_order order);
+
+/* The merge on Hopper, where it is ready before the kernel ends. */
 double kiln_conv_early_merge_microseconds(const kiln_request *request, int64_t split,
                                           kiln_conv_order order);
 
