@@ -663,8 +663,8 @@ conv_bwd_weight:
   # Small layers in any layout, and those that the copy engine cannot address.
   - {kernel: hopper_threads, types: [f16, bf16], vectors: [channels, pixels], tile_filters: 64,
      tile_channels: 64, tile_depth: 64, stages: 3}
-  - {kernel: hopper_threads, types: [f16, bf16], vectors: pixels, tile_filters: 64,
-     tile_channels: 128, tile_depth: 64, stages: 4}
+  - {kernel: hopper_threads, types: [f16, bf16], vectors: pixels, tile_filters: 128,
+     tile_channels: 128, tile_depth: 64, stages: 4, block_size: 512}
 
   # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
   - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia,
