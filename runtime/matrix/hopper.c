@@ -8,31 +8,31 @@ enum { MOST_TEAM = 8, MOST_UNIT_BLOCKS = 6 };
 
 /* Cycles of one compute unit. A panel's copies depend on their width, and those of single elements
  * on the cache lines that a wave touches at once. */
-KILN_COEFFICIENT(PANEL_CYCLES, 100);
-KILN_COEFFICIENT(PIECE_CYCLES, 600); /* over the bytes of a copy */
-KILN_COEFFICIENT(SINGLE_CYCLES, 306);
-KILN_COEFFICIENT(LINE_CYCLES, 40);
-KILN_COEFFICIENT(EMPTY_SHARE, 0.705); /* of all that, which places past the end still cost */
-KILN_COEFFICIENT(PRODUCT_CYCLES, 45.7);
-KILN_COEFFICIENT(BLOCK_CYCLES, 506);
-KILN_COEFFICIENT(RUN_STORE_CYCLES, 130); /* of a panel of sums */
-KILN_COEFFICIENT(SINGLE_STORE_CYCLES, 969);
-KILN_COEFFICIENT(MEETING_CYCLES, 1440);
+KILN_COEFFICIENT(PANEL_CYCLES, 177);
+KILN_COEFFICIENT(PIECE_CYCLES, 1260); /* over the bytes of a copy */
+KILN_COEFFICIENT(SINGLE_CYCLES, 595);
+KILN_COEFFICIENT(LINE_CYCLES, 13.6);
+KILN_COEFFICIENT(EMPTY_SHARE, 0.934); /* of all that, which places past the end still cost */
+KILN_COEFFICIENT(PRODUCT_CYCLES, 26.6);
+KILN_COEFFICIENT(BLOCK_CYCLES, 427);
+KILN_COEFFICIENT(RUN_STORE_CYCLES, 225); /* of a panel of sums */
+KILN_COEFFICIENT(SINGLE_STORE_CYCLES, 597);
+KILN_COEFFICIENT(MEETING_CYCLES, 1590);
 
 /* What one block waits for. */
-KILN_COEFFICIENT(STAGE_LATENCY_CYCLES, 55.8);
-KILN_COEFFICIENT(COPY_LATENCY_CYCLES, 269); /* over the stages in flight */
-KILN_COEFFICIENT(SINGLE_LATENCY_CYCLES, 75.5);
-KILN_COEFFICIENT(BLOCK_LATENCY_CYCLES, 4290); /* hidden for the first blocks */
-KILN_COEFFICIENT(MEETING_LATENCY_CYCLES, 834);
-KILN_COEFFICIENT(MEMBER_LATENCY_CYCLES, 50);
-KILN_COEFFICIENT(LONE_SHARE, 0.778); /* of its own work */
+KILN_COEFFICIENT(STAGE_LATENCY_CYCLES, 81.6);
+KILN_COEFFICIENT(COPY_LATENCY_CYCLES, 651); /* over the stages in flight */
+KILN_COEFFICIENT(SINGLE_LATENCY_CYCLES, 581);
+KILN_COEFFICIENT(BLOCK_LATENCY_CYCLES, 4170); /* hidden for the first blocks */
+KILN_COEFFICIENT(MEETING_LATENCY_CYCLES, 567);
+KILN_COEFFICIENT(MEMBER_LATENCY_CYCLES, 73.4);
+KILN_COEFFICIENT(LONE_SHARE, 0.588); /* of its own work */
 
-KILN_COEFFICIENT(LARGE_TEAM_UNITS, 0.85); /* the share that clusters of over two can use */
-KILN_COEFFICIENT(START_MICROSECONDS, 1.17);
-KILN_COEFFICIENT(READING_SLOWDOWN, 1.08);
-KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.85);
-KILN_COEFFICIENT(SINGLE_WRITING_SLOWDOWN, 1.47); /* more */
+KILN_COEFFICIENT(LARGE_TEAM_UNITS, 0.921); /* the share that clusters of over two can use */
+KILN_COEFFICIENT(START_MICROSECONDS, 1.38);
+KILN_COEFFICIENT(READING_SLOWDOWN, 0.992);
+KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.26);
+KILN_COEFFICIENT(SINGLE_WRITING_SLOWDOWN, 0.89); /* more */
 
 static int32_t copy_bytes(const kiln_matrix_hopper_side *side, uintptr_t alignment) {
     const uintptr_t bits = (uintptr_t)side->vector * ELEMENT_BYTES | alignment | MOST_COPY_BYTES;
@@ -48,7 +48,8 @@ typedef struct model {
 static void add_operand(const kiln_request *request, int operand,
                         const kiln_matrix_hopper_side *side, int32_t tile_places, model *own) {
     const kiln_device_info *device = request->device;
-    const int32_t bytes = copy_bytes(side, (uintptr_t)kiln_operand_alignment(request, operand));
+    const int64_t alignment = kiln_min(kiln_operand_alignment(request, operand), MOST_COPY_BYTES);
+    const int32_t bytes = copy_bytes(side, (uintptr_t)alignment);
     const double filled = (double)side->places / (double)kiln_round_up(side->places, tile_places);
     const double lines = (double)kiln_clamp(side->step, 1, 32);
     const double cycles = bytes > ELEMENT_BYTES

@@ -26,4 +26,5 @@ tests: |
   {{ fused(line ~ " --layout nhwc " ~ channels(operation, 2, 16, 24, "5,6", groups=2) ~ " --window 1,1", instance) }}
   {% if splits %}
     {{ line }} --layout nhwc {{ channels(operation, 1, 4 * panel + 8, tile_filters + 8, "5,9") }} --window 1,2 --split-k 2,4
+    {{ line }} --layout nhwc {{ channels(operation, 1, 2 * panel, 16, "7,9") }} --window 3,1 --stride 2,2 --pad 1,0 --split-k 1,2
   {% endif %}

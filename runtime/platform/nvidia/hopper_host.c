@@ -53,9 +53,10 @@ static CUresult encode(const kiln_map_layout *layout, void *address, CUtensorMap
     const CUtensorMapDataType type = type_of(layout);
     const CUtensorMapSwizzle swizzle = swizzle_of(kiln_map_row_bytes(layout));
     /* Fetching whole lines costs up to 8% where rows straddle them. */
-    const CUtensorMapL2promotion fetch = layout->stride_bytes[1] % 128 == 0
-                                             ? CU_TENSOR_MAP_L2_PROMOTION_L2_128B
-                                             : CU_TENSOR_MAP_L2_PROMOTION_NONE;
+    const CUtensorMapL2promotion fetch =
+        layout->stride_bytes[1] % 128 == 0 || 128 % layout->stride_bytes[1] == 0
+            ? CU_TENSOR_MAP_L2_PROMOTION_L2_128B
+            : CU_TENSOR_MAP_L2_PROMOTION_NONE;
     const uint32_t rank = (uint32_t)layout->rank;
     if (layout->pixels == 0) {
         return encode_box(map, type, rank, address, layout->lengths, layout->stride_bytes + 1,

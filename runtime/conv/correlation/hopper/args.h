@@ -61,7 +61,8 @@ typedef struct kiln_hopper_work {
     kiln_hopper_patch patch;
 
     int32_t batch, channels, filters;
-    kiln_divisor phases, filter_tiles, groups;
+    kiln_divisor phases; /* that a block takes of each tile */
+    kiln_divisor filter_tiles, groups;
     int32_t tiles;         /* of a cluster's size, in all */
     int32_t panels;        /* of channels, at each tap */
     int32_t last_slices;   /* the wgmma instructions that the last panel needs */

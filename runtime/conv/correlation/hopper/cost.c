@@ -6,41 +6,45 @@
 #include "core/costs.h"
 
 /* The tensor cores run at a share of the boost clock, and the slower the more of them are busy. */
-KILN_COEFFICIENT(CLOCK_SHARE, 0.952);
-KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.199);
+KILN_COEFFICIENT(CLOCK_SHARE, 0.918);
+KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.151);
 /* The least times of an instruction and a step, the gap between two jobs, and the parts of an
  * epilogue. */
-KILN_COEFFICIENT(INSTRUCTION_CYCLES, 25.4);
-KILN_COEFFICIENT(STEP_CYCLES, 299);
-KILN_COEFFICIENT(PARTIAL_STEP_CYCLES, 138); /* more, for a last panel that is not full */
-KILN_COEFFICIENT(TURN_CYCLES, 172);
-KILN_COEFFICIENT(JOB_CYCLES, 423);
-KILN_COEFFICIENT(CYCLES_PER_WRITTEN_BYTE, 0.0225);
+KILN_COEFFICIENT(INSTRUCTION_CYCLES, 30.5);
+KILN_COEFFICIENT(STEP_CYCLES, 320);
+KILN_COEFFICIENT(PARTIAL_STEP_CYCLES, 45.5); /* more, for a last panel that is not full */
+KILN_COEFFICIENT(TURN_CYCLES, 473);
+KILN_COEFFICIENT(JOB_CYCLES, 365);
+KILN_COEFFICIENT(DRAIN_CYCLES, 400); /* more between jobs, without a second turn */
+KILN_COEFFICIENT(CYCLES_PER_WRITTEN_BYTE, 0.0194);
 
 /* Bytes in a microsecond: what one unit can take in, and what the L2 supplies for each. */
-KILN_COEFFICIENT(UNIT_RATE, 124e3);
-KILN_COEFFICIENT(L2_RATE_PER_UNIT, 52.1e3);
-KILN_COEFFICIENT(STRADDLING_INTAKE, 1.1);
+KILN_COEFFICIENT(UNIT_RATE, 117000);
+KILN_COEFFICIENT(L2_RATE_PER_UNIT, 51100);
+KILN_COEFFICIENT(STRADDLING_INTAKE, 1.03);
 /* What bytes count for in the L2, beside those of sources whose pixels start on a cache line. */
-KILN_COEFFICIENT(STRADDLING_WEIGHT, 2.01);
-KILN_COEFFICIENT(ONE_TAP_WEIGHT, 0.406); /* neighbouring blocks ask for its lines together */
-KILN_COEFFICIENT(WEIGHTS_WEIGHT, 0.824);
-KILN_COEFFICIENT(TARGET_WEIGHT, 0.631);
+KILN_COEFFICIENT(STRADDLING_WEIGHT, 1.93);
+KILN_COEFFICIENT(ONE_TAP_WEIGHT, 0.689); /* neighbouring blocks ask for its lines together */
+KILN_COEFFICIENT(WEIGHTS_WEIGHT, 0.899);
+KILN_COEFFICIENT(TARGET_WEIGHT, 0.346);
+/* Rows of weights that straddle lines, in a microsecond; the second is for
+ * those that are kept, which no product overlaps. */
+KILN_COEFFICIENT(RAGGED_ROW_RATE, 36600);
+KILN_COEFFICIENT(KEPT_ROW_RATE, 67800);
 /* A ring brings in its own size at most once in this time. */
-KILN_COEFFICIENT(LATENCY_MICROSECONDS, 0.951);
-KILN_COEFFICIENT(STRADDLING_LATENCY, 1.2);
+KILN_COEFFICIENT(LATENCY_MICROSECONDS, 0.979);
 KILN_COEFFICIENT(READING_SLOWDOWN, 1.16);
-KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.12);
+KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.15);
 /* More where several blocks write each pixel, a line at a time, and where they share lines. */
-KILN_COEFFICIENT(SCATTERING_SLOWDOWN, 0.266);
-KILN_COEFFICIENT(SHARING_SLOWDOWN, 0.392);
+KILN_COEFFICIENT(SCATTERING_SLOWDOWN, 0.158);
+KILN_COEFFICIENT(SHARING_SLOWDOWN, 0.39);
 
-KILN_COEFFICIENT(START_MICROSECONDS, 1.39);
+KILN_COEFFICIENT(START_MICROSECONDS, 1.65);
 /* More where the blocks find no room until the previous kernel ends, were it as large. */
-KILN_COEFFICIENT(LATE_START_MICROSECONDS, 1.12);
-KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.178);
-KILN_COEFFICIENT(SPLIT_MICROSECONDS, 0.408);
-KILN_COEFFICIENT(SPLIT_MICROSECONDS_PER_SUM, 0.000158);
+KILN_COEFFICIENT(LATE_START_MICROSECONDS, 0.778);
+KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.262);
+KILN_COEFFICIENT(SPLIT_MICROSECONDS, 0.355);
+KILN_COEFFICIENT(SPLIT_MICROSECONDS_PER_SUM, 0.000171);
 
 /* A cluster lies within one of the chip's 8 groups of units, whose sizes are only sure to be even.
  */
@@ -56,7 +60,25 @@ typedef struct model {
     double unit_tiles; /* on the busiest compute unit */
     double panels;     /* of a block's tile */
     double steps;
+    double jobs; /* in a block's tile, which may be a single phase */
 } model;
+
+/* Each phase of a tile is a block, which the device starts wherever there is room. The model then
+ * counts in blocks of the mean length. */
+static void spread(model *own, double phase_unit_blocks, int blocks_per_unit) {
+    const kiln_correlation_reach *reaches = own->problem->reaches;
+    const double phases = own->jobs;
+    double longest = phases;
+    for (int axis = 0; axis < KILN_CONV_AXES; axis++) {
+        longest *= (double)reaches[axis].most_taps / (double)reaches[axis].all_taps;
+    }
+    own->unit_tiles = KILN_OVERLAP(2, longest, phases * phase_unit_blocks);
+    own->rounds = KILN_OVERLAP(2, longest, phases * phase_unit_blocks / blocks_per_unit);
+    own->tiles *= phases;
+    own->panels /= phases;
+    own->steps /= phases;
+    own->jobs = 1;
+}
 
 static model make_model(const kiln_request *request, const kiln_instance *instance,
                         const kiln_hopper_arrangement *arrangement) {
@@ -68,7 +90,7 @@ static model make_model(const kiln_request *request, const kiln_instance *instan
         split > 2 ? kiln_max(all_units - UNITS_LOST_TO_LARGE_CLUSTERS, 1) : all_units;
     const int64_t tiles = kiln_ceil_div(arrangement->tiles, arrangement->clusters);
     const int64_t panels = kiln_ceil_div(arrangement->panels, split);
-    return (model){
+    model own = {
         .problem = kiln_correlation_of(request),
         .device = request->device,
         .tuning = tuning,
@@ -79,7 +101,12 @@ static model make_model(const kiln_request *request, const kiln_instance *instan
         .unit_tiles = (double)(tiles * kiln_ceil_div(blocks, units)),
         .panels = (double)panels,
         .steps = (double)arrangement->steps / (double)arrangement->panels * (double)panels,
+        .jobs = (double)kiln_correlation_of(request)->phases,
     };
+    if (arrangement->spread_phases > 1) {
+        spread(&own, (double)blocks / (double)units, instance->kernels[0].blocks_per_unit);
+    }
+    return own;
 }
 
 /* For 32 bytes of depth. An instruction of 64 x n sums needs the tensor cores for n / 2 cycles. */
@@ -115,14 +142,16 @@ static double epilogue_cycles(const model *own) {
 
 /* All but the last epilogue. */
 static double working_cycles(const model *own) {
-    const double jobs = (double)own->problem->phases;
+    const double jobs = own->jobs;
     const int64_t bytes = own->problem->shape.channels * own->problem->element_bytes;
     const double partial_share =
         bytes % own->tuning->panel_bytes != 0 ? 1 / (double)own->arrangement->panels : 0;
     const double step = step_cycles(own) + partial_share * PARTIAL_STEP_CYCLES(own->device);
     const double tile = own->steps * KILN_OVERLAP(4, step, STEP_CYCLES(own->device)) +
                         jobs * TURN_CYCLES(own->device);
-    const double epilogues = (own->rounds * jobs - 1) * epilogue_cycles(own);
+    const double epilogues =
+        (own->rounds * jobs - 1) *
+        (epilogue_cycles(own) + (own->tuning->turns == 1 ? DRAIN_CYCLES(own->device) : 0));
     return fmax(fmax(own->unit_tiles * own->steps * step, own->rounds * tile),
                 (own->rounds * tile + epilogues) / own->tuning->turns);
 }
@@ -148,6 +177,14 @@ static double memory_microseconds(const kiln_correlation_problem *problem,
                                                 problem->target_bytes * target_slowdown);
 }
 
+/* Whether their rows straddle cache lines. */
+static bool has_ragged_weights(const model *own) {
+    const kiln_correlation_problem *problem = own->problem;
+    const int64_t row =
+        own->tuning->is_depth_slow ? problem->shape.filters : problem->shape.channels;
+    return row * problem->element_bytes % LINE_BYTES != 0;
+}
+
 static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) {
     const kiln_correlation_problem *problem = own->problem;
     const kiln_hopper_arrangement *made = own->arrangement;
@@ -160,18 +197,20 @@ static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) 
     const double source = loads * (double)cut->load_bytes;
     const double weights = weights_steps * own->tuning->tile_filters * own->tuning->panel_bytes;
     const bool straddles = pixel_bytes % LINE_BYTES != 0;
+    const double all_weights = own->tiles * weights / own->tuning->blocks;
+    const double ragged_rows = has_ragged_weights(own) && !made->keeps_weights
+                                   ? all_weights / own->tuning->panel_bytes
+                                   : 0;
     const double l2_bytes =
-        own->tiles * filled *
-            (source_weight * source + WEIGHTS_WEIGHT(device) * weights / own->tuning->blocks) *
-            (straddles ? STRADDLING_WEIGHT(device) : 1) +
-        TARGET_WEIGHT(device) * problem->target_bytes;
+        own->tiles * filled * source_weight * source * (straddles ? STRADDLING_WEIGHT(device) : 1) +
+        all_weights * WEIGHTS_WEIGHT(device) + TARGET_WEIGHT(device) * problem->target_bytes;
     const double laps = fmax(loads / (double)(made->source_stages - 1),
                              weights_steps / (double)(made->weights_stages - !made->keeps_weights));
     return KILN_OVERLAP(8,
                         own->unit_tiles * (source + weights) / UNIT_RATE(device) *
                             (straddles ? STRADDLING_INTAKE(device) : 1),
-                        own->rounds * laps * LATENCY_MICROSECONDS(device) *
-                            (straddles ? STRADDLING_LATENCY(device) : 1),
+                        own->rounds * laps * LATENCY_MICROSECONDS(device),
+                        ragged_rows / RAGGED_ROW_RATE(device),
                         l2_bytes / (L2_RATE_PER_UNIT(device) * device->compute_units),
                         memory_microseconds(problem, device, writing_slowdown(own)));
 }
@@ -211,9 +250,14 @@ double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *in
     const model own = make_model(request, instance, arrangement);
     const double cycle = cycle_microseconds(&own);
     double fixed = START_MICROSECONDS(device) + epilogue_cycles(&own) * cycle;
-    const int64_t blocks = arrangement->clusters * own.tuning->blocks << arrangement->split_shift;
+    const int64_t blocks = arrangement->clusters * arrangement->spread_phases * own.tuning->blocks
+                           << arrangement->split_shift;
     if (2 * blocks > (int64_t)device->compute_units * instance->kernels[0].blocks_per_unit) {
         fixed += LATE_START_MICROSECONDS(device);
+    }
+    if (arrangement->keeps_weights && has_ragged_weights(&own)) {
+        fixed += (double)(arrangement->clusters * arrangement->steps * own.tuning->tile_filters) /
+                 KEPT_ROW_RATE(device);
     }
     if (own.tuning->blocks > 1) {
         fixed += PAIR_MICROSECONDS(device);
@@ -223,5 +267,9 @@ double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *in
         fixed += own.rounds * (arrangement->split_shift * SPLIT_MICROSECONDS(device) +
                                sums * SPLIT_MICROSECONDS_PER_SUM(device));
     }
-    return fixed + KILN_OVERLAP(8, working_cycles(&own) * cycle, moving_microseconds(&own, cut));
+    const double working = working_cycles(&own) * cycle;
+    if (fixed + working >= request->time_to_beat) {
+        return fixed + working; /* it loses however fast its data moves */
+    }
+    return fixed + KILN_OVERLAP(8, working, moving_microseconds(&own, cut));
 }

@@ -11,7 +11,7 @@ KILN_COEFFICIENT(AFTER_CYCLES, 0.012);
 /* A halo's products keep shared memory busy, so what those two waves move there is not hidden. */
 KILN_COEFFICIENT(HALO_BEFORE_CYCLES, 0.1);
 /* What a plain problem loses on an instance that could fuse more than a bias. */
-KILN_COEFFICIENT(UNUSED_FUSION_SLOWDOWN, 1.05);
+KILN_COEFFICIENT(UNUSED_FUSION_SLOWDOWN, 1.02);
 
 static bool has_before(const kiln_problem *problem) {
     return problem->functions[KILN_SLOT_BEFORE] != NULL;

@@ -151,6 +151,7 @@ static kiln_hopper_arrangement arrange(const kiln_request *request, const kiln_i
     kiln_hopper_arrangement made = {
         .panels = kiln_ceil_div(shape->channels * problem->element_bytes, tuning->panel_bytes),
         .filter_tiles = kiln_ceil_div(shape->filters, tuning->tile_filters),
+        .spread_phases = 1,
     };
     const int64_t distinct_tiles = made.filter_tiles * shape->groups;
     made.steps = made.panels * reaches[0].all_taps * reaches[1].all_taps * reaches[2].all_taps;
@@ -170,27 +171,32 @@ static kiln_hopper_arrangement arrange(const kiln_request *request, const kiln_i
     return made;
 }
 
-/* The split that the caller asks for, or the one with the lowest estimate. A split's blocks have
- * one job each, and share out the tile's groups of 8 pixels. */
+/* With too few tiles, each block takes a single job, or a share of one: the split that the caller
+ * asks for, or the one with the lowest estimate. A split's blocks share out the tile's groups of 8
+ * pixels. */
 static bool choose_split(const kiln_request *request, kiln_schedule *schedule,
                          const kiln_hopper_cut *cut) {
     const kiln_hopper_tuning *tuning = schedule->instance->tuning;
+    const int64_t phases = kiln_correlation_of(request)->phases;
     kiln_hopper_arrangement *made = &KILN_STATE(kiln_hopper_state, schedule)->arrangement;
-    const bool can_split = tuning->splits && kiln_correlation_of(request)->phases == 1 &&
-                           made->tiles <= KILN_MAX_GRID_X;
+    const bool can_split = tuning->splits && made->tiles <= KILN_MAX_GRID_X;
     kiln_hopper_arrangement trial = *made;
     schedule->microseconds = request->split > 1
                                  ? INFINITY
                                  : kiln_hopper_estimate(request, schedule->instance, cut, made);
-    for (int split = 2; can_split && split <= kiln_min(MOST_SPLIT, made->panels) &&
-                        tuning->tile_pixels / 8 % split == 0;
+    for (int split = phases > 1 ? 1 : 2; can_split && split <= kiln_min(MOST_SPLIT, made->panels) &&
+                                         tuning->tile_pixels / 8 % split == 0;
          split *= 2) {
-        trial.split_shift++;
-        if (request->split != 0
-                ? request->split != split
-                : trial.tiles * split > 2 * (int64_t)request->device->compute_units) {
+        const bool is_tried =
+            request->split > 1
+                ? request->split == split
+                : (request->split == 0 || split == 1) &&
+                      trial.tiles * split <= 2 * (int64_t)request->device->compute_units;
+        if (!is_tried) {
             continue;
         }
+        trial.split_shift = __builtin_ctz((unsigned)split);
+        trial.spread_phases = phases;
         trial.clusters = trial.tiles;
         trial.keeps_weights = false;
         share_ring(tuning, cut, &trial);
@@ -250,7 +256,7 @@ static void describe_work(const kiln_request *request, const kiln_hopper_tuning 
         .batch = (int32_t)shape->batch,
         .channels = (int32_t)shape->channels,
         .filters = (int32_t)shape->filters,
-        .phases = kiln_make_divisor(problem->phases),
+        .phases = kiln_make_divisor(problem->phases / made->spread_phases),
         .filter_tiles = kiln_make_divisor(made->filter_tiles),
         .groups = kiln_make_divisor(shape->groups),
         .tiles = (int32_t)made->tiles,
@@ -374,11 +380,13 @@ kiln_status kiln_hopper_launch(const kiln_schedule *schedule, const kiln_call *c
                                           &args.last_weights));
     }
     const kiln_grid grid = {.x = state->arrangement.clusters * tuning->blocks,
-                            .y = schedule->split};
+                            .y = schedule->split,
+                            .z = state->arrangement.spread_phases};
+    const int64_t blocks = grid.x * grid.y * grid.z;
     args.source_ahead = kiln_share_prefetch(call->buffers[KILN_CORRELATION_SOURCE],
-                                            state->source_span_bytes, grid.x * grid.y);
+                                            state->source_span_bytes, blocks);
     args.weights_ahead = kiln_share_prefetch(call->buffers[KILN_CORRELATION_WEIGHTS],
-                                             state->weights_span_bytes, grid.x * grid.y);
+                                             state->weights_span_bytes, blocks);
     KILN_TRY(kiln_platform_launch_early(&schedule->instance->kernels[0], grid,
                                         (kiln_grid){.x = tuning->blocks, .y = schedule->split},
                                         &args, call->stream));

@@ -23,6 +23,7 @@ typedef struct kiln_hopper_arrangement {
     int64_t panels, steps; /* the second for a whole tile */
     int64_t filter_tiles, tiles, clusters;
     int split_shift;
+    int64_t spread_phases; /* that have blocks of their own: all, or 1 */
     int64_t source_stages, weights_stages;
     bool keeps_weights;
 } kiln_hopper_arrangement;
