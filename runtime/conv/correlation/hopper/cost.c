@@ -185,6 +185,11 @@ static bool has_ragged_weights(const model *own) {
     return row * problem->element_bytes % LINE_BYTES != 0;
 }
 
+static double source_weight(const kiln_device_info *device,
+                            const kiln_correlation_problem *problem) {
+    return problem->shape.taps == 1 ? ONE_TAP_WEIGHT(device) : 1;
+}
+
 static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) {
     const kiln_correlation_problem *problem = own->problem;
     const kiln_hopper_arrangement *made = own->arrangement;
@@ -193,7 +198,6 @@ static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) 
     const double weights_steps = made->keeps_weights ? own->steps / own->rounds : own->steps;
     const int64_t pixel_bytes = problem->shape.channels * problem->element_bytes;
     const double filled = (double)pixel_bytes / (double)(made->panels * own->tuning->panel_bytes);
-    const double source_weight = problem->shape.taps == 1 ? ONE_TAP_WEIGHT(device) : 1;
     const double source = loads * (double)cut->load_bytes;
     const double weights = weights_steps * own->tuning->tile_filters * own->tuning->panel_bytes;
     const bool straddles = pixel_bytes % LINE_BYTES != 0;
@@ -201,9 +205,10 @@ static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) 
     const double ragged_rows = has_ragged_weights(own) && !made->keeps_weights
                                    ? all_weights / own->tuning->panel_bytes
                                    : 0;
-    const double l2_bytes =
-        own->tiles * filled * source_weight * source * (straddles ? STRADDLING_WEIGHT(device) : 1) +
-        all_weights * WEIGHTS_WEIGHT(device) + TARGET_WEIGHT(device) * problem->target_bytes;
+    const double l2_bytes = own->tiles * filled * source_weight(device, problem) * source *
+                                (straddles ? STRADDLING_WEIGHT(device) : 1) +
+                            all_weights * WEIGHTS_WEIGHT(device) +
+                            TARGET_WEIGHT(device) * problem->target_bytes;
     const double laps = fmax(loads / (double)(made->source_stages - 1),
                              weights_steps / (double)(made->weights_stages - !made->keeps_weights));
     return KILN_OVERLAP(8,
@@ -223,24 +228,34 @@ bool kiln_hopper_is_beaten(const kiln_request *request) {
            request->time_to_beat;
 }
 
-bool kiln_hopper_tile_is_beaten(const kiln_request *request, const kiln_instance *instance) {
+bool kiln_hopper_tile_is_beaten(const kiln_request *request, const kiln_instance *instance,
+                                double fill, bool loads_each_tap) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_device_info *device = request->device;
     const kiln_hopper_tuning *tuning = instance->tuning;
     double outputs = (double)(problem->shape.batch * problem->shape.groups);
-    double slices = (double)count_slices(problem);
+    double taps = 1;
     for (int axis = 0; axis < KILN_CONV_AXES; axis++) {
         outputs *= (double)problem->reaches[axis].outputs;
-        slices *= (double)problem->reaches[axis].all_taps;
+        taps *= (double)problem->reaches[axis].all_taps;
     }
     const double share = (double)kiln_ceil_div(problem->shape.filters, tuning->tile_filters) *
-                         outputs / (tuning->tile_pixels * device->compute_units);
-    const double unit_tiles = tuning->splits ? share : ceil(share);
-    const double cycles = (unit_tiles + FULL_DEVICE_SLOWDOWN(device) * share) * slices *
-                              slice_cycles(device, tuning) +
-                          JOB_CYCLES(device);
-    return START_MICROSECONDS(device) + cycles / (CLOCK_SHARE(device) * device->clock_megahertz) >=
-           request->time_to_beat;
+                         outputs / (fill * tuning->tile_pixels * device->compute_units);
+    const double unit_tiles = tuning->splits ? share : ceil(share - 1e-6);
+    const double cycles = (unit_tiles + FULL_DEVICE_SLOWDOWN(device) * share) * taps *
+                          (double)count_slices(problem) * slice_cycles(device, tuning);
+    const double cycle = 1 / (CLOCK_SHARE(device) * device->clock_megahertz);
+    const double left =
+        request->time_to_beat - START_MICROSECONDS(device) - JOB_CYCLES(device) * cycle;
+
+    const double depth_bytes = taps * (double)(problem->shape.channels * problem->element_bytes);
+    const bool may_keep_weights = depth_bytes * tuning->tile_filters <= tuning->ring_bytes;
+    const double rows =
+        (loads_each_tap ? source_weight(device, problem) * tuning->tile_pixels : 0) +
+        (may_keep_weights ? 0 : WEIGHTS_WEIGHT(device) * tuning->tile_filters / tuning->blocks);
+    const double l2_bytes = share * depth_bytes * rows +
+                            TARGET_WEIGHT(device) * problem->target_bytes / device->compute_units;
+    return cycles * cycle >= left || l2_bytes >= left * L2_RATE_PER_UNIT(device);
 }
 
 double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *instance,

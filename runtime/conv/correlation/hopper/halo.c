@@ -53,6 +53,17 @@ static patch shape_patch(const kiln_correlation_problem *problem, const kiln_hop
     return made;
 }
 
+/* A patch's long side lies along one of the last two axes, and may hang over its end. */
+static double most_fill(const kiln_correlation_problem *problem, const kiln_hopper_tuning *tuning) {
+    double most = 0;
+    for (int axis = KILN_CONV_HEIGHT; axis <= KILN_CONV_WIDTH; axis++) {
+        const int64_t outputs = problem->reaches[axis].outputs;
+        const int64_t covered = kiln_round_up(outputs, tuning->tile_pixels / KILN_HOPPER_PATCH_ROW);
+        most = fmax(most, (double)outputs / (double)covered);
+    }
+    return most;
+}
+
 static patch choose_patch(const kiln_correlation_problem *problem,
                           const kiln_hopper_tuning *tuning) {
     static const int orders[][KILN_CONV_AXES] = {
@@ -110,7 +121,8 @@ static bool admits(const kiln_request *request) {
 static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_hopper_tuning *tuning = schedule->instance->tuning;
-    if (kiln_hopper_tile_is_beaten(request, schedule->instance)) {
+    if (kiln_hopper_tile_is_beaten(request, schedule->instance, most_fill(problem, tuning),
+                                   false)) {
         return kiln_concede(schedule);
     }
     if (!kiln_hopper_accepts(request, tuning)) {

@@ -67,7 +67,7 @@ static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_hopper_tuning *tuning = schedule->instance->tuning;
     kiln_hopper_state *state = KILN_STATE(kiln_hopper_state, schedule);
-    if (kiln_hopper_tile_is_beaten(request, schedule->instance)) {
+    if (kiln_hopper_tile_is_beaten(request, schedule->instance, 1, true)) {
         return kiln_concede(schedule);
     }
     if (!kiln_hopper_accepts(request, tuning)) {

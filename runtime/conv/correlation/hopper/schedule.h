@@ -51,8 +51,10 @@ bool kiln_hopper_arrange(const kiln_request *request, kiln_schedule *schedule,
 /* Whether memory alone would take any tile too long. It is much quicker than an estimate. */
 bool kiln_hopper_is_beaten(const kiln_request *request);
 
-/* The same for one instance's products, however it cut and split the problem. */
-bool kiln_hopper_tile_is_beaten(const kiln_request *request, const kiln_instance *instance);
+/* The same for one instance's products and its traffic in the L2, however it split the problem. No
+ * cut fills more than that share of its tiles, and some load the source again for each tap. */
+bool kiln_hopper_tile_is_beaten(const kiln_request *request, const kiln_instance *instance,
+                                double fill, bool loads_each_tap);
 
 double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *instance,
                             const kiln_hopper_cut *cut, const kiln_hopper_arrangement *arrangement);
