@@ -275,7 +275,7 @@ conv_bwd_data:
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 96, turns: 2,
      blocks: 2}
   # Long sums, in about one tile for each compute unit.
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: [96, 160, 192],
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: [160, 192],
      consumers: 2, blocks: 2}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 192, tile_pixels: 192, consumers: 3,
      blocks: 2}
@@ -291,7 +291,7 @@ conv_bwd_data:
 
   # Windows of stride 1. 224 pixels are 28 rows, and 256 are 32.
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: [224, 256], turns: 2}
-  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: [128, 192], turns: 2}
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 256, consumers: 2,
      blocks: 2}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2,
@@ -319,11 +319,12 @@ conv_bwd_data:
   - {kernel: hopper_threads, types: [f16, bf16], vectors: [channels, pixels], tile_filters: 64,
      tile_pixels: 128, tile_depth: 64, stages: 2}
   - {kernel: hopper_threads, types: [f16, bf16], vectors: pixels, tile_filters: 128,
-     tile_pixels: [64, 128], tile_depth: 64, stages: 3}
+     tile_pixels: 128, tile_depth: 64, stages: 3}
   # Channels-first layers of one tap on Hopper: few filters, and many.
-  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: [128, 256], turns: 2}
-  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2}
-  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 192, tile_pixels: 128, consumers: 3,
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: 128, turns: 2}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2,
+     blocks: [1, 2]}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 192, tile_pixels: [64, 128], consumers: 3,
      blocks: 2}
 
   # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
@@ -780,9 +781,9 @@ conv_fwd:
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: [128, 192], turns: 2,
      blocks: 2, after: plain_biases}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 96, turns: 2,
-     blocks: 2, after: bias}
+     blocks: 2}
   # Long sums, in about one tile for each compute unit.
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: [96, 160, 192],
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: [160, 192],
      consumers: 2, blocks: 2, after: plain_biases}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 192, tile_pixels: 192, consumers: 3,
      blocks: 2, after: plain_biases}
@@ -799,7 +800,7 @@ conv_fwd:
   # Windows of stride 1. 224 pixels are 28 rows, and 256 are 32.
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2,
      after: plain_biases}
-  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: [128, 192], turns: 2,
+  - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2,
      after: plain_biases}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 128, tile_pixels: 256, consumers: 2,
      blocks: 2, after: plain_biases}
@@ -843,13 +844,14 @@ conv_fwd:
   - {kernel: hopper_threads, types: [f16, bf16], vectors: [channels, pixels], tile_filters: 64,
      tile_pixels: 64, tile_depth: 64, stages: 3, after: bias}
   - {kernel: hopper_threads, types: [f16, bf16], vectors: [channels, pixels], tile_filters: 64,
-     tile_pixels: 128, tile_depth: 64, stages: 2, after: bias}
+     tile_pixels: 128, tile_depth: 64, stages: 2}
   - {kernel: hopper_threads, types: [f16, bf16], vectors: pixels, tile_filters: 128,
-     tile_pixels: [64, 128], tile_depth: 64, stages: 3, after: bias}
+     tile_pixels: 128, tile_depth: 64, stages: 3, after: bias}
   # Channels-first layers of one tap on Hopper: few filters, and many.
-  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: [128, 256], turns: 2}
-  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2}
-  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 192, tile_pixels: 128, consumers: 3,
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: 128, turns: 2}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2,
+     blocks: [1, 2]}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 192, tile_pixels: [64, 128], consumers: 3,
      blocks: 2}
 
   # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
