@@ -98,7 +98,27 @@ KILN_DEVICE void kiln_add_planes(real *sums, kiln_tile tile, const real *channel
     }
 }
 
-/* For the `at_once` sums from number `first` on. As many lanes as can be spared share a channel. */
+/* Adds each plane's rows onto its first, with all threads. */
+KILN_DEVICE void kiln_fold_planes(kiln_tile tile, real *scratch) {
+    KILN_UNROLL_BY(1)
+    for (int column = (int)threadIdx.x; column < tile.channels * tile.inner;
+         column += tile.threads) {
+        KILN_UNROLL
+        for (int sum = 0; sum < tile.at_once; sum++) {
+            real *top = &scratch[sum * tile.threads * tile.vector + column];
+            real total = 0;
+            KILN_UNROLL_BY(4)
+            for (int row = 0; row < tile.rows; row++) {
+                total += top[row * tile.pitch + (row * tile.drift & (tile.vector - 1))];
+            }
+            *top = total;
+        }
+    }
+    kiln_block_barrier();
+}
+
+/* For the `at_once` sums from number `first` on. As many lanes as can be spared share a channel.
+ * If even a wave for each would leave waves idle, the rows are folded first. */
 KILN_DEVICE void kiln_add_up_any_tile(real *totals, real sums[][KILN_MOST_SUMS], int first,
                                       kiln_tile tile, real *scratch) {
     KILN_UNROLL
@@ -111,11 +131,16 @@ KILN_DEVICE void kiln_add_up_any_tile(real *totals, real sums[][KILN_MOST_SUMS],
         kiln_store_reals(&scratch[(sum * tile.threads + threadIdx.x) * tile.vector], plane,
                          tile.vector);
     }
-    const int entries = tile.inner * tile.rows;
+    const bool folds = tile.channels * KILN_WAVE_SIZE < tile.threads &&
+                       tile.inner >= KILN_WAVE_SIZE && tile.rows > 1;
+    const int entries = tile.inner * (folds ? 1 : tile.rows);
     const int lane_bits = kiln_spare_lane_bits(tile.channels, entries, tile.threads);
     const int channel = (int)threadIdx.x >> lane_bits;
     const int lane = (int)threadIdx.x - (channel << lane_bits);
     kiln_block_barrier();
+    if (folds) {
+        kiln_fold_planes(tile, scratch);
+    }
     real whole[KILN_MOST_SUMS] = {0};
     kiln_add_planes(whole, tile, &scratch[channel * tile.inner], lane,
                     channel < tile.channels ? entries : 0, 1 << lane_bits);
@@ -138,7 +163,7 @@ KILN_DEVICE bool kiln_is_narrow_tile(kiln_tile tile) {
 /* Adds up the threads' `own` sums, [element][sum], into `totals`, [channel][sum]. Elements outside
  * the columns may hold anything. `scratch` is aligned to 16 bytes. It ends with a barrier. */
 KILN_DEVICE void kiln_add_up_tile(real *totals, const real *own, kiln_tile tile, real *scratch) {
-    real sums[KILN_MOST_VECTOR][KILN_MOST_SUMS];
+    real sums[KILN_MOST_VECTOR][KILN_MOST_SUMS] = {{0}};
     KILN_UNROLL
     for (int index = 0; index < tile.vector * tile.width; index++) {
         sums[index / tile.width][index % tile.width] = own[index];
