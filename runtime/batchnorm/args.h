@@ -68,10 +68,11 @@ typedef struct kiln_batchnorm_tuning {
     kiln_batchnorm_stats stats; /* whether the statistics are inputs or come from x */
     int32_t sums;               /* for each channel */
     int32_t vector;             /* elements */
-    int32_t slab_bytes;         /* the least width of a slab of x, where the channels allow */
-    int32_t max_slab_channels;  /* that shared memory has room for */
-    int32_t steps_in_flight;    /* each thread's loads of each operand */
+    int32_t slab_bytes; /* the least width of a slab of x, where the channels allow; or of a run */
+    int32_t max_slab_channels; /* that shared memory has room for */
+    int32_t steps_in_flight;   /* each thread's loads of each operand */
     bool takes_residual;
+    bool takes_uneven; /* bands, and data that ends inside a vector */
 } kiln_batchnorm_tuning;
 
 /* Axes, fastest in x first. Neighbours that every operand steps through evenly are merged. */
@@ -86,12 +87,6 @@ enum { KILN_BN_TERMS = 7 };
 
 /* Values of a channel whose mean is the first guess at its own. */
 enum { KILN_BN_SAMPLES = 8 };
-
-/* Whether a wave holds whole rows of a slab, and so few that their sums can be folded by shuffles.
- */
-#define KILN_BN_IS_NARROW(columns, vector, sums, wave_size)                                        \
-    (((columns) & ((columns) - 1)) == 0 && (columns) >= (vector) &&                                \
-     (sums) * (columns) <= (wave_size) * (vector))
 
 enum { KILN_BN_CLEARING_THREADS = 64 };
 
@@ -112,17 +107,32 @@ typedef struct kiln_batchnorm_geometry {
     kiln_divisor inner;         /* rows and flat: in elements; runs: in vectors */
     kiln_divisor columns;       /* rows: elements across a slab; flat: channels */
     kiln_divisor fast_channels; /* the length of the first kept axis; there are at most two */
+    kiln_divisor pitch;         /* rows: from one to the next in a tile */
     int32_t tile_rows;
-    int32_t run_length; /* ragged: in elements */
+    int32_t drift;        /* a band: its stride, modulo a vector */
+    int32_t team_threads; /* runs */
+    int32_t run_length;   /* ragged: in elements */
+    int64_t end;          /* of x, in elements */
+    bool is_banded;
+    bool is_uneven;            /* banded, or the end is inside a vector */
+    bool are_channels_in_line; /* rows: each vector is neighbouring channels of its slab */
 } kiln_batchnorm_geometry;
+
+/* A parameter's strides in bytes along the two kept axes that a regular walk allows. The strided
+ * walk has only each operand's element size here, as `fast`. */
+typedef struct kiln_batchnorm_spacing {
+    uint32_t fast, slow;
+} kiln_batchnorm_spacing;
 
 typedef struct kiln_batchnorm_args {
     void *buffers[KILN_BN_OPERANDS];
     void *partials;   /* each share's sums */
     void *terms;      /* multi_pass: [slab][term][channel] */
-    kiln_teams teams; /* on_chip */
+    kiln_teams teams; /* on_chip; per_block and per_wave have only the size */
     kiln_batchnorm_geometry geometry;
-    int32_t lead_steps;        /* on_chip: prefetched while the previous kernel ends */
+    int32_t lead_steps;        /* prefetched while the previous kernel ends */
+    int32_t lead_blocks;       /* inference: that do so */
+    int32_t block_channels;    /* per_wave */
     int32_t prefetch_steps;    /* on_chip: of the next share, while the team meets */
     int32_t attempt, attempts; /* multi_pass: sweeps for the sums so far, and launched in all */
     kiln_batchnorm_part part;
@@ -130,7 +140,8 @@ typedef struct kiln_batchnorm_args {
     bool has_activation;
     double epsilon, momentum;
     kiln_dtype dtypes[KILN_BN_OPERANDS]; /* KILN_NO_DTYPE: there is no such operand */
-    int64_t sample_offsets[KILN_BN_SAMPLES];
+    kiln_batchnorm_spacing spacings[KILN_BN_OPERANDS];
+    int64_t sample_bytes[KILN_BN_SAMPLES]; /* from a channel's first value */
     kiln_batchnorm_axes kept, reduced;
 } kiln_batchnorm_args;
 

@@ -17,6 +17,11 @@ KILN_COEFFICIENT(CACHED_COST, 0.46);
 KILN_COEFFICIENT(BURST_BYTES, 21.5);
 KILN_COEFFICIENT(PAGE_BYTES, 27);
 
+/* Slabs that meet inside a burst, or inside a sector, each move this many bytes more there,
+ * unless the L2 keeps it for both. */
+KILN_COEFFICIENT(SPLIT_BURST_BYTES, 40);
+KILN_COEFFICIENT(SPLIT_SECTOR_BYTES, 90);
+
 /* A unit's cycles for each element of both sweeps, and for each vector besides. */
 KILN_COEFFICIENT(ELEMENT_CYCLES, 0.18);
 KILN_COEFFICIENT(VECTOR_CYCLES, 0.89);
@@ -40,13 +45,11 @@ static double square(double value) {
 /* From the sums of a block's threads to the block's. */
 static double block_sums_microseconds(const kiln_device_info *device,
                                       const kiln_batchnorm_tuning *tuning,
-                                      const kiln_batchnorm_geometry *geometry) {
+                                      const kiln_batchnorm_cut *cut) {
     if (tuning->walk != KILN_BN_WALK_ROWS) {
         return 0;
     }
-    const int columns = (int)geometry->columns.value;
-    const bool is_narrow =
-        KILN_BN_IS_NARROW(columns, tuning->vector, tuning->sums, device->wave_size);
+    const bool is_narrow = kiln_batchnorm_is_narrow(cut);
     return tuning->sums *
            (is_narrow ? NARROW_ROWS_MICROSECONDS(device) : ANY_ROWS_MICROSECONDS(device));
 }
@@ -55,8 +58,7 @@ double kiln_batchnorm_microseconds(const kiln_request *request, const kiln_sched
                                    const kiln_batchnorm_cut *cut, kiln_batchnorm_pace pace) {
     const kiln_device_info *device = request->device;
     const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
-    const kiln_batchnorm_geometry *geometry =
-        &KILN_STATE(const kiln_batchnorm_state, schedule)->args.geometry;
+    const kiln_batchnorm_geometry *geometry = &cut->geometry;
     const double rounds = (double)pace.rounds;
     const double steps = (double)pace.steps;
 
@@ -69,7 +71,12 @@ double kiln_batchnorm_microseconds(const kiln_request *request, const kiln_sched
     const double bytes =
         cut->read_bytes * (1 + far + CACHED_COST(device) * (again - far)) + cut->write_bytes;
     const double teams = (double)kiln_ceil_div(pace.blocks, pace.team_size);
-    const double waste = square(BURST_BYTES(device) / cut->piece_bytes) +
+    const double edge = cut->edge_alignment < 32                    ? SPLIT_SECTOR_BYTES(device)
+                        : cut->edge_alignment < KILN_BN_BURST_BYTES ? SPLIT_BURST_BYTES(device)
+                                                                    : 0;
+    const double evicted = fmin((cut->read_bytes + cut->write_bytes) / (double)device->l2_bytes, 1);
+    const double waste = evicted * edge / cut->piece_bytes +
+                         square(BURST_BYTES(device) / cut->piece_bytes) +
                          square(PAGE_BYTES(device) / (cut->piece_bytes * teams));
     const double by_memory = kiln_memory_microseconds(device, bytes * (1 + waste));
 
@@ -86,8 +93,8 @@ double kiln_batchnorm_microseconds(const kiln_request *request, const kiln_sched
         pace.team_size > 1 ? (double)pace.team_size * geometry->slab_channels * tuning->sums : 0;
     const double samples = tuning->stats == KILN_STATS_RECOMPUTE ? SAMPLES_MICROSECONDS(device) : 0;
     const double pauses =
-        rounds * (pace.round_microseconds + samples +
-                  block_sums_microseconds(device, tuning, geometry)) +
+        rounds *
+            (pace.round_microseconds + samples + block_sums_microseconds(device, tuning, cut)) +
         (pace.is_multi_pass ? 1 : rounds) * partials * PARTIAL_MICROSECONDS(device);
     const double total = START_MICROSECONDS(device) +
                          KILN_OVERLAP(4, by_memory, by_instructions, by_latency) + pauses;

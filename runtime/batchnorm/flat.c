@@ -18,8 +18,8 @@ static bool schedule_flat(const kiln_request *request, kiln_schedule *schedule) 
     if (problem->has_residual) {
         return kiln_refuse(request, "it has no room for a residual");
     }
-    if (!problem->is_regular || problem->kept.count > 1 || !is_packed(problem, KILN_BN_X) ||
-        !is_packed(problem, KILN_BN_RESULT)) {
+    if (!problem->is_regular || problem->kept.count > 1 || !problem->has_spacings ||
+        !is_packed(problem, KILN_BN_X) || !is_packed(problem, KILN_BN_RESULT)) {
         return kiln_refuse(request, "x and y are not packed as [outer][channel][inner]");
     }
     if (problem->inner < vector) {
@@ -43,6 +43,7 @@ static bool schedule_flat(const kiln_request *request, kiln_schedule *schedule) 
     const int64_t y_bytes = (int64_t)kiln_dtype_size(state->args.dtypes[KILN_BN_RESULT]);
     state->blocks = kiln_ceil_div(elements, vector * tuning->steps_in_flight *
                                                 schedule->instance->kernels[0].threads);
+    state->args.lead_blocks = (int32_t)kiln_resident_blocks(request->device, &state->kernel);
     schedule->alignments[KILN_BN_X] = (int32_t)(vector * x_bytes);
     schedule->alignments[KILN_BN_RESULT] = (int32_t)(vector * y_bytes);
     schedule->microseconds =
@@ -53,5 +54,5 @@ static bool schedule_flat(const kiln_request *request, kiln_schedule *schedule) 
 
 const kiln_algorithm kiln_batchnorm_infer_flat = {
     .schedule = schedule_flat,
-    .launch = kiln_batchnorm_launch_early,
+    .launch = kiln_batchnorm_launch,
 };

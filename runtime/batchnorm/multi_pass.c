@@ -21,30 +21,30 @@ static bool schedule_multi_pass(const kiln_request *request, kiln_schedule *sche
     const kiln_kernel *kernels = schedule->instance->kernels;
     const kiln_kernel *sum = &kernels[KILN_BN_KERNEL_SUM];
     kiln_batchnorm_cut cut;
-    if (!kiln_batchnorm_cut_slabs(request, schedule, sum->threads, &cut)) {
+    if (!kiln_batchnorm_cut_slabs(request, schedule, sum->threads, KILN_BN_EVEN_WIDTH, &cut)) {
         return false;
     }
-    kiln_batchnorm_state *state = KILN_STATE(kiln_batchnorm_state, schedule);
-    const kiln_batchnorm_geometry *geometry = &state->args.geometry;
+    const kiln_batchnorm_geometry *geometry = &cut.geometry;
     const int64_t terms = geometry->slabs * geometry->slab_channels * KILN_BN_TERMS;
     const size_t member_bytes =
         (size_t)(geometry->slabs * geometry->partial_pitch * cut.real_bytes);
-    state->partials_offset =
+    const size_t partials_offset =
         (size_t)kiln_round_up(terms * cut.real_bytes, KILN_WORKSPACE_ALIGNMENT);
 
     /* As many blocks as are resident at once: the last kernel then starts where the L2 is warm. */
     int64_t team_size = kiln_resident_blocks(request->device, sum) / geometry->slabs;
     team_size = kiln_min(team_size, cut.tiles / LEAST_TEAM_STEPS);
-    if (request->workspace_limit > state->partials_offset) {
-        const size_t affordable =
-            (request->workspace_limit - state->partials_offset) / member_bytes;
+    if (request->workspace_limit > partials_offset) {
+        const size_t affordable = (request->workspace_limit - partials_offset) / member_bytes;
         team_size = (size_t)team_size < affordable ? team_size : (int64_t)affordable;
     }
     team_size = request->split != 0 ? request->split : kiln_max(team_size, 1);
     if (!kiln_batchnorm_set_team(request, schedule, &cut, team_size)) {
         return false;
     }
-    schedule->workspace_bytes = state->partials_offset + (size_t)team_size * member_bytes;
+    kiln_batchnorm_state *state = KILN_STATE(kiln_batchnorm_state, schedule);
+    state->partials_offset = partials_offset;
+    schedule->workspace_bytes = partials_offset + (size_t)team_size * member_bytes;
     state->args.attempts = most_attempts(schedule);
     kiln_batchnorm_estimate_sweeps(request, schedule, &cut, sum, true);
     schedule->microseconds += 2 * state->args.attempts * KILN_LAUNCH_MICROSECONDS;

@@ -20,7 +20,7 @@ typedef struct arrangement {
 static arrangement arrange(const kiln_request *request, const kiln_schedule *schedule,
                            const kiln_batchnorm_cut *cut, int64_t resident, int64_t most_teams) {
     const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
-    const int64_t slabs = KILN_STATE(const kiln_batchnorm_state, schedule)->args.geometry.slabs;
+    const int64_t slabs = cut->geometry.slabs;
     const int64_t rounds = kiln_ceil_div(slabs, kiln_clamp(most_teams, 1, resident));
     arrangement made = {.teams = kiln_ceil_div(slabs, rounds)};
     made.team_size =
@@ -93,6 +93,29 @@ static void lay_out_workspace(kiln_schedule *schedule, const kiln_batchnorm_cut 
         state->partials_offset + (size_t)(rows * geometry->partial_pitch * cut->real_bytes);
 }
 
+/* Where equal slabs of whole vectors are awkward, a power of two adds up faster, and a whole row
+ * has no edges. */
+static arrangement choose_width(const kiln_request *request, kiln_schedule *schedule,
+                                kiln_batchnorm_cut *cut, int64_t resident) {
+    if (!cut->geometry.are_channels_in_line ||
+        (kiln_batchnorm_is_narrow(cut) && cut->edge_alignment == KILN_BN_BURST_BYTES)) {
+        return arrange_best(request, schedule, cut, resident);
+    }
+    kiln_batchnorm_cut other;
+    if (kiln_batchnorm_cut_slabs(request, schedule, cut->threads, KILN_BN_LEAST_WIDTH, &other)) {
+        *cut = other;
+    }
+    const arrangement narrow = arrange_best(request, schedule, cut, resident);
+    if (kiln_batchnorm_cut_slabs(request, schedule, cut->threads, KILN_BN_WHOLE_WIDTH, &other)) {
+        const arrangement whole = arrange_best(request, schedule, &other, resident);
+        if (whole.microseconds < narrow.microseconds) {
+            *cut = other;
+            return whole;
+        }
+    }
+    return narrow;
+}
+
 static bool schedule_on_chip(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_kernel *kernel = &schedule->instance->kernels[KILN_BN_KERNEL_ON_CHIP];
     const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
@@ -104,13 +127,13 @@ static bool schedule_on_chip(const kiln_request *request, kiln_schedule *schedul
     if (request->problem->operands[KILN_BN_RESULT].name == NULL) {
         return kiln_refuse(request, "there is no second sweep to keep the data for");
     }
-    if (!kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, &cut)) {
+    if (!kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, KILN_BN_EVEN_WIDTH, &cut)) {
         return false;
     }
     if (request->split > resident) {
         return kiln_refuse(request, "the device holds only %" PRId64 " blocks at once", resident);
     }
-    const arrangement best = arrange_best(request, schedule, &cut, resident);
+    const arrangement best = choose_width(request, schedule, &cut, resident);
     if (!kiln_batchnorm_set_team(request, schedule, &cut, best.team_size)) {
         return false;
     }
@@ -120,8 +143,6 @@ static bool schedule_on_chip(const kiln_request *request, kiln_schedule *schedul
         return kiln_refuse(request, "the slabs would have over 2^30 shares");
     }
     state->blocks = best.teams * best.team_size;
-    state->args.teams =
-        (kiln_teams){.size = kiln_make_divisor(best.team_size), .slabs = (int32_t)geometry->slabs};
     if (best.team_size > 1) {
         lay_out_workspace(schedule, &cut);
     }
@@ -138,7 +159,7 @@ static kiln_status launch_on_chip(const kiln_schedule *schedule, const kiln_call
         KILN_TRY(kiln_platform_launch_early(clear, (kiln_grid){.x = 1}, KILN_NO_CLUSTER, &args,
                                             call->stream));
     }
-    return kiln_batchnorm_launch_early(schedule, call);
+    return kiln_batchnorm_launch(schedule, call);
 }
 
 const kiln_algorithm kiln_batchnorm_on_chip = {

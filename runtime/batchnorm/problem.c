@@ -71,6 +71,18 @@ static void find_regular_form(kiln_batchnorm_problem *problem) {
     }
 }
 
+static void find_spacings(kiln_batchnorm_problem *problem) {
+    const kiln_batchnorm_axes *kept = &problem->kept;
+    problem->has_spacings = kept->count <= 2;
+    for (int operand = KILN_BN_SCALE; operand <= KILN_BN_SUMS; operand++) {
+        const uint64_t size = kiln_dtype_size(problem->common.operands[operand].tensor.dtype);
+        const uint64_t fast = kept->count > 0 ? (uint64_t)kept->strides[operand][0] * size : 0;
+        const uint64_t slow = kept->count > 1 ? (uint64_t)kept->strides[operand][1] * size : 0;
+        problem->has_spacings &= (fast | slow) <= UINT32_MAX;
+        problem->spacings[operand] = (kiln_batchnorm_spacing){(uint32_t)fast, (uint32_t)slow};
+    }
+}
+
 /* Steps of the golden ratio spread the samples over the batch and over the image alike. */
 static void place_samples(kiln_batchnorm_problem *problem) {
     const kiln_batchnorm_axes *axes = &problem->reduced;
@@ -101,5 +113,6 @@ void kiln_batchnorm_sort_axes(kiln_batchnorm_problem *problem, uint32_t reduce_a
                     reduce_axes);
     }
     find_regular_form(problem);
+    find_spacings(problem);
     place_samples(problem);
 }

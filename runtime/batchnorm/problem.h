@@ -23,6 +23,9 @@ typedef struct kiln_batchnorm_problem {
     int64_t outer, inner;
     int64_t outer_strides[KILN_BN_WALKED_OPERANDS];
     int64_t channel_strides[KILN_BN_WALKED_OPERANDS];
+
+    bool has_spacings; /* whether these can describe all parameters */
+    kiln_batchnorm_spacing spacings[KILN_BN_OPERANDS];
 } kiln_batchnorm_problem;
 
 /* Fills in everything from `kept` on, from the operands. */

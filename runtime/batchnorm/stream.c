@@ -4,17 +4,17 @@
 #include "platform/platform.h"
 
 /* A block spreads the cost of its terms over up to this many batches of loads. */
-enum { MOST_BATCHES = 4 };
+enum { MOST_BATCHES = 2 };
 
 static bool schedule_stream(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_kernel *kernel = &schedule->instance->kernels[0];
     const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
     kiln_batchnorm_cut cut;
-    if (!kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, &cut)) {
+    if (!kiln_batchnorm_cut_slabs(request, schedule, kernel->threads, KILN_BN_EVEN_WIDTH, &cut)) {
         return false;
     }
     kiln_batchnorm_state *state = KILN_STATE(kiln_batchnorm_state, schedule);
-    const int64_t slabs = state->args.geometry.slabs;
+    const int64_t slabs = cut.geometry.slabs;
     const int64_t resident = kiln_resident_blocks(request->device, kernel);
     const int64_t batches = kiln_clamp(
         kiln_ceil_div(slabs * cut.tiles, resident * tuning->steps_in_flight), 1, MOST_BATCHES);
@@ -33,17 +33,19 @@ static bool schedule_stream(const kiln_request *request, kiln_schedule *schedule
         .held_steps = state->args.geometry.steps,
     };
     state->blocks = kiln_min(shares, KILN_MAX_GRID_X);
+    state->args.lead_steps = tuning->steps_in_flight;
+    state->args.lead_blocks = (int32_t)resident;
     schedule->microseconds = kiln_batchnorm_microseconds(request, schedule, &cut, pace);
     return true;
 }
 
 const kiln_algorithm kiln_batchnorm_infer_stream = {
     .schedule = schedule_stream,
-    .launch = kiln_batchnorm_launch_early,
+    .launch = kiln_batchnorm_launch,
 };
 
 const kiln_algorithm kiln_batchnorm_infer_general = {
     .schedule = schedule_stream,
-    .launch = kiln_batchnorm_launch_early,
+    .launch = kiln_batchnorm_launch,
     .takes_negative_strides = true,
 };

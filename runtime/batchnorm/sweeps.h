@@ -11,8 +11,4 @@ void kiln_batchnorm_estimate_sweeps(const kiln_request *request, kiln_schedule *
                                     const kiln_batchnorm_cut *cut, const kiln_kernel *kernel,
                                     bool is_multi_pass);
 
-/* Schedules per_block, which is this kernel of the instance. */
-bool kiln_batchnorm_schedule_per_block(const kiln_request *request, kiln_schedule *schedule,
-                                       int kernel);
-
 #endif

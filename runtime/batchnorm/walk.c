@@ -8,11 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { SECTOR_BYTES = 32, WIDEST_ACCESS = 16 };
-
-/* A block adds up its threads' stretches of steps in plain order, so rounding error grows with
- * their number. The strided walk sums in double and has no such limit. */
-enum { MOST_PLAIN_STEPS = 1 << 14 };
+enum { WIDEST_ACCESS = 16 };
 
 static int64_t element_bytes(const kiln_batchnorm_problem *problem, int operand) {
     return (int64_t)kiln_dtype_size(problem->common.operands[operand].tensor.dtype);
@@ -27,58 +23,79 @@ static bool all_equal(const int64_t strides[KILN_BN_WALKED_OPERANDS], int64_t va
            strides[KILN_BN_RESULT] == value;
 }
 
-/* Cuts the channels into equal slabs of at least the tuning's width, in whole vectors. */
 static int64_t channels_per_slab(const kiln_batchnorm_problem *problem,
-                                 const kiln_batchnorm_tuning *tuning) {
+                                 const kiln_batchnorm_tuning *tuning, int width) {
     const int64_t channel_bytes = problem->inner * element_bytes(problem, KILN_BN_X);
     int64_t multiple = tuning->vector / kiln_gcd(problem->inner, tuning->vector);
+    if (width >= 0) {
+        return multiple << width;
+    }
     if (problem->inner == 1) {
-        multiple = kiln_max(multiple, SECTOR_BYTES / channel_bytes);
+        multiple =
+            kiln_max(multiple, kiln_min(tuning->slab_bytes, KILN_BN_BURST_BYTES) / channel_bytes);
     }
     const int64_t least = kiln_round_up(kiln_ceil_div(tuning->slab_bytes, channel_bytes), multiple);
-    const int64_t slabs = kiln_max(problem->channels / least, 1);
-    return kiln_min(kiln_round_up(kiln_ceil_div(problem->channels, slabs), multiple),
-                    problem->channels);
+    const int64_t slabs = width == KILN_BN_WHOLE_WIDTH ? 1 : kiln_max(problem->channels / least, 1);
+    const int64_t even = kiln_round_up(kiln_ceil_div(problem->channels, slabs), multiple);
+    return width == KILN_BN_LEAST_WIDTH ? least : kiln_min(even, problem->channels);
 }
 
-static bool cut_rows(const kiln_request *request, const kiln_batchnorm_tuning *tuning, int threads,
-                     kiln_batchnorm_geometry *geometry) {
+/* Every tile must start on a whole vector, so that a thread keeps to its columns. */
+static bool lay_rows(const kiln_batchnorm_problem *problem, const kiln_batchnorm_tuning *tuning,
+                     int64_t slab_channels, kiln_batchnorm_cut *cut) {
+    kiln_batchnorm_geometry *geometry = &cut->geometry;
+    const int64_t vector = tuning->vector;
+    const int64_t stride = problem->outer > 1 ? problem->outer_strides[KILN_BN_X] : 0;
+    const int64_t columns = slab_channels * problem->inner;
+    const int64_t drift = geometry->is_banded ? stride % vector : 0;
+    const int64_t pitch =
+        geometry->is_banded ? kiln_round_up(columns, vector) + (drift != 0 ? vector : 0) : columns;
+    const int64_t whole_rows = vector / kiln_gcd(vector, pitch | drift);
+    const int64_t tile_rows = cut->threads * vector / pitch / whole_rows * whole_rows;
+    if (tile_rows == 0 || slab_channels > tuning->max_slab_channels) {
+        return false;
+    }
+    geometry->slab_channels = (int32_t)slab_channels;
+    geometry->tile_rows = (int32_t)tile_rows;
+    geometry->drift = (int32_t)drift;
+    geometry->inner = kiln_make_divisor(problem->inner);
+    geometry->columns = kiln_make_divisor(columns);
+    geometry->pitch = kiln_make_divisor(pitch);
+    geometry->are_channels_in_line = problem->inner == 1 && columns % vector == 0 && drift == 0;
+    return true;
+}
+
+static bool cut_rows(const kiln_request *request, const kiln_batchnorm_tuning *tuning, int width,
+                     kiln_batchnorm_cut *cut) {
     const kiln_batchnorm_problem *problem = (const kiln_batchnorm_problem *)request->problem;
+    kiln_batchnorm_geometry *geometry = &cut->geometry;
     const int64_t vector = tuning->vector;
     const int64_t row = problem->channels * problem->inner;
     if (!all_equal(problem->channel_strides, problem->inner)) {
         return kiln_refuse(request, "neighbouring channels are not next to each other in memory");
     }
-    /* Vectors may straddle rows only if a slab is the whole row and rows follow without a gap. */
-    const bool straddles = row % vector != 0 || !all_divide(problem->outer_strides, vector);
-    if (straddles &&
-        (!all_equal(problem->outer_strides, row) || problem->outer * row % vector != 0)) {
-        return kiln_refuse(
-            request, "rows of %" PRId64 " elements are not whole vectors of %" PRId64, row, vector);
+    const int64_t slab_channels = channels_per_slab(problem, tuning, width);
+    if (row % vector != 0 || !all_divide(problem->outer_strides, vector)) {
+        /* Vectors may straddle rows if a slab is the whole row and rows follow without a gap. */
+        const bool may_be_whole = width == KILN_BN_EVEN_WIDTH || slab_channels >= problem->channels;
+        geometry->is_uneven = geometry->end % vector != 0;
+        if (may_be_whole && all_equal(problem->outer_strides, row) &&
+            (tuning->takes_uneven || !geometry->is_uneven) &&
+            lay_rows(problem, tuning, problem->channels, cut)) {
+            return true;
+        }
+        if (!tuning->takes_uneven ||
+            !all_equal(problem->outer_strides, problem->outer_strides[KILN_BN_X])) {
+            return kiln_refuse(request,
+                               "rows of %" PRId64 " elements are not whole vectors of %" PRId64,
+                               row, vector);
+        }
+        geometry->is_banded = geometry->is_uneven = true;
     }
-    const int64_t slab_channels =
-        straddles ? problem->channels : channels_per_slab(problem, tuning);
-    const int64_t columns = slab_channels * problem->inner;
-    const int64_t row_multiple = vector / kiln_gcd(columns, vector);
-    const int64_t tile_rows = threads * vector / columns / row_multiple * row_multiple;
-    if (tile_rows == 0 || slab_channels > tuning->max_slab_channels) {
-        return kiln_refuse(request,
-                           "a slab of %" PRId64 " channels of %" PRId64 " is too wide for a block",
-                           slab_channels, problem->inner);
-    }
-    geometry->slab_channels = (int32_t)slab_channels;
-    geometry->tile_rows = (int32_t)tile_rows;
-    geometry->inner = kiln_make_divisor(problem->inner);
-    geometry->columns = kiln_make_divisor(columns);
-    return true;
-}
-
-/* Whether covering each run with aligned vectors stays inside the operands, and in step in all. */
-static bool can_be_ragged(const kiln_batchnorm_problem *problem, int64_t vector) {
-    const int64_t end = problem->common.operands[KILN_BN_X].span.end;
-    return all_equal(problem->outer_strides, problem->outer_strides[KILN_BN_X]) &&
-           all_equal(problem->channel_strides, problem->channel_strides[KILN_BN_X]) &&
-           end % (vector * element_bytes(problem, KILN_BN_X)) == 0;
+    return lay_rows(problem, tuning, slab_channels, cut) ||
+           kiln_refuse(request,
+                       "a slab of %" PRId64 " channels of %" PRId64 " is too wide for a block",
+                       slab_channels, problem->inner);
 }
 
 static bool cut_runs(const kiln_request *request, const kiln_batchnorm_tuning *tuning,
@@ -88,7 +105,7 @@ static bool cut_runs(const kiln_request *request, const kiln_batchnorm_tuning *t
     const bool is_ragged = problem->inner % vector != 0 ||
                            !all_divide(problem->outer_strides, vector) ||
                            !all_divide(problem->channel_strides, vector);
-    if (problem->inner * element_bytes(problem, KILN_BN_X) < SECTOR_BYTES) {
+    if (problem->inner * element_bytes(problem, KILN_BN_X) < tuning->slab_bytes) {
         return kiln_refuse(request, "a channel's runs of %" PRId64 " elements are too short",
                            problem->inner);
     }
@@ -97,7 +114,11 @@ static bool cut_runs(const kiln_request *request, const kiln_batchnorm_tuning *t
                            "runs of %" PRId64 " elements are %saligned vectors of %" PRId64,
                            problem->inner, is_ragged ? "not " : "", vector);
     }
-    if (is_ragged && !can_be_ragged(problem, vector)) {
+    /* Aligned vectors must cover the runs in step in all operands. */
+    geometry->is_uneven = geometry->end % vector != 0;
+    if (is_ragged && (!all_equal(problem->outer_strides, problem->outer_strides[KILN_BN_X]) ||
+                      !all_equal(problem->channel_strides, problem->channel_strides[KILN_BN_X]) ||
+                      (geometry->is_uneven && !tuning->takes_uneven))) {
         return kiln_refuse(request, "the data operands differ in strides, or end inside a vector");
     }
     const int64_t run_vectors =
@@ -138,8 +159,9 @@ static bool align_vectors(const kiln_request *request, kiln_schedule *schedule) 
     return true;
 }
 
-static bool cut_regular(const kiln_request *request, kiln_schedule *schedule, int threads,
-                        kiln_batchnorm_geometry *geometry) {
+static bool cut_regular(const kiln_request *request, kiln_schedule *schedule, int width,
+                        kiln_batchnorm_cut *cut) {
+    kiln_batchnorm_geometry *geometry = &cut->geometry;
     const kiln_batchnorm_problem *problem = (const kiln_batchnorm_problem *)request->problem;
     const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
     if (problem->values == 0 || problem->channels == 0) {
@@ -149,9 +171,10 @@ static bool cut_regular(const kiln_request *request, kiln_schedule *schedule, in
         return kiln_refuse(request, "the data operands are not all [outer][channel][inner], or a "
                                     "residual's strides are not the result's");
     }
-    if (problem->kept.count > 2 || problem->channels > INT32_MAX / 2) {
-        return kiln_refuse(request,
-                           "the parameters have over 2^30 elements, or lie along over two axes");
+    if (!problem->has_spacings || problem->channels > INT32_MAX / 2) {
+        return kiln_refuse(
+            request,
+            "the parameters have over 2^30 elements, over two axes, or a stride of over 4 GB");
     }
     if (!align_vectors(request, schedule)) {
         return false;
@@ -159,11 +182,13 @@ static bool cut_regular(const kiln_request *request, kiln_schedule *schedule, in
     geometry->fast_channels =
         kiln_make_divisor(problem->kept.count > 1 ? problem->kept.lengths[0] : problem->channels);
     geometry->outer = problem->outer;
+    geometry->end =
+        problem->common.operands[KILN_BN_X].span.end / element_bytes(problem, KILN_BN_X);
     for (int operand = 0; operand < KILN_BN_WALKED_OPERANDS; operand++) {
         geometry->outer_strides[operand] = problem->outer_strides[operand];
         geometry->channel_strides[operand] = problem->channel_strides[operand];
     }
-    return tuning->walk == KILN_BN_WALK_ROWS ? cut_rows(request, tuning, threads, geometry)
+    return tuning->walk == KILN_BN_WALK_ROWS ? cut_rows(request, tuning, width, cut)
                                              : cut_runs(request, tuning, geometry);
 }
 
@@ -180,15 +205,24 @@ void kiln_batchnorm_open_state(const kiln_request *request, kiln_schedule *sched
                  .momentum = problem->momentum,
                  .kept = problem->kept,
                  .reduced = problem->reduced},
+        .kernel = schedule->instance->kernels[0],
+        .cluster_blocks = 1,
     };
-    memcpy(state->args.sample_offsets, problem->sample_offsets, sizeof problem->sample_offsets);
+    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
+    for (int sample = 0; sample < KILN_BN_SAMPLES; sample++) {
+        state->args.sample_bytes[sample] =
+            problem->sample_offsets[sample] * element_bytes(problem, KILN_BN_X);
+    }
     for (int operand = 0; operand < KILN_BN_OPERANDS; operand++) {
+        const kiln_batchnorm_spacing element = {(uint32_t)element_bytes(problem, operand), 0};
         state->args.dtypes[operand] = problem->common.operands[operand].tensor.dtype;
+        state->args.spacings[operand] =
+            tuning->walk == KILN_BN_WALK_STRIDED ? element : problem->spacings[operand];
     }
 }
 
 bool kiln_batchnorm_cut_slabs(const kiln_request *request, kiln_schedule *schedule, int threads,
-                              kiln_batchnorm_cut *cut) {
+                              int width, kiln_batchnorm_cut *cut) {
     const kiln_batchnorm_problem *problem = (const kiln_batchnorm_problem *)request->problem;
     const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
     if (tuning->stats != problem->stats) {
@@ -198,30 +232,34 @@ bool kiln_batchnorm_cut_slabs(const kiln_request *request, kiln_schedule *schedu
     if (problem->has_residual && !tuning->takes_residual) {
         return kiln_refuse(request, "it has no room for a residual");
     }
-    kiln_batchnorm_geometry geometry = {
+    kiln_batchnorm_geometry *geometry = &cut->geometry;
+    *geometry = (kiln_batchnorm_geometry){
         .channels = problem->channels, .values = problem->values, .slab_channels = 1};
-    if (tuning->walk != KILN_BN_WALK_STRIDED &&
-        !cut_regular(request, schedule, threads, &geometry)) {
+    cut->threads = threads;
+    if (tuning->walk != KILN_BN_WALK_STRIDED && !cut_regular(request, schedule, width, cut)) {
         return false;
     }
     const double elements = (double)problem->channels * (double)problem->values;
-    geometry.slabs = kiln_max(kiln_ceil_div(problem->channels, geometry.slab_channels), 1);
-    cut->tiles = count_tiles(&geometry, tuning->walk, threads);
+    geometry->slabs = kiln_max(kiln_ceil_div(problem->channels, geometry->slab_channels), 1);
+    cut->tiles = count_tiles(geometry, tuning->walk, threads);
     cut->real_bytes = kiln_max(element_bytes(problem, KILN_BN_X), sizeof(float));
     cut->write_bytes = elements * (double)(element_bytes(problem, KILN_BN_RESULT) +
                                            element_bytes(problem, KILN_BN_DRESIDUAL));
     cut->read_bytes =
         elements * (double)(element_bytes(problem, KILN_BN_X) + element_bytes(problem, KILN_BN_DY) +
                             element_bytes(problem, KILN_BN_RESIDUAL));
-    cut->threads = threads;
-    cut->tile_bytes = fmax(cut->read_bytes / (double)geometry.slabs / (double)cut->tiles, 1);
-    const int64_t piece = kiln_max(problem->inner, 1) * geometry.slab_channels;
+    cut->operands_read = 1 + (element_bytes(problem, KILN_BN_DY) > 0) + problem->has_residual;
+    cut->tile_bytes = fmax(cut->read_bytes / (double)geometry->slabs / (double)cut->tiles, 1);
+    const int64_t piece = kiln_max(problem->inner, 1) * geometry->slab_channels;
     cut->piece_bytes =
-        geometry.slabs > 1 ? (double)(piece * element_bytes(problem, KILN_BN_X)) : INFINITY;
-    geometry.partial_pitch = (int32_t)kiln_round_up((int64_t)tuning->sums * geometry.slab_channels,
-                                                    WIDEST_ACCESS / cut->real_bytes);
-
-    kiln_batchnorm_open_state(request, schedule, &geometry);
+        geometry->slabs > 1 ? (double)(piece * element_bytes(problem, KILN_BN_X)) : INFINITY;
+    const int64_t edges =
+        (piece | geometry->outer_strides[KILN_BN_X]) * element_bytes(problem, KILN_BN_X);
+    cut->edge_alignment = geometry->slabs > 1
+                              ? kiln_gcd(edges % KILN_BN_BURST_BYTES, KILN_BN_BURST_BYTES)
+                              : KILN_BN_BURST_BYTES;
+    geometry->partial_pitch = (int32_t)kiln_round_up(
+        (int64_t)tuning->sums * geometry->slab_channels, WIDEST_ACCESS / cut->real_bytes);
     return true;
 }
 
@@ -232,11 +270,16 @@ bool kiln_batchnorm_set_team(const kiln_request *request, kiln_schedule *schedul
     if (team_size > cut->tiles) {
         return kiln_refuse(request, "a slab has only %" PRId64 " tiles to split", cut->tiles);
     }
-    if (steps > (tuning->walk == KILN_BN_WALK_STRIDED ? INT32_MAX / 2 : MOST_PLAIN_STEPS)) {
+    if (steps > (tuning->walk == KILN_BN_WALK_STRIDED ? INT32_MAX / 2 : KILN_BN_MOST_STEPS)) {
         return kiln_refuse(request, "each thread would add up %" PRId64 " values in a row", steps);
     }
-    kiln_batchnorm_geometry *geometry = &KILN_STATE(kiln_batchnorm_state, schedule)->args.geometry;
+    kiln_batchnorm_open_state(request, schedule, &cut->geometry);
+    kiln_batchnorm_args *args = &KILN_STATE(kiln_batchnorm_state, schedule)->args;
+    kiln_batchnorm_geometry *geometry = &args->geometry;
+    args->teams.size = kiln_make_divisor(team_size);
+    args->teams.slabs = (int32_t)kiln_min(geometry->slabs, INT32_MAX);
     geometry->team_size = (int32_t)team_size;
+    geometry->team_threads = (int32_t)kiln_min(team_size * cut->threads, INT32_MAX);
     geometry->steps = (int32_t)steps;
     for (int operand = 0; operand < KILN_BN_WALKED_OPERANDS; operand++) {
         geometry->step_strides[operand] =
@@ -260,16 +303,10 @@ kiln_batchnorm_args kiln_batchnorm_bind(const kiln_schedule *schedule, const kil
     return args;
 }
 
-kiln_status kiln_batchnorm_launch(const kiln_schedule *schedule, const kiln_call *call,
-                                  int kernel) {
+kiln_status kiln_batchnorm_launch(const kiln_schedule *schedule, const kiln_call *call) {
+    const kiln_batchnorm_state *state = KILN_STATE(const kiln_batchnorm_state, schedule);
     const kiln_batchnorm_args args = kiln_batchnorm_bind(schedule, call);
-    const kiln_grid grid = {.x = KILN_STATE(const kiln_batchnorm_state, schedule)->blocks};
-    return kiln_platform_launch(&schedule->instance->kernels[kernel], grid, &args, call->stream);
-}
-
-kiln_status kiln_batchnorm_launch_early(const kiln_schedule *schedule, const kiln_call *call) {
-    const kiln_batchnorm_args args = kiln_batchnorm_bind(schedule, call);
-    const kiln_grid grid = {.x = KILN_STATE(const kiln_batchnorm_state, schedule)->blocks};
-    return kiln_platform_launch_early(&schedule->instance->kernels[0], grid, KILN_NO_CLUSTER, &args,
-                                      call->stream);
+    const kiln_grid cluster = {.x = state->cluster_blocks, .y = 1, .z = 1};
+    return kiln_platform_launch_early(&state->kernel, (kiln_grid){.x = state->blocks}, cluster,
+                                      &args, call->stream);
 }

@@ -29,15 +29,19 @@ derived:
   is_rows: walk == "rows"
   is_ragged: walk == "ragged"
   is_strided: false
+  has_private_terms: false
   takes_residual: residual == "residual"
   vector: "[vector_bytes // types.x.bytes, 1] | max"
+  takes_uneven: walk != "runs" and 1 < vector and types.x.bytes < 8
+  planes: 1 # of a tile's sums in scratch
   real_bytes: "[types.x.bytes, 4] | max"
   # Slabs are evened out to less than twice the least width. A thread speaks for each channel, and a
   # row of the team's sums is at most one 16-byte vector for each thread.
+  most_slab_bytes: 2 * slab_bytes
   max_slab_channels: >-
-    [2 * slab_bytes // types.x.bytes, block_size * 4 // real_bytes] | min if walk == "rows" else 1
+    [most_slab_bytes // types.x.bytes, block_size * 4 // real_bytes] | min if walk == "rows" else 1
   scratch_bytes: >-
-    block_size * ([vector * real_bytes, 16] | max) if walk == "rows"
+    block_size * ([planes * vector * real_bytes, 16] | max) if walk == "rows"
     else [block_size // 32 * sums * real_bytes, 512] | max
   slab_memory_bytes: scratch_bytes + ((sums + terms) * max_slab_channels * real_bytes + 15) // 16 * 16
 rules:
@@ -51,7 +55,7 @@ rules:
       {{ block_size }} can speak for; use a larger block or a narrower slab
 tests: |
   {% set in_place = "--in-place" if result == types[replaced] else "" %}
-  {% set split = "" if instance.entry.template.name == "per_block" else "--split-k 3" %}
+  {% set split = {"per_block": "--split-k 1,3", "per_wave": "--split-k 8,128"}.get(instance.entry.template.name, "--split-k 3") %}
   {% set line = line if none in activation.members else line ~ " --activation " ~ activation.functions[0].name %}
   {% set last = "--activation " ~ activation.functions[-1].name if none in activation.members and activation else "" %}
   {% set fused = last ~ (" --residual" if takes_residual else "") %}
@@ -65,12 +69,19 @@ tests: |
     {{ line }} --shape {{ rows * (3 * depth + 4) - 1 }},{{ width }},{{ inner }} {{ split }} {{ in_place }}
     {{ line }} --shape {{ rows * 3 }},{{ 5 * width + vector }},{{ inner }} {{ split }} {{ fused }}
     {{ line }} --shape {{ 5 * vector }},3,7
+    {% if takes_uneven %}
+      {{ line }} --shape {{ block_size * vector // 19 * 4 + 1 }},19 {{ split }} {{ in_place }}
+      {{ line }} --shape {{ rows * 6 + 1 }},{{ 2 * max_slab_channels + 3 }} {{ split }} {{ fused }}
+    {% endif %}
   {% elif walk == "ragged" %}
     {% for count in (block_size - 2, block_size - 1, block_size) %}
       {{ line }} --shape 1,{{ vector }},{{ count * vector + 1 }}
     {% endfor %}
     {{ line }} --shape {{ (2 * depth + 1) * vector }},2,{{ block_size * 2 - 1 }} {{ split }} {{ in_place }}
     {{ line }} --shape 3,{{ vector }},{{ block_size * vector - 3 }} {{ split }} {{ fused }}
+    {% if takes_uneven %}
+      {{ line }} --shape 3,3,{{ block_size * vector - 3 }} {{ split }} {{ in_place }}
+    {% endif %}
   {% else %}
     {% for count in (block_size - 1, block_size, block_size + 1) %}
       {{ line }} --shape 1,2,{{ count * vector }}
@@ -78,6 +89,8 @@ tests: |
     {{ line }} --shape {{ 3 * depth + 4 }},2,{{ (block_size - 1) * vector }} {{ split }} {{ in_place }}
     {{ line }} --shape 5,11,{{ (block_size - 3) * vector }} {{ split }} {{ fused }}
   {% endif %}
-  {% if instance.entry.template.name != "on_chip" and has_halves %}
+  {% if has_private_terms %}
+    {{ line }} --shape 3,37,{{ 49 if walk == "ragged" else 48 }} --split-k 2,16,32,64 {{ fused }}
+  {% elif instance.entry.template.name != "on_chip" and has_halves %}
     {{ line }} --shape 2,{{ 3 * vector }},{{ {"rows": 1, "runs": 40, "ragged": 41}[walk] }} --across-devices
   {% endif %}

@@ -12,13 +12,16 @@ derived:
   is_ragged: false
   is_strided: true
   takes_residual: true
+  planes: 1
+  takes_uneven: false
+  has_private_terms: false
   walk: "'strided'"
   vector: 1
   depth: 2
   blocks_per_unit: "[512 // block_size, 1] | max"
   max_slab_channels: 1
   scratch_bytes: "[block_size // 32 * sums * 8, 512] | max"
-  shared_bytes: scratch_bytes + 96
+  shared_bytes: scratch_bytes + 128
 tests: |
   {% set in_place = "--in-place" if result == types[replaced] else "" %}
   {% set line = line if none in activation.members else line ~ " --activation " ~ activation.functions[0].name %}

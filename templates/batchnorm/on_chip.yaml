@@ -5,6 +5,9 @@ extends: common.yaml
 parameters:
   shared_kb: {about: shared memory for a block, tag: s, range: [8, 227]}
 derived:
+  planes: 2 if shared_kb * 1024 >= 800 * block_size else 1 # where the ring can spare the room
+  # The usual width also has room for whole rows of up to 480 bytes.
+  most_slab_bytes: 480 if slab_bytes == 128 else 2 * slab_bytes
   step_bytes: block_size * vector * (types.x.bytes + result.bytes * (loads_dy + takes_residual))
   beside_ring_bytes: slab_memory_bytes + 16
   depth: (shared_kb * 1024 - beside_ring_bytes) // step_bytes

@@ -1,4 +1,7 @@
 summary: >
-  One block for each slab of channels sweeps it twice, the second time from the cache. It needs no
-  workspace and no block waits for another, which suits many small channels.
+  One block, or one cluster, for each slab of channels sweeps it twice: the second time from its
+  registers and the caches. It needs no workspace, which suits small problems.
 extends: sweeps.yaml
+derived:
+  planes: "[sums, 2] | min"
+  shared_bytes: slab_memory_bytes + 16

@@ -24,8 +24,9 @@ KILN_DEVICE void unpack_dy(const kiln_batchnorm_args *args, const y_terms *terms
 
 typedef y_terms sum_terms;
 
-KILN_DEVICE sum_terms fetch_sum_terms(const kiln_batchnorm_args *args, const slab_memory *memory) {
-    return fetch_y_terms(memory, find_channels(args));
+KILN_DEVICE sum_terms fetch_sum_terms(const kiln_batchnorm_args *args, const slab_memory *memory,
+                                      walk at) {
+    return fetch_y_terms(memory, find_channels(args, at));
 }
 
 KILN_DEVICE void add_to_gradients(const kiln_batchnorm_args *args, thread_sums *sums,
@@ -36,8 +37,8 @@ KILN_DEVICE void add_to_gradients(const kiln_batchnorm_args *args, thread_sums *
     KILN_UNROLL
     for (int element = 0; element < VECTOR; element++) {
         const real gradient = elements >> element & 1 ? dy[element] : 0;
-        sums->at[SUM_DY][element % OWN_CHANNELS] += gradient;
-        sums->at[SUM_DY_D][element % OWN_CHANNELS] += gradient * d[element];
+        sums->at[element % OWN_CHANNELS][SUM_DY] += gradient;
+        sums->at[element % OWN_CHANNELS][SUM_DY_D] += gradient * d[element];
     }
 }
 
@@ -65,8 +66,8 @@ typedef struct result_terms {
 } result_terms;
 
 KILN_DEVICE result_terms fetch_result_terms(const kiln_batchnorm_args *args,
-                                            const slab_memory *memory) {
-    const own_channels channels = find_channels(args);
+                                            const slab_memory *memory, walk at) {
+    const own_channels channels = find_channels(args, at);
     const result_terms terms = {fetch_y_terms(memory, channels),
                                 fetch_term(memory, channels, DRIFT),
                                 fetch_term(memory, channels, SLOPE)};

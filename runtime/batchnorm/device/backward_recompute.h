@@ -33,7 +33,7 @@ KILN_DEVICE void begin_channel(const kiln_batchnorm_args *args, slab_memory *mem
 KILN_DEVICE void add_to_sums(const kiln_batchnorm_args *args, thread_sums *sums,
                              const sum_terms *terms, walk at, int step, step_data data) {
     real d[VECTOR];
-    const uint32_t elements = own_elements(args, at, step);
+    const uint32_t elements = summed_elements(args, at, step);
     center_step(&terms->d, elements, data, d);
     if (!at.reads_only_x) {
         add_to_gradients(args, sums, terms, elements, data, d);
@@ -58,8 +58,8 @@ KILN_DEVICE void finish_channel(const kiln_batchnorm_args *args, slab_memory *me
         *own(memory, STAGE) = MASKED;
         return;
     }
-    const real dbias = own_total(args, memory, SUM_DY);
-    const real dscale = (own_total(args, memory, SUM_DY_D) - found.mean_d * dbias) * inv_std;
+    const real dbias = own_total(memory, SUM_DY);
+    const real dscale = (own_total(memory, SUM_DY_D) - found.mean_d * dbias) * inv_std;
     const channel_totals totals = {found.values, dbias, dscale, found.mean_d, inv_std};
     conclude(args, memory, inputs.channel, totals, reports);
 }

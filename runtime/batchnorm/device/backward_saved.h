@@ -47,7 +47,7 @@ KILN_DEVICE void begin_channel(const kiln_batchnorm_args *args, slab_memory *mem
 KILN_DEVICE void add_to_sums(const kiln_batchnorm_args *args, thread_sums *sums,
                              const sum_terms *terms, walk at, int step, step_data data) {
     real d[VECTOR];
-    const uint32_t elements = own_elements(args, at, step);
+    const uint32_t elements = summed_elements(args, at, step);
     center_step(&terms->d, elements, data, d);
     add_to_gradients(args, sums, terms, elements, data, d);
 }
@@ -56,8 +56,8 @@ KILN_DEVICE void finish_channel(const kiln_batchnorm_args *args, slab_memory *me
                                 channel_inputs inputs, bool reports) {
     if (inputs.channel >= 0) {
         const real inv_std = inv_std_of_d(args, inputs);
-        const channel_totals totals = {(real)args->geometry.values, own_total(args, memory, SUM_DY),
-                                       own_total(args, memory, SUM_DY_D) * inv_std, 0, inv_std};
+        const channel_totals totals = {(real)args->geometry.values, own_total(memory, SUM_DY),
+                                       own_total(memory, SUM_DY_D) * inv_std, 0, inv_std};
         conclude(args, memory, inputs.channel, totals, reports);
     }
 }
@@ -73,14 +73,14 @@ enum { COUNT, TOTAL_DBIAS, TOTAL_DSCALE, EXCHANGED };
 static_assert((int)EXCHANGED == (int)KILN_BATCHNORM_BWD_SUMS, "kiln/batchnorm.h states the count");
 
 KILN_DEVICE void export_sums(const kiln_batchnorm_args *args, slab_memory *memory,
-                             channel_inputs inputs) {
-    if (inputs.channel >= 0) {
+                             channel_inputs inputs, bool reports) {
+    if (inputs.channel >= 0 && reports) {
         double *sums = exchanged_sums(args, inputs.channel);
         sums[COUNT] = (double)args->geometry.values;
-        sums[TOTAL_DBIAS] = own_total(args, memory, SUM_DY);
-        sums[TOTAL_DSCALE] = (double)own_total(args, memory, SUM_DY_D) * inv_std_of_d(args, inputs);
+        sums[TOTAL_DBIAS] = own_total(memory, SUM_DY);
+        sums[TOTAL_DSCALE] = (double)own_total(memory, SUM_DY_D) * inv_std_of_d(args, inputs);
     }
-    finish_channel(args, memory, inputs, true);
+    finish_channel(args, memory, inputs, reports);
 }
 
 KILN_DEVICE void import_sums(const kiln_batchnorm_args *args, slab_memory *memory,

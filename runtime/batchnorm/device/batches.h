@@ -2,7 +2,7 @@
 #ifndef KILN_BATCHNORM_DEVICE_BATCHES_H
 #define KILN_BATCHNORM_DEVICE_BATCHES_H
 
-#include "batchnorm/device/steps.h"
+#include "batchnorm/device/cut_step.h"
 
 static_assert(sizeof(slab_memory) <= SHARED_BYTES, "the description understates shared memory");
 
@@ -34,6 +34,17 @@ KILN_DEVICE batch load_batch(const kiln_batchnorm_args *args, walk at, int first
     for (int turn = 0; turn < DEPTH; turn++) {
         loaded.steps[turn] =
             load_step(args, at, first + turn < at.steps ? first + turn : first, reuse);
+    }
+    return loaded;
+}
+
+/* For a thread that may have no steps. */
+KILN_DEVICE batch start_sweep(const kiln_batchnorm_args *args, walk at, int first,
+                              kiln_reuse reuse) {
+    batch loaded;
+    memset(&loaded, 0, sizeof loaded);
+    if (at.steps > 0) {
+        loaded = load_batch(args, at, first, reuse);
     }
     return loaded;
 }

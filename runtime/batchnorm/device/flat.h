@@ -42,6 +42,17 @@ KILN_DEVICE result_vector normalise(const kiln_batchnorm_args *args, uint32_t fi
     return pack_result(y);
 }
 
+/* For the blocks that start while the previous kernel ends. */
+KILN_DEVICE void prefetch_vectors(const kiln_batchnorm_args *args, uint32_t start) {
+    KILN_UNROLL
+    for (int turn = 0; turn < DEPTH; turn++) {
+        const uint32_t first = start + turn * BLOCK_SIZE * VECTOR;
+        if (first < (uint32_t)args->geometry.outer) {
+            kiln_prefetch((const x_element *)args->buffers[KILN_BN_X] + first);
+        }
+    }
+}
+
 KILN_KERNEL(flat, kiln_batchnorm_args, BLOCK_SIZE, 1024 / BLOCK_SIZE) {
     const x_element *x = (const x_element *)args.buffers[KILN_BN_X];
     result_element *y = (result_element *)args.buffers[KILN_BN_RESULT];
@@ -49,8 +60,11 @@ KILN_KERNEL(flat, kiln_batchnorm_args, BLOCK_SIZE, 1024 / BLOCK_SIZE) {
     const uint32_t start = (blockIdx.x * DEPTH * BLOCK_SIZE + threadIdx.x) * VECTOR;
     x_vector loaded[DEPTH];
     memset(loaded, 0, sizeof loaded);
-    kiln_admit_next_kernel();
+    if ((int)blockIdx.x < args.lead_blocks) {
+        prefetch_vectors(&args, start);
+    }
     kiln_await_previous_kernel();
+    kiln_admit_next_kernel();
     KILN_UNROLL
     for (int turn = 0; turn < DEPTH; turn++) {
         const uint32_t first = start + turn * BLOCK_SIZE * VECTOR;

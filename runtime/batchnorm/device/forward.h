@@ -36,14 +36,15 @@ KILN_DEVICE void begin_channel(const kiln_batchnorm_args *args, slab_memory *mem
 
 typedef d_terms sum_terms;
 
-KILN_DEVICE sum_terms fetch_sum_terms(const kiln_batchnorm_args *args, const slab_memory *memory) {
-    return fetch_d_terms(memory, find_channels(args));
+KILN_DEVICE sum_terms fetch_sum_terms(const kiln_batchnorm_args *args, const slab_memory *memory,
+                                      walk at) {
+    return fetch_d_terms(memory, find_channels(args, at));
 }
 
 KILN_DEVICE void add_to_sums(const kiln_batchnorm_args *args, thread_sums *sums,
                              const sum_terms *terms, walk at, int step, step_data data) {
     real d[VECTOR];
-    center_step(terms, own_elements(args, at, step), data, d);
+    center_step(terms, summed_elements(args, at, step), data, d);
     KILN_UNROLL
     for (int element = 0; element < VECTOR; element++) {
         add_to_moments(sums, element, d[element]);

@@ -54,13 +54,15 @@ KILN_DEVICE void send_moments(const kiln_batchnorm_args *args, slab_memory *memo
 
 /* For the parts that stop at the sums: the first half, and the children of other plans. */
 KILN_DEVICE void export_sums(const kiln_batchnorm_args *args, slab_memory *memory,
-                             channel_inputs inputs) {
+                             channel_inputs inputs, bool reports) {
     if (args->part == KILN_BN_ONLY_TOTALS && inputs.channel >= 0) {
-        write_parameter(args, KILN_BN_TOTAL, inputs.channel, own_total(args, memory, SUM_D));
+        if (reports) {
+            write_parameter(args, KILN_BN_TOTAL, inputs.channel, own_total(memory, SUM_D));
+        }
         *own(memory, STAGE) = SETTLED;
     }
     moments found;
-    if (!find_moments(args, memory, inputs.channel, &found)) {
+    if (!find_moments(args, memory, inputs.channel, &found) || !reports) {
         return;
     }
     if (args->part == KILN_BN_FIRST_HALF) {

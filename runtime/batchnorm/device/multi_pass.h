@@ -40,7 +40,9 @@ KILN_KERNEL(sum_shares, kiln_batchnorm_args, BLOCK_SIZE, BLOCKS_PER_UNIT) {
         const int64_t slab = share % args.geometry.slabs;
         const int member = (int)(share / args.geometry.slabs);
         if (open_attempt(&args, memory, slab)) {
-            sweep_sums(&args, memory, open_walk(&args, slab, member));
+            const walk at = open_walk(&args, slab, member);
+            batch held = start_sweep(&args, at, 0, KILN_KEEP);
+            sweep_sums(&args, memory, at, &held);
             publish_totals(&args, memory, partials_of(&args, slab), member);
         }
     }
@@ -50,7 +52,7 @@ KILN_KERNEL(sum_shares, kiln_batchnorm_args, BLOCK_SIZE, BLOCKS_PER_UNIT) {
 KILN_DEVICE void sweep_slowly(const kiln_batchnorm_args *args, slab_memory *memory, walk at) {
     KILN_UNROLL_BY(1)
     for (int begin = 0; begin < args->geometry.steps; begin += STRETCH) {
-        const sum_terms terms = fetch_sum_terms(args, memory);
+        const sum_terms terms = fetch_sum_terms(args, memory, at);
         thread_sums sums = no_sums();
         KILN_UNROLL_BY(1)
         for (int step = begin; step < kiln_least(begin + STRETCH, at.steps); step++) {
@@ -74,7 +76,7 @@ KILN_DEVICE void settle_alone(const kiln_batchnorm_args *args, slab_memory *memo
         }
         kiln_block_barrier();
         total_team(args, memory, partials_of(args, slab));
-        take_totals(args, memory, inputs);
+        take_totals(args, memory, inputs, true);
         kiln_block_barrier();
     }
 }
@@ -87,7 +89,7 @@ KILN_KERNEL(merge_sums, kiln_batchnorm_args, BLOCK_SIZE, 1) {
             continue;
         }
         total_team(&args, memory, partials_of(&args, slab));
-        take_totals(&args, memory, inputs);
+        take_totals(&args, memory, inputs, true);
         if (args.attempt == args.attempts - 1) {
             settle_alone(&args, memory, slab, inputs);
         }
@@ -110,9 +112,11 @@ KILN_KERNEL(apply, kiln_batchnorm_args, BLOCK_SIZE, BLOCKS_PER_UNIT) {
     slab_memory *memory = (slab_memory *)kiln_shared_memory();
     for (int64_t share = share_count(&args) - 1 - blockIdx.x; share >= 0; share -= gridDim.x) {
         const int64_t slab = share % args.geometry.slabs;
+        const walk at = open_walk(&args, slab, (int)(share / args.geometry.slabs));
+        const batch held = start_sweep(&args, at, last_batch_of(at), KILN_STREAM);
         restore_terms(&args, memory, slab);
         kiln_block_barrier();
-        sweep_results(&args, memory, open_walk(&args, slab, (int)(share / args.geometry.slabs)));
+        sweep_results(&args, memory, at, held);
         kiln_block_barrier();
     }
 }

@@ -34,7 +34,10 @@ KILN_DEVICE void sum_slab(const kiln_batchnorm_args *args, shared_memory *shared
         }
         /* The ring is full while the team meets, and this keeps memory busy meanwhile. It comes
          * after the block has announced its sums, which would otherwise queue behind it. */
-        prefetch(args, open_share(args, seat->share + (int)gridDim.x, true), args->prefetch_steps);
+        if (args->prefetch_steps > 0) {
+            prefetch(args, open_share(args, seat->share + (int)gridDim.x, true),
+                     args->prefetch_steps);
+        }
         if (left > 0) {
             kiln_turn_share(teams, seat);
         } else if (is_alone || kiln_meet_team(teams, seat, attempt + 1, &shared->mailbox)) {
@@ -90,10 +93,11 @@ KILN_KERNEL(on_chip, kiln_batchnorm_args, BLOCK_SIZE, BLOCKS_PER_UNIT) {
     shared_memory *shared = (shared_memory *)kiln_shared_memory();
     const ring laps = make_ring(args.geometry.steps);
 
-    /* The L2 stays coherent with the previous kernel's writes, so a prefetch need not wait. */
-    kiln_admit_next_kernel();
-    prefetch(&args, open_share(&args, (int)blockIdx.x, true), args.lead_steps);
+    prefetch_share(&args, kiln_slab_of(&args.teams, (int)blockIdx.x),
+                   open_share(&args, (int)blockIdx.x, true),
+                   kiln_member_of(&args.teams, (int)blockIdx.x) == 0);
     kiln_await_previous_kernel();
+    kiln_admit_next_kernel();
 
     int share = kiln_first_share(&args.teams, &shared->mailbox);
     channel_inputs inputs = read_inputs(afresh(&args), kiln_slab_of(&args.teams, share));

@@ -25,20 +25,48 @@ KILN_DEVICE int64_t offset_along(const kiln_batchnorm_axes *axes, int operand, i
     return offset + index * axes->strides[operand][axis];
 }
 
-/* For at most two kept axes. */
-KILN_DEVICE int64_t offset_in_plane(const kiln_batchnorm_args *args, int operand,
-                                    uint32_t channel) {
-    const uint32_t fast = (uint32_t)kiln_take_digit(&channel, args->geometry.fast_channels);
-    return fast * args->kept.strides[operand][0] + channel * args->kept.strides[operand][1];
+/* Kernels know a channel by this. A regular walk has at most two kept axes, and puts its place
+ * along each in one half, so that an address is two multiplications. */
+KILN_DEVICE int64_t channel_key(const kiln_batchnorm_args *args, int64_t number) {
+    uint32_t slow = (uint32_t)number;
+    const uint32_t fast = (uint32_t)kiln_take_digit(&slow, args->geometry.fast_channels);
+    return IS_STRIDED ? number : (int64_t)slow << 32 | fast;
 }
 
-KILN_DEVICE int64_t channel_offset(const kiln_batchnorm_args *args, int operand, int64_t channel) {
-    return IS_STRIDED ? offset_along(&args->kept, operand, channel)
-                      : offset_in_plane(args, operand, (uint32_t)channel);
+/* The channel's element of a parameter, or its first of x. */
+KILN_DEVICE char *channel_address(const kiln_batchnorm_args *args, int operand, int64_t channel) {
+    char *buffer = (char *)args->buffers[operand];
+    const kiln_batchnorm_spacing spacing = args->spacings[operand];
+    const uint32_t fast = (uint32_t)channel;
+    const uint32_t slow = (uint32_t)(channel >> 32);
+    if (IS_STRIDED) {
+        return buffer + offset_along(&args->kept, operand, channel) * spacing.fast;
+    }
+    if (operand == KILN_BN_X) {
+        const uint32_t number = slow * args->geometry.fast_channels.value + fast;
+        return (char *)((x_element *)buffer + number * args->geometry.channel_strides[operand]);
+    }
+    return (char *)kiln_step(kiln_step(buffer, fast, spacing.fast), slow, spacing.slow);
 }
 
 KILN_DEVICE bool has_operand(const kiln_batchnorm_args *args, int operand) {
     return args->dtypes[operand] != KILN_NO_DTYPE;
+}
+
+enum {
+    READ_PARAMETERS = 1 << KILN_BN_SCALE | 1 << KILN_BN_BIAS |
+                      (LOADS_DY ? 1 << KILN_BN_MEAN | 1 << KILN_BN_INV_STD
+                                : 1 << KILN_BN_RUNNING_MEAN | 1 << KILN_BN_RUNNING_VAR)
+};
+
+/* Of a channel, or of none if that is negative. */
+KILN_DEVICE void prefetch_parameters(const kiln_batchnorm_args *args, int64_t channel) {
+    KILN_UNROLL
+    for (int operand = KILN_BN_SCALE; operand <= KILN_BN_BIAS; operand++) {
+        if (channel >= 0 && (READ_PARAMETERS >> operand & 1) != 0 && has_operand(args, operand)) {
+            kiln_prefetch(channel_address(args, operand, channel));
+        }
+    }
 }
 
 /* A number as it was loaded, so that a thread need not wait for it yet. */
@@ -46,9 +74,9 @@ typedef KILN_BY_REAL(uint32_t, double) parameter;
 
 KILN_DEVICE parameter read_parameter(const kiln_batchnorm_args *args, int operand,
                                      int64_t channel) {
-    const int64_t offset = channel_offset(args, operand, channel);
-    return KILN_BY_REAL(kiln_read_bits(args->buffers[operand], args->dtypes[operand], offset),
-                        ((const double *)args->buffers[operand])[offset]);
+    const void *address = channel_address(args, operand, channel);
+    return KILN_BY_REAL(kiln_read_bits(address, args->dtypes[operand], 0),
+                        *(const double *)address);
 }
 
 KILN_DEVICE real value_of(const kiln_batchnorm_args *args, int operand, parameter read) {
@@ -59,8 +87,8 @@ KILN_DEVICE real value_of(const kiln_batchnorm_args *args, int operand, paramete
 
 KILN_DEVICE void write_parameter(const kiln_batchnorm_args *args, int operand, int64_t channel,
                                  real value) {
-    kiln_write_real(args->buffers[operand], KILN_BY_REAL(args->dtypes[operand], KILN_F64),
-                    channel_offset(args, operand, channel), value);
+    kiln_write_real(channel_address(args, operand, channel),
+                    KILN_BY_REAL(args->dtypes[operand], KILN_F64), 0, value);
 }
 
 /* Of values that were multiplied by `shrink`. */

@@ -10,7 +10,7 @@
 #ifndef KILN_BATCHNORM_DEVICE_RING_H
 #define KILN_BATCHNORM_DEVICE_RING_H
 
-#include "batchnorm/device/steps.h"
+#include "batchnorm/device/cut_step.h"
 
 enum { TILE = BLOCK_SIZE * VECTOR };
 
@@ -77,20 +77,6 @@ KILN_DEVICE void refill(const kiln_batchnorm_args *args, shared_memory *shared, 
     kiln_commit_copies();
 }
 
-/* Brings a share's first steps into the L2, for whichever block gets it. */
-KILN_DEVICE void prefetch(const kiln_batchnorm_args *args, walk at, int steps) {
-    KILN_UNROLL_BY(1)
-    for (int step = 0; step < steps && step < at.steps; step++) {
-        kiln_prefetch(x_address(args, at, step));
-        if (LOADS_DY && !at.reads_only_x) {
-            kiln_prefetch(address_of(args, KILN_BN_DY, at, step));
-        }
-        if (has_residual(args) && !at.reads_only_x) {
-            kiln_prefetch(address_of(args, KILN_BN_RESIDUAL, at, step));
-        }
-    }
-}
-
 KILN_DEVICE void start_first_lap(const kiln_batchnorm_args *args, shared_memory *shared, ring laps,
                                  walk at) {
     KILN_UNROLL_BY(1)
@@ -134,8 +120,11 @@ KILN_DEVICE void sweep_sums(const kiln_batchnorm_args *args, shared_memory *shar
     enum { STEPS = (STRETCH + DEPTH / 2) / DEPTH * DEPTH };
     KILN_UNROLL_BY(1)
     for (int begin = laps.first_lap; begin <= laps.last_lap; begin += STEPS) {
-        const sum_terms terms = fetch_sum_terms(args, &shared->slab);
+        const sum_terms terms = fetch_sum_terms(args, &shared->slab, at);
         thread_sums sums = no_sums();
+        if (begin == laps.first_lap) {
+            sum_cut_step(args, &sums, &terms, at);
+        }
         for (int lap = begin; lap < begin + STEPS && lap < laps.last_lap; lap += DEPTH) {
             sum_lap(args, shared, laps, lap, &terms, at, &sums);
         }
@@ -158,7 +147,8 @@ KILN_DEVICE void apply_slot(const kiln_batchnorm_args *args, shared_memory *shar
 /* The share's last lap must have landed. Starts lap `next_lap` of the share at `next`. */
 KILN_DEVICE void sweep_results(const kiln_batchnorm_args *args, shared_memory *shared, ring laps,
                                walk at, walk next, int next_lap) {
-    const result_terms terms = fetch_result_terms(args, &shared->slab);
+    const result_terms terms = fetch_result_terms(args, &shared->slab, at);
+    write_cut_step(args, &terms, at);
     for (int lap = laps.last_lap; lap > laps.first_lap; lap -= DEPTH) {
         KILN_UNROLL_BY(1)
         for (int slot = 0; slot < DEPTH; slot++) {

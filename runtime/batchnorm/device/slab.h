@@ -1,4 +1,5 @@
-/* A block's shared memory for one slab. Thread c speaks for the slab's channel c. */
+/* A block's shared memory for one slab. Thread c speaks for the slab's channel c. With private
+ * terms a slab is one channel, and each of its threads speaks for it, in registers. */
 #ifndef KILN_BATCHNORM_DEVICE_SLAB_H
 #define KILN_BATCHNORM_DEVICE_SLAB_H
 
@@ -15,23 +16,29 @@ enum {
 enum { CENTER, GAIN, OFFSET, SHRINK, STAGE, DRIFT, SLOPE };
 
 typedef struct KILN_ALIGNED(16) slab_memory {
-    real scratch[SUMS > 0 ? SCRATCH_BYTES / sizeof(real) : 1];
-    real totals[SUMS > 0 ? SUMS *MAX_SLAB_CHANNELS : 1]; /* [sum][channel], as wide as the slab */
+    real scratch[SUMS > 0 ? SCRATCH_BYTES / sizeof(real) : 4];
+    real totals[SUMS > 0 ? SUMS *MAX_SLAB_CHANNELS : 4]; /* [channel][sum] */
     real terms[TERMS][MAX_SLAB_CHANNELS];
 } slab_memory;
 
-KILN_DEVICE bool speaks_for_channel(const kiln_batchnorm_args *args) {
-    return (int)threadIdx.x < args->geometry.slab_channels;
+KILN_DEVICE int own_place(void) {
+    return HAS_PRIVATE_TERMS ? 0 : (int)threadIdx.x;
 }
 
-/* Negative for none. */
+KILN_DEVICE bool speaks_for_channel(const kiln_batchnorm_args *args) {
+    return HAS_PRIVATE_TERMS || own_place() < args->geometry.slab_channels;
+}
+
+/* Its key, or negative for none. */
 KILN_DEVICE int64_t own_channel(const kiln_batchnorm_args *args, int64_t slab) {
-    const int64_t channel = slab * args->geometry.slab_channels + threadIdx.x;
-    return speaks_for_channel(args) && channel < args->geometry.channels ? channel : -1;
+    const int64_t channel = slab * (IS_ROWS ? args->geometry.slab_channels : 1) + own_place();
+    return speaks_for_channel(args) && channel < args->geometry.channels
+               ? channel_key(args, channel)
+               : -1;
 }
 
 KILN_DEVICE real *own(slab_memory *memory, int term) {
-    return &memory->terms[term][threadIdx.x];
+    return &memory->terms[term][own_place()];
 }
 
 KILN_DEVICE void set_centering(slab_memory *memory, kiln_centering centering) {
@@ -39,31 +46,25 @@ KILN_DEVICE void set_centering(slab_memory *memory, kiln_centering centering) {
     *own(memory, CENTER) = centering.center;
 }
 
-KILN_DEVICE real own_total(const kiln_batchnorm_args *args, const slab_memory *memory, int sum) {
-    return memory->totals[sum * args->geometry.slab_channels + threadIdx.x];
+KILN_DEVICE real own_total(const slab_memory *memory, int sum) {
+    return memory->totals[own_place() * SUMS + sum];
 }
 
 /* The channel's numbers in the all-reduce between the halves. */
 KILN_DEVICE double *exchanged_sums(const kiln_batchnorm_args *args, int64_t channel) {
-    return (double *)args->buffers[KILN_BN_SUMS] + channel_offset(args, KILN_BN_SUMS, channel);
+    return (double *)channel_address(args, KILN_BN_SUMS, channel);
+}
+
+/* A bit for each element of a vector from `first` up to `end`, which may lie outside it. */
+KILN_DEVICE uint32_t elements_between(int first, int end) {
+    const uint32_t before_end = end >= VECTOR ? ALL_ELEMENTS : end > 0 ? (1U << end) - 1 : 0;
+    return first > 0 ? before_end >> first << first : before_end;
 }
 
 /* The channel, within the slab, of each element of the thread's vector. */
 typedef struct own_channels {
     int at[OWN_CHANNELS];
+    bool are_in_line; /* whether they are an aligned vector, of which `at` has only the first */
 } own_channels;
-
-/* They are worked out for each sweep, since they would otherwise take up registers throughout. */
-KILN_DEVICE own_channels find_channels(const kiln_batchnorm_args *args) {
-    const uint32_t first = IS_ROWS ? kiln_hold(threadIdx.x) * VECTOR : 0;
-    own_channels found;
-    KILN_UNROLL
-    for (int element = 0; element < OWN_CHANNELS; element++) {
-        uint32_t place = first + element;
-        const uint32_t column = (uint32_t)kiln_take_digit(&place, args->geometry.columns);
-        found.at[element] = IS_ROWS ? (int)kiln_divide(column, args->geometry.inner) : 0;
-    }
-    return found;
-}
 
 #endif

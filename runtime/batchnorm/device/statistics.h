@@ -17,11 +17,10 @@ typedef struct samples {
 KILN_DEVICE samples read_samples(const kiln_batchnorm_args *args, int64_t channel) {
     samples read = {{0}};
     if (channel >= 0 && args->geometry.values > 0) {
-        const x_element *first =
-            (const x_element *)args->buffers[KILN_BN_X] + channel_offset(args, KILN_BN_X, channel);
+        const char *first = channel_address(args, KILN_BN_X, channel);
         KILN_UNROLL
         for (int sample = 0; sample < KILN_BN_SAMPLES; sample++) {
-            read.at[sample] = first[args->sample_offsets[sample]];
+            read.at[sample] = *(const x_element *)(first + args->sample_bytes[sample]);
         }
     }
     return read;
@@ -48,8 +47,8 @@ KILN_DEVICE void guess_centering(slab_memory *memory, int64_t channel, samples r
 }
 
 KILN_DEVICE void add_to_moments(thread_sums *sums, int element, real d) {
-    sums->at[SUM_D][element % OWN_CHANNELS] += d;
-    sums->at[SUM_D_D][element % OWN_CHANNELS] += d * d;
+    sums->at[element % OWN_CHANNELS][SUM_D] += d;
+    sums->at[element % OWN_CHANNELS][SUM_D_D] += d * d;
 }
 
 /* Of d, and so in shrunk units. */
@@ -66,8 +65,8 @@ KILN_DEVICE bool find_moments(const kiln_batchnorm_args *args, slab_memory *memo
     }
     found->values = (real)args->geometry.values;
     const real share = found->values > 0 ? 1 / found->values : 0;
-    const real mean_square = own_total(args, memory, SUM_D_D) * share;
-    found->mean_d = own_total(args, memory, SUM_D) * share;
+    const real mean_square = own_total(memory, SUM_D_D) * share;
+    found->mean_d = own_total(memory, SUM_D) * share;
     found->variance = kiln_variance_of(found->mean_d, mean_square);
 
     kiln_centering centering = {*own(memory, SHRINK), *own(memory, CENTER)};

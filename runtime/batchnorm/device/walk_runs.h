@@ -9,21 +9,9 @@ typedef struct walk {
     int64_t channel;
     uint32_t first_vector;
     int steps;
+    bool has_cut_step, is_at_cut;
     bool reads_only_x;
 } walk;
-
-KILN_DEVICE walk open_walk(const kiln_batchnorm_args *args, int64_t slab, int member) {
-    const kiln_batchnorm_geometry *geometry = &args->geometry;
-    const int64_t last_tile = (int64_t)(geometry->steps - 1) * geometry->team_size;
-    walk opened;
-    opened.reads_only_x = false;
-    opened.channel = slab;
-    opened.first_vector = member * BLOCK_SIZE + threadIdx.x;
-    const int64_t last_vector = opened.first_vector + last_tile * BLOCK_SIZE;
-    const bool ends_early = last_vector >= geometry->outer * geometry->inner.value;
-    opened.steps = slab < geometry->slabs ? geometry->steps - ends_early : 0;
-    return opened;
-}
 
 /* A step's run, as its offset, and the first element of the step's vector within it. */
 typedef struct place {
@@ -33,7 +21,7 @@ typedef struct place {
 
 KILN_DEVICE place place_at(const kiln_batchnorm_args *args, walk at, int operand, int step) {
     const kiln_batchnorm_geometry *geometry = &args->geometry;
-    const uint32_t vector = at.first_vector + step * geometry->team_size * BLOCK_SIZE;
+    const uint32_t vector = at.first_vector + step * geometry->team_threads;
     const uint32_t run = kiln_divide(vector, geometry->inner);
     place found;
     found.run =
@@ -59,9 +47,41 @@ KILN_DEVICE int64_t offset_at(const kiln_batchnorm_args *args, walk at, int oper
 
 KILN_DEVICE uint32_t own_elements(const kiln_batchnorm_args *args, walk at, int step) {
     const int first = first_element_at(args, at, step);
-    const int left = args->geometry.run_length - first;
-    const uint32_t before_end = left >= VECTOR ? ALL_ELEMENTS : left > 0 ? (1U << left) - 1 : 0;
-    return !IS_RAGGED ? ALL_ELEMENTS : first < 0 ? before_end >> -first << -first : before_end;
+    return IS_RAGGED ? elements_between(-first, args->geometry.run_length - first) : ALL_ELEMENTS;
+}
+
+KILN_DEVICE bool has_cut_step(walk at) {
+    return at.has_cut_step;
+}
+
+/* For the thread with this place among those of the channel. */
+KILN_DEVICE walk open_walk_from(const kiln_batchnorm_args *args, int64_t channel,
+                                uint32_t first_vector) {
+    const kiln_batchnorm_geometry *geometry = &args->geometry;
+    const int64_t last_vector = first_vector + (geometry->steps - 1) * geometry->team_threads;
+    const bool ends_early = last_vector >= geometry->outer * geometry->inner.value;
+    const int steps = channel < geometry->slabs ? geometry->steps - ends_early : 0;
+    walk opened = {channel, first_vector, steps, false, false, false};
+    if (TAKES_UNEVEN && geometry->is_uneven && steps > 0) {
+        opened.has_cut_step =
+            offset_at(args, opened, KILN_BN_X, steps - 1) + VECTOR > geometry->end;
+        opened.steps -= opened.has_cut_step;
+    }
+    return opened;
+}
+
+KILN_DEVICE walk open_walk(const kiln_batchnorm_args *args, int64_t slab, int member) {
+    return open_walk_from(args, slab, member * BLOCK_SIZE + threadIdx.x);
+}
+
+KILN_DEVICE uint32_t summed_elements(const kiln_batchnorm_args *args, walk at, int step) {
+    return own_elements(args, at, step);
+}
+
+KILN_DEVICE own_channels find_channels(const kiln_batchnorm_args *args, walk at) {
+    (void)args, (void)at;
+    const own_channels only = {{0}, false};
+    return only;
 }
 
 #endif

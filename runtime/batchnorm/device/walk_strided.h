@@ -8,6 +8,7 @@ typedef struct walk {
     int64_t channel_offsets[KILN_BN_OPERANDS]; /* of the data operands */
     int64_t first_element;
     int steps;
+    bool is_at_cut;
     bool reads_only_x;
 } walk;
 
@@ -15,6 +16,7 @@ KILN_DEVICE walk open_walk(const kiln_batchnorm_args *args, int64_t slab, int me
     const kiln_batchnorm_geometry *geometry = &args->geometry;
     const int64_t last_tile = (int64_t)(geometry->steps - 1) * geometry->team_size;
     walk opened;
+    opened.is_at_cut = false;
     opened.reads_only_x = false;
     KILN_UNROLL
     for (int operand = 0; operand < KILN_BN_OPERANDS; operand++) {
@@ -36,6 +38,21 @@ KILN_DEVICE int64_t offset_at(const kiln_batchnorm_args *args, walk at, int oper
 KILN_DEVICE uint32_t own_elements(const kiln_batchnorm_args *args, walk at, int step) {
     (void)args, (void)at, (void)step;
     return ALL_ELEMENTS;
+}
+
+KILN_DEVICE bool has_cut_step(walk at) {
+    (void)at;
+    return false;
+}
+
+KILN_DEVICE uint32_t summed_elements(const kiln_batchnorm_args *args, walk at, int step) {
+    return own_elements(args, at, step);
+}
+
+KILN_DEVICE own_channels find_channels(const kiln_batchnorm_args *args, walk at) {
+    (void)args, (void)at;
+    const own_channels only = {{0}, false};
+    return only;
 }
 
 #endif

@@ -7,8 +7,8 @@
 typedef y_terms result_terms;
 
 KILN_DEVICE result_terms fetch_result_terms(const kiln_batchnorm_args *args,
-                                            const slab_memory *memory) {
-    return fetch_y_terms(memory, find_channels(args));
+                                            const slab_memory *memory, walk at) {
+    return fetch_y_terms(memory, find_channels(args, at));
 }
 
 KILN_DEVICE void write_result(const kiln_batchnorm_args *args, const result_terms *terms, walk at,

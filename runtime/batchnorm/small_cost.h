@@ -1,0 +1,22 @@
+/* The cost model of per_wave and per_block. They suit small problems, whose time is mostly latency.
+ */
+#ifndef KILN_BATCHNORM_SMALL_COST_H
+#define KILN_BATCHNORM_SMALL_COST_H
+
+#include "batchnorm/walk.h"
+
+/* How the slabs are spread over the device. */
+typedef struct kiln_batchnorm_spread {
+    kiln_kernel kernel;
+    int64_t blocks, cluster_blocks, steps;
+    int channel_threads; /* per_wave, or else 0 */
+} kiln_batchnorm_spread;
+
+/* Steps that each thread prefetches. */
+enum { KILN_BN_SMALL_LEAD_STEPS = 32 };
+
+double kiln_batchnorm_small_microseconds(const kiln_request *request, const kiln_schedule *schedule,
+                                         const kiln_batchnorm_cut *cut,
+                                         const kiln_batchnorm_spread *spread);
+
+#endif
