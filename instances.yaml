@@ -101,6 +101,17 @@ batchnorm_bwd:
     vector_bytes: 2
     depth: 8
     threads_per_unit: 1024
+  - kernel: per_wave # small channels-first
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: [runs, ragged]
+    block_size: 512
+  - kernel: per_wave # tiny problems in any layout, one element at a time
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: runs
+    block_size: 512
+    vector_bytes: 2
 
   # The entries above hold ReLU alone, and general holds everything.
   - kernel: on_chip # two blocks overlap each other's arithmetic
@@ -192,6 +203,22 @@ batchnorm_fwd:
     walk: [rows, runs]
     block_size: 256
     depth: 8
+  - kernel: per_block # small channels-last
+    targets: sm_90
+    types: [f16, bf16]
+    walk: rows
+    block_size: 256
+  - kernel: per_wave # small channels-first
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: [runs, ragged]
+    block_size: 512
+  - kernel: per_wave # tiny problems in any layout, one element at a time
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: runs
+    block_size: 512
+    vector_bytes: 2
 
   # The entries above hold ReLU alone, and general holds everything.
   - kernel: on_chip # more threads, for the arithmetic
