@@ -66,7 +66,7 @@ def _receive(case: Case, child: Connection) -> Any:
     try:
         return child.recv()
     except EOFError:
-        print(f"{case}: its process failed", file=sys.stderr)
+        print(f"{case}: its process failed, or took too long", file=sys.stderr)
         return None
 
 
@@ -76,19 +76,24 @@ def _processes(case: Case, ways: list[str]) -> list[list[str]]:
     return list(filter(None, chosen))
 
 
-def _run(cases: list[Case], ways: list[str], lock: Path) -> Results:
-    context = multiprocessing.get_context("fork")
-    workers = []
+def _run(cases: list[Case], ways: list[str], lock: Path, patience: float) -> Results:
+    context, deadline = multiprocessing.get_context("fork"), time.monotonic() + patience
+    started, workers = [], []
     for case in cases:
         for chosen in _processes(case, ways):
             child, parent = context.Pipe()
-            context.Process(target=_work, args=(case, chosen, lock, parent)).start()
+            process = context.Process(target=_work, args=(case, chosen, lock, parent))
+            process.start()
             parent.close()
+            started.append((case, child, process))
+    for case, child, process in started:
+        if not child.poll(max(deadline - time.monotonic(), 0)):
+            process.kill()
+        if _receive(case, child):
             workers.append((case, child))
-    workers = [(case, child) for case, child in workers if _receive(case, child)]
     results: Results = {case: {} for case in cases}
     for case, child in workers:
-        child.send(5 if case.trains else 20)
+        child.send(4 if case.trains else 20)
         for way, figures in (_receive(case, child) or {}).items():
             results[case][way] = figures
             words = (f"{name} {figure:7.3f}" for name, figure in figures._asdict().items())
@@ -129,6 +134,9 @@ def main() -> int:
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=list(WAYS))
     parser.add_argument("--modes", nargs="+", choices=modes, default=modes)
     parser.add_argument("--csv", type=Path, help="where to write the figures")
+    parser.add_argument(
+        "--patience", type=float, default=3600, help="seconds allowed for compiling"
+    )
     arguments = parser.parse_args()
     if torch.cuda.device_count() == 0:
         parser.error("PyTorch finds no GPU")
@@ -140,7 +148,7 @@ def main() -> int:
         if "inference" in arguments.modes and name in _INFERRED:
             cases += [Case(name, False, 1), Case(name, False, batch)]
     with tempfile.NamedTemporaryFile() as lock:
-        results = _run(cases, arguments.ways, Path(lock.name))
+        results = _run(cases, arguments.ways, Path(lock.name), arguments.patience)
     _print_ratios(results)
     if arguments.csv is not None:
         _write(arguments.csv, results)

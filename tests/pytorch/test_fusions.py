@@ -78,6 +78,7 @@ class Fusing(Test):
                     self.made[f"{node.args[6]}{', statistics' if node.args[8] else ''}"] += 1
                 elif node.target in (
                     torch.ops.aten.convolution.default,
+                    torch.ops.kiln.normalize.default,
                     torch.ops.kiln.cast.default,
                 ):
                     self.made[str(node.target)] += 1
@@ -96,8 +97,9 @@ class Fusing(Test):
         for samples in (3, 5):
             x = random(samples, 2, 5, 4, channels_last=True)
             assert_close(step(network, x), step(stock, x), **CLOSE)
+        forward = {"None, statistics": 5, "kiln.normalize.default": 3}  # Two more are joined.
         backward = {"mask_sums": 2, "add_mask_sums": 1, "add": 1, "None": 1}
-        self.assertEqual(self.made, {"None, statistics": 5, **backward}, self.made)
+        self.assertEqual(self.made, {**forward, **backward}, self.made)
 
     def test_through_inductor(self):
         stock, x = resnet(), random(3, 2, 5, 4, channels_last=True)
@@ -127,7 +129,7 @@ class Fusing(Test):
         with torch.autocast(DEVICE, torch.bfloat16):
             assert_close(step(self.compiled(stock), x), step(stock, x), rtol=0.05, atol=0.1)
         forward = {"bias, statistics": 1, "bias_relu": 1, "bias": 1, "kiln.cast.default": 1}
-        self.assertEqual(self.made, {**forward, "None": 3}, self.made)
+        self.assertEqual(self.made, {**forward, "kiln.normalize.default": 1, "None": 3}, self.made)
 
     def test_an_excited_result_is_not_saved(self):
         def excite(x):

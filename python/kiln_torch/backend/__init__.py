@@ -1,9 +1,9 @@
 """torch.compile(network, backend="kiln").
 
     layers.py        in Dynamo's graph: norms and pooling become Kiln's differentiable operators
-    recomputing.py   in the joint graph of both passes: fewer tensors are saved
     convolutions.py  in the forward and the backward graph: convolutions become Kiln's operators
     fusions/         then each takes in its neighbours, where Kiln's planner expects a gain
+    pointwise.py     some of batchnorm goes back to Inductor, to spare memory or a pass
     casts.py         and autocast's rounding of the parameters becomes one call
 
 Inductor compiles what is left.
@@ -19,7 +19,7 @@ from torch import fx
 from torch._inductor.compile_fx import compile_fx
 from torch._inductor.custom_graph_pass import CustomGraphPass
 
-from . import casts, convolutions, fusions, layers, recomputing
+from . import casts, convolutions, fusions, layers, pointwise
 
 
 def compile_graph(
@@ -40,11 +40,12 @@ def rewrite(graph: fx.Graph) -> None:
     """A forward or a backward graph."""
     convolutions.rewrite(graph)
     fusions.rewrite(graph)
+    pointwise.join_branches(graph)
     casts.merge(graph)
 
 
 def with_passes(settings: dict[str, Any]) -> dict[str, Any]:
-    hooks = {"joint_custom_post_pass": recomputing.rewrite, "post_grad_custom_pre_pass": rewrite}
+    hooks = {"joint_custom_post_pass": pointwise.save_less, "post_grad_custom_pre_pass": rewrite}
     return settings | {
         hook: _Pass(ours, settings.get(hook, getattr(torch._inductor.config, hook)))
         for hook, ours in hooks.items()

@@ -1,0 +1,80 @@
+"""Batchnorm's last step in ATen's operators, for where Inductor can fuse it with a neighbour."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, fx
+from torch.nn import functional
+
+from .graphs import (
+    FUNCTIONAL,
+    aten,
+    calls,
+    is_call,
+    kiln,
+    only_user,
+    per_channel,
+    results,
+    substitute,
+    trace_before,
+)
+
+
+def save_less(joint: fx.Graph) -> None:
+    """Saves no batchnorm's result that the backward pass only multiplies by.
+
+    That is so in a squeeze-and-excitation block. The batchnorm's input is saved anyway, and the
+    result is worked out again from that, as after Inductor's own batchnorm.
+    """
+    norm: Any
+    for norm in calls(joint, FUNCTIONAL):
+        if norm.args[0] is not kiln.batch_norm.default or norm.kwargs.get("residual") is not None:
+            continue
+        y, mean, inv_std, *_ = results(norm)
+        later = [user for user in (y.users if y else ()) if _is_backward(user)]
+        if mean and inv_std and later and all(is_call(user, aten.mul.Tensor) for user in later):
+            given = [norm.kwargs.get(name) for name in ("x", "scale", "bias")]
+            call = _again, [*given, mean, inv_std], norm.kwargs.get("activation")
+            (again,) = trace_before(min(later), *call)
+            for user in later:
+                user.replace_input_with(y, again)
+
+
+def join_branches(graph: fx.Graph) -> None:
+    """Where one batchnorm's result is only another's residual, one pass does both."""
+    main: Any
+    for main in calls(graph, kiln.normalize.default):
+        side = main.args[3]
+        is_plain = is_call(side, kiln.normalize.default) and side.args[3] is side.args[7] is None
+        if is_plain and only_user(side) is main and main.args[0] is not side:
+            branches = [(*node.args[:3], *node.args[4:7]) for node in (main, side)]
+            substitute(main, [main], _joined, branches, main.args[7])
+    graph.eliminate_dead_code()
+
+
+def _is_backward(node: fx.Node) -> bool:
+    return bool(node.meta.get("partitioner_tag") == "is_backward")
+
+
+def _again(tensors: Sequence[Any], activation: str | None) -> Tensor:
+    return _activated(_normalized(*tensors), activation).to(tensors[0].dtype)
+
+
+def _joined(branches: Sequence[Sequence[Any]], activation: str | None) -> Tensor:
+    main, side = (
+        _normalized(*tensors, torch.rsqrt(variance + epsilon))
+        for *tensors, variance, epsilon in branches
+    )
+    return _activated(main + side, activation).to(branches[0][0].dtype)
+
+
+def _normalized(
+    x: Tensor, scale: Tensor | None, bias: Tensor | None, mean: Tensor, inv_std: Tensor
+) -> Tensor:
+    y = (x - per_channel(mean, x)) * per_channel(inv_std if scale is None else inv_std * scale, x)
+    return y if bias is None else y + per_channel(bias, x)
+
+
+def _activated(y: Tensor, activation: str | None) -> Tensor:
+    return getattr(functional, activation)(y) if activation else y
