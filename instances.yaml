@@ -349,9 +349,8 @@ conv_bwd_data:
      tile_pixels: 128, tile_depth: 64, stages: 3}
   # Channels-first layers of one tap on Hopper: few filters, and many.
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: 128, turns: 2}
-  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2,
-     blocks: [1, 2]}
-  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 192, tile_pixels: [64, 128], consumers: 3,
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 192, tile_pixels: 128, consumers: 3,
      blocks: 2}
 
   # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
@@ -876,9 +875,8 @@ conv_fwd:
      tile_pixels: 128, tile_depth: 64, stages: 3, after: bias}
   # Channels-first layers of one tap on Hopper: few filters, and many.
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: 128, turns: 2}
-  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2,
-     blocks: [1, 2]}
-  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 192, tile_pixels: [64, 128], consumers: 3,
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 192, tile_pixels: 128, consumers: 3,
      blocks: 2}
 
   # The portable implicit GEMM on NVIDIA. 16-bit types: wide layers.
