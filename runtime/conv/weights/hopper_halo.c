@@ -54,11 +54,13 @@ static patch fit_patch(const kiln_conv_shape *shape, const kiln_conv_hopper_tuni
     made.cut.x_bytes = (double)made.x_bytes;
     made.cut.dy_bytes = (double)made.dy_bytes;
 
-    /* Rows past dy's last are skipped. */
+    /* Rows past dy's last are skipped. A consumer with a single line also skips those of padding.
+     */
     const int64_t tile_rows =
         kiln_round_up(planes_of(tuning) * WINDOW * tuning->panel_channels, PRODUCT_ROWS);
+    const int64_t skipped = tuning->panel_channels == PRODUCT_ROWS && height->pad > 0 ? HALO : 0;
     const int64_t products =
-        tile_rows * WINDOW * tuning->tile_filters * ROW_PIXELS * height->output;
+        tile_rows * tuning->tile_filters * ROW_PIXELS * (WINDOW * height->output - skipped);
     made.cut.step_cycles =
         STEP_CYCLES + (double)products / (double)bands / KILN_CONV_HOPPER_PRODUCTS_PER_CYCLE;
     return made;

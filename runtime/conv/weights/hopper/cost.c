@@ -8,36 +8,37 @@
 
 /* The tensor cores run at this share of the boost clock, and the slower the more of them are busy.
  */
-KILN_COEFFICIENT(CLOCK_SHARE, 0.909);
-KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.0768);
-KILN_COEFFICIENT(PAIR_SLOWDOWN, 0.007);
+KILN_COEFFICIENT(CLOCK_SHARE, 0.925);
+KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.0714);
+KILN_COEFFICIENT(PAIR_SLOWDOWN, 0.00686);
 
 /* Bytes in a microsecond: what one unit can take in, and what the L2 supplies for each. Without
  * clusters, neighbouring units ask for the same lines at once, and some requests are served
  * together. */
-KILN_COEFFICIENT(UNIT_RATE, 123e3);
-KILN_COEFFICIENT(L2_RATE_PER_UNIT, 70.9e3);
-KILN_COEFFICIENT(UNCLUSTERED_TRAFFIC, 0.89);
+KILN_COEFFICIENT(UNIT_RATE, 119e3);
+KILN_COEFFICIENT(L2_RATE_PER_UNIT, 69.8e3);
+KILN_COEFFICIENT(UNCLUSTERED_TRAFFIC, 0.895);
 
 /* The surcharges on pixels that straddle cache lines, on narrow panels that groups put off their
  * boundaries, and on reading with some units idle. */
-KILN_COEFFICIENT(STRADDLING_TRAFFIC, 1.79);
+KILN_COEFFICIENT(STRADDLING_TRAFFIC, 1.94);
+KILN_COEFFICIENT(NARROW_TRAFFIC, 1.4); /* of pixels that only fall short of a line */
 KILN_COEFFICIENT(OFFSET_GROUP_TRAFFIC, 2.4);
-KILN_COEFFICIENT(IDLE_READING, 0.427);
+KILN_COEFFICIENT(IDLE_READING, 0.47);
 
 /* See rereading(). */
-KILN_COEFFICIENT(SHARED_READING, 0.925);
-KILN_COEFFICIENT(UNEVEN_READING, 0.8);
-KILN_COEFFICIENT(DRIFT_IN_CACHES, 1.22);
+KILN_COEFFICIENT(SHARED_READING, 1.48);
+KILN_COEFFICIENT(UNEVEN_READING, 0.571);
+KILN_COEFFICIENT(DRIFT_IN_CACHES, 3.15);
 
 /* A block fills its pipeline, and at the end lays its sums out and adds them over its team. */
-KILN_COEFFICIENT(START_MICROSECONDS, 1.74);
-KILN_COEFFICIENT(FILLING_STEPS, 0.587);
-KILN_COEFFICIENT(MICROSECONDS_PER_SUM, 87.3e-6);
-KILN_COEFFICIENT(MICROSECONDS_PER_TEAM_SUM, 124e-6);
-KILN_COEFFICIENT(TEAM_MICROSECONDS, 0.171);
+KILN_COEFFICIENT(START_MICROSECONDS, 1.67);
+KILN_COEFFICIENT(FILLING_STEPS, 0.423);
+KILN_COEFFICIENT(MICROSECONDS_PER_SUM, 96.3e-6);
+KILN_COEFFICIENT(MICROSECONDS_PER_TEAM_SUM, 126e-6);
+KILN_COEFFICIENT(TEAM_MICROSECONDS, 0.153);
 KILN_COEFFICIENT(PATCH_MICROSECONDS, 1.05); /* to find the first patches, and look for NaNs */
-KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.135);
+KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.145);
 
 /* A cluster lies within one of the chip's 8 groups of units, whose sizes are only sure to be even.
  */
@@ -66,7 +67,10 @@ static double straddling(const kiln_request *request, int operand, int64_t panel
     }
     const kiln_conv_strides *strides = is_x ? &shape->x : &shape->dy;
     const int64_t row_stride = kiln_max(strides->space[KILN_CONV_WIDTH], strides->channel);
-    return row_stride % panel_channels != 0 ? STRADDLING_TRAFFIC(device) : 1;
+    if (row_stride % panel_channels == 0) {
+        return 1;
+    }
+    return panel_channels % row_stride == 0 ? NARROW_TRAFFIC(device) : STRADDLING_TRAFFIC(device);
 }
 
 /* Blocks that read the same inputs drift apart, the more so the longer they run and the less even
