@@ -43,7 +43,8 @@ static bool schedule_flat(const kiln_request *request, kiln_schedule *schedule) 
     const int64_t y_bytes = (int64_t)kiln_dtype_size(state->args.dtypes[KILN_BN_RESULT]);
     state->blocks = kiln_ceil_div(elements, vector * tuning->steps_in_flight *
                                                 schedule->instance->kernels[0].threads);
-    state->args.lead_blocks = (int32_t)kiln_resident_blocks(request->device, &state->kernel);
+    const bool is_small = state->blocks <= kiln_resident_blocks(request->device, &state->kernel);
+    state->args.lead_steps = is_small ? tuning->steps_in_flight : 0;
     schedule->alignments[KILN_BN_X] = (int32_t)(vector * x_bytes);
     schedule->alignments[KILN_BN_RESULT] = (int32_t)(vector * y_bytes);
     schedule->microseconds =

@@ -4,7 +4,10 @@
 #include "platform/platform.h"
 
 /* Two threads, so that only a last step can meet the end of the data. */
-enum { LEAST_THREADS = 2, MOST_STEPS = 128 };
+enum { LEAST_THREADS = 2 };
+
+/* That a thread adds up. With few threads, nothing else evens out the rounding of its sum. */
+enum { MOST_VALUES = 96 };
 
 /* For channels that take no more than a wave each. */
 enum { SHARED_BLOCK_THREADS = 128 };
@@ -27,6 +30,7 @@ static kiln_batchnorm_spread spread_over(const kiln_request *request, const kiln
 
 static bool schedule_per_wave(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_kernel *kernel = &schedule->instance->kernels[0];
+    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
     kiln_batchnorm_cut cut; /* for one thread, so that its tiles are vectors */
     if (request->problem->operands[KILN_BN_SUMS].name != NULL) {
         return kiln_refuse(request, "it cannot stop for an all-reduce across devices");
@@ -38,7 +42,7 @@ static bool schedule_per_wave(const kiln_request *request, kiln_schedule *schedu
     schedule->microseconds = INFINITY;
     for (int threads = LEAST_THREADS; threads <= kernel->threads; threads *= 2) {
         const kiln_batchnorm_spread spread = spread_over(request, kernel, &cut, threads);
-        if (spread.steps > MOST_STEPS || spread.blocks > KILN_MAX_GRID_X ||
+        if (spread.steps * tuning->vector > MOST_VALUES || spread.blocks > KILN_MAX_GRID_X ||
             (request->split != 0 && request->split != threads)) {
             continue;
         }
@@ -49,8 +53,8 @@ static bool schedule_per_wave(const kiln_request *request, kiln_schedule *schedu
     }
     if (best == 0) {
         return kiln_refuse(
-            request, "a channel needs 2 to %d threads, a power of two, of up to %d steps each",
-            kernel->threads, MOST_STEPS);
+            request, "a channel needs 2 to %d threads, a power of two, of up to %d values each",
+            kernel->threads, MOST_VALUES);
     }
     const kiln_batchnorm_spread spread = spread_over(request, kernel, &cut, best);
     cut.threads = best;

@@ -35,6 +35,7 @@ KILN_COEFFICIENT(PIECE_MICROSECONDS, 0.000238);
 KILN_COEFFICIENT(MEMORY_FACTOR, 0.436);
 KILN_COEFFICIENT(EXPOSED_MEMORY, 0.629); /* the share of its time that nothing overlaps */
 KILN_COEFFICIENT(RELOAD_COST, 0.338);    /* of a byte read again from the L2 */
+KILN_COEFFICIENT(TAIL_SHARE, 0.4);
 KILN_COEFFICIENT(RETAINED_SHARE, 0.211);
 KILN_COEFFICIENT(PIECE_BYTES, 19.4); /* that each separate piece wastes */
 KILN_COEFFICIENT(SPLIT_SECTOR_BYTES, 16.7);
@@ -115,8 +116,11 @@ double kiln_batchnorm_small_microseconds(const kiln_request *request, const kiln
     const double pieces = (cut->read_bytes + cut->write_bytes) / fmin(piece, 128) * unit_blocks /
                           (double)spread->blocks;
     const double again = cut->write_bytes > 0 ? fmax(1 - tuning->steps_in_flight / steps, 0) : 0;
-    const double memory = memory_microseconds(device, cut, piece, again, fill);
+    /* A last round of few blocks cannot keep the memory busy. */
+    const double rounds = fmin(ceil(fill), fmax(fill + 0.5, 1));
+    const double tail = 1 + TAIL_SHARE(device) * (fill > 1 ? rounds / fill - 1 : 0);
+    const double memory = tail * memory_microseconds(device, cut, piece, again, fill);
     return START_MICROSECONDS(device) + EXPOSED_MEMORY(device) * memory +
-           KILN_OVERLAP(2, chain * fmin(ceil(fill), fmax(fill + 0.5, 1)), instructions,
-                        pieces * PIECE_MICROSECONDS(device), memory * MEMORY_FACTOR(device));
+           KILN_OVERLAP(2, chain * rounds, instructions, pieces * PIECE_MICROSECONDS(device),
+                        memory * MEMORY_FACTOR(device));
 }

@@ -4,7 +4,7 @@
 #include "platform/platform.h"
 
 /* A block spreads the cost of its terms over up to this many batches of loads. */
-enum { MOST_BATCHES = 2 };
+enum { MOST_BATCHES = 4 };
 
 static bool schedule_stream(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_kernel *kernel = &schedule->instance->kernels[0];
@@ -33,8 +33,7 @@ static bool schedule_stream(const kiln_request *request, kiln_schedule *schedule
         .held_steps = state->args.geometry.steps,
     };
     state->blocks = kiln_min(shares, KILN_MAX_GRID_X);
-    state->args.lead_steps = tuning->steps_in_flight;
-    state->args.lead_blocks = (int32_t)resident;
+    state->args.lead_steps = batches == 1 ? tuning->steps_in_flight : 0;
     schedule->microseconds = kiln_batchnorm_microseconds(request, schedule, &cut, pace);
     return true;
 }

@@ -55,7 +55,7 @@ rules:
       {{ block_size }} can speak for; use a larger block or a narrower slab
 tests: |
   {% set in_place = "--in-place" if result == types[replaced] else "" %}
-  {% set split = {"per_block": "--split-k 1,3", "per_wave": "--split-k 8,128"}.get(instance.entry.template.name, "--split-k 3") %}
+  {% set split = "--split-k 1,3" if instance.entry.template.name == "per_block" else "--split-k 3" %}
   {% set line = line if none in activation.members else line ~ " --activation " ~ activation.functions[0].name %}
   {% set last = "--activation " ~ activation.functions[-1].name if none in activation.members and activation else "" %}
   {% set fused = last ~ (" --residual" if takes_residual else "") %}
@@ -89,8 +89,6 @@ tests: |
     {{ line }} --shape {{ 3 * depth + 4 }},2,{{ (block_size - 1) * vector }} {{ split }} {{ in_place }}
     {{ line }} --shape 5,11,{{ (block_size - 3) * vector }} {{ split }} {{ fused }}
   {% endif %}
-  {% if has_private_terms %}
-    {{ line }} --shape 3,37,{{ 49 if walk == "ragged" else 48 }} --split-k 2,16,32,64 {{ fused }}
-  {% elif instance.entry.template.name != "on_chip" and has_halves %}
+  {% if instance.entry.template.name != "on_chip" and has_halves %}
     {{ line }} --shape 2,{{ 3 * vector }},{{ {"rows": 1, "runs": 40, "ragged": 41}[walk] }} --across-devices
   {% endif %}

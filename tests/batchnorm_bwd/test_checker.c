@@ -69,7 +69,7 @@ static void check_fault(fault kind, const char *words) {
     CHECK(bench_flags_from_line(&flags, line) && bench_parse_problem(&flags, &problem));
     faulty.run = run_with_fault;
     problem.operation = &faulty;
-    settings.instances = "auto";
+    settings.instances = "batchnorm_bwd_multi_pass_f32_rows_b256"; /* it has a workspace */
     settings.times = false;
     planted = kind;
 

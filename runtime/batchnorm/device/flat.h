@@ -42,7 +42,7 @@ KILN_DEVICE result_vector normalise(const kiln_batchnorm_args *args, uint32_t fi
     return pack_result(y);
 }
 
-/* For the blocks that start while the previous kernel ends. */
+/* For a small problem, whose blocks all start while the previous kernel ends. */
 KILN_DEVICE void prefetch_vectors(const kiln_batchnorm_args *args, uint32_t start) {
     KILN_UNROLL
     for (int turn = 0; turn < DEPTH; turn++) {
@@ -60,7 +60,7 @@ KILN_KERNEL(flat, kiln_batchnorm_args, BLOCK_SIZE, 1024 / BLOCK_SIZE) {
     const uint32_t start = (blockIdx.x * DEPTH * BLOCK_SIZE + threadIdx.x) * VECTOR;
     x_vector loaded[DEPTH];
     memset(loaded, 0, sizeof loaded);
-    if ((int)blockIdx.x < args.lead_blocks) {
+    if (args.lead_steps > 0) {
         prefetch_vectors(&args, start);
     }
     kiln_await_previous_kernel();

@@ -27,9 +27,7 @@ KILN_KERNEL(infer, kiln_batchnorm_args, BLOCK_SIZE, BLOCKS_PER_UNIT) {
     for (int64_t share = blockIdx.x; share < share_count(&args); share += gridDim.x) {
         const int64_t slab = share % args.geometry.slabs;
         const walk at = open_walk(&args, slab, (int)(share / args.geometry.slabs));
-        if (share < args.lead_blocks) {
-            prefetch_share(&args, slab, at, share == slab);
-        }
+        prefetch_share(&args, slab, at, share == slab);
         kiln_await_previous_kernel();
         kiln_admit_next_kernel();
         infer_share(&args, memory, slab, at);
