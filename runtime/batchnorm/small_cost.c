@@ -6,39 +6,40 @@
 #include "core/arithmetic.h"
 #include "core/costs.h"
 
-KILN_COEFFICIENT(START_MICROSECONDS, 0.885);
+KILN_COEFFICIENT(START_MICROSECONDS, 0.762);
 
 /* A block's chain. */
-KILN_COEFFICIENT(PER_WAVE_MICROSECONDS, 0.736);
-KILN_COEFFICIENT(PER_BLOCK_MICROSECONDS, 1.42);
-KILN_COEFFICIENT(BARRIER_MICROSECONDS, 0.227); /* where per_wave needs one */
-KILN_COEFFICIENT(SAMPLES_MICROSECONDS, 0.381);
-KILN_COEFFICIENT(ANY_TILE_MICROSECONDS, 0.747);
-KILN_COEFFICIENT(CLUSTER_MICROSECONDS, 0.138);
+KILN_COEFFICIENT(PER_WAVE_MICROSECONDS, 0.792);
+KILN_COEFFICIENT(PER_BLOCK_MICROSECONDS, 1.64);
+KILN_COEFFICIENT(BARRIER_MICROSECONDS, 0.243); /* where per_wave needs one */
+KILN_COEFFICIENT(SAMPLES_MICROSECONDS, 0.428);
+KILN_COEFFICIENT(ANY_TILE_MICROSECONDS, 0.787);
+KILN_COEFFICIENT(CLUSTER_MICROSECONDS, 0.126);
 KILN_COEFFICIENT(MEMBER_MICROSECONDS, 0.0117);
-KILN_COEFFICIENT(TRIP_MICROSECONDS, 0.642); /* for each batch of loads after the first */
-KILN_COEFFICIENT(ALONE_FACTOR, 12);         /* a wave's steps, when nothing hides their latency */
+KILN_COEFFICIENT(TRIP_MICROSECONDS, 0.672); /* for each batch of loads after the first */
+KILN_COEFFICIENT(ALONE_FACTOR, 15.2);       /* a wave's steps, when nothing hides their latency */
 
 /* Of a unit's time, for one wave. */
-KILN_COEFFICIENT(PRIVATE_WAVE_MICROSECONDS, 0.0837);
-KILN_COEFFICIENT(ROWS_WAVE_MICROSECONDS, 0.189);
-KILN_COEFFICIENT(RUNS_WAVE_MICROSECONDS, 0.058);
-KILN_COEFFICIENT(ROWS_STEP_MICROSECONDS, 0.0036);
-KILN_COEFFICIENT(RUNS_STEP_MICROSECONDS, 0.00287);
-KILN_COEFFICIENT(RAGGED_STEP_MICROSECONDS, 0.0157);
-KILN_COEFFICIENT(BAND_STEP_MICROSECONDS, 0.0171);
-KILN_COEFFICIENT(ELEMENT_MICROSECONDS, 0.000431); /* for each operand that is read */
+KILN_COEFFICIENT(PRIVATE_WAVE_MICROSECONDS, 0.0948);
+KILN_COEFFICIENT(ROWS_WAVE_MICROSECONDS, 0.168);
+KILN_COEFFICIENT(RUNS_WAVE_MICROSECONDS, 0.0474);
+KILN_COEFFICIENT(ROWS_STEP_MICROSECONDS, 0.00372);
+KILN_COEFFICIENT(RUNS_STEP_MICROSECONDS, 0.00235);
+KILN_COEFFICIENT(RAGGED_STEP_MICROSECONDS, 0.00991);
+KILN_COEFFICIENT(RAGGED_ENDS_MICROSECONDS, 0.08); /* shared by the vectors of a run */
+KILN_COEFFICIENT(BAND_STEP_MICROSECONDS, 0.0107);
+KILN_COEFFICIENT(ELEMENT_MICROSECONDS, 0.000429); /* for each operand that is read */
 
 /* Of a unit, for each separate piece of an operand. */
-KILN_COEFFICIENT(PIECE_MICROSECONDS, 0.000238);
+KILN_COEFFICIENT(PIECE_MICROSECONDS, 0.000206);
 
-KILN_COEFFICIENT(MEMORY_FACTOR, 0.436);
-KILN_COEFFICIENT(EXPOSED_MEMORY, 0.629); /* the share of its time that nothing overlaps */
-KILN_COEFFICIENT(RELOAD_COST, 0.338);    /* of a byte read again from the L2 */
-KILN_COEFFICIENT(TAIL_SHARE, 0.4);
-KILN_COEFFICIENT(RETAINED_SHARE, 0.211);
-KILN_COEFFICIENT(PIECE_BYTES, 19.4); /* that each separate piece wastes */
-KILN_COEFFICIENT(SPLIT_SECTOR_BYTES, 16.7);
+KILN_COEFFICIENT(MEMORY_FACTOR, 0.473);
+KILN_COEFFICIENT(EXPOSED_MEMORY, 0.535); /* the share of its time that nothing overlaps */
+KILN_COEFFICIENT(RELOAD_COST, 0.435);    /* of a byte read again from the L2 */
+KILN_COEFFICIENT(TAIL_SHARE, 0.379);
+KILN_COEFFICIENT(RETAINED_SHARE, 0.187);
+KILN_COEFFICIENT(PIECE_BYTES, 15.7); /* that each separate piece wastes */
+KILN_COEFFICIENT(SPLIT_SECTOR_BYTES, 26.4);
 
 static double step_microseconds(const kiln_device_info *device, const kiln_batchnorm_tuning *tuning,
                                 const kiln_batchnorm_cut *cut) {
@@ -46,7 +47,10 @@ static double step_microseconds(const kiln_device_info *device, const kiln_batch
                         : tuning->walk == KILN_BN_WALK_RUNS ? RUNS_STEP_MICROSECONDS(device)
                         : cut->geometry.is_banded           ? BAND_STEP_MICROSECONDS(device)
                                                             : ROWS_STEP_MICROSECONDS(device);
-    return walk + ELEMENT_MICROSECONDS(device) * tuning->vector * cut->operands_read;
+    const double ends = tuning->walk == KILN_BN_WALK_RAGGED
+                            ? RAGGED_ENDS_MICROSECONDS(device) / cut->geometry.inner.value
+                            : 0;
+    return walk + ends + ELEMENT_MICROSECONDS(device) * tuning->vector * cut->operands_read;
 }
 
 static double pause_microseconds(const kiln_device_info *device,
