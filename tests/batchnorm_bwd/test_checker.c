@@ -3,7 +3,8 @@
 
 extern const bench_operation bench_batchnorm_bwd;
 
-enum { X, DY, DX = 5, DSCALE, ELEMENTS = 2000 * 8 };
+/* In the order of templates/batchnorm_bwd/operation.yaml. */
+enum { X, DY, DX = 7, DSCALE, ELEMENTS = 2000 * 8 };
 
 typedef enum fault {
     NO_FAULT,
