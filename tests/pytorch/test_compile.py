@@ -1,6 +1,7 @@
 """torch.compile and torch.export, on converted networks and with Kiln's back end."""
 
 import copy
+import functools
 
 import kiln_torch
 import torch
@@ -109,6 +110,23 @@ class Compiling(Test):
         with counted() as calls:
             assert_close(step(network, x), step(Lambda(residual), x), **CLOSE)
         self.assertIn("groupnorm_bwd", calls)
+
+    def test_upsampling(self):
+        for lengths, options, is_rewritten in (
+            ((3, 2), {"scale_factor": 2}, True),
+            ((3, 2), {"size": (12, 2), "mode": "bilinear"}, True),
+            ((1, 3), {"size": (5, 24), "mode": "bilinear", "align_corners": False}, True),
+            ((3, 2), {"scale_factor": 2.1, "mode": "bilinear"}, False),
+            ((3, 2), {"scale_factor": 2, "mode": "bilinear", "align_corners": True}, False),
+            ((3, 2), {"size": (9, 3)}, False),
+        ):
+            stock = Lambda(functools.partial(functional.interpolate, **options))
+            for channels_last in (False, True):
+                torch.compiler.reset()
+                network, graphs = rewritten(stock)
+                x = random(2, 3, *lengths, channels_last=channels_last)
+                assert_close(step(network, x), step(stock, x))
+                self.assertEqual("upsampling" in graphs[0].code, is_rewritten, options)
 
     def test_other_back_ends(self):
         """They see a converted network as they see any other."""

@@ -97,7 +97,7 @@ class Fusing(Test):
         for samples in (3, 5):
             x = random(samples, 2, 5, 4, channels_last=True)
             assert_close(step(network, x), step(stock, x), **CLOSE)
-        forward = {"None, statistics": 5, "kiln.normalize.default": 3}  # Two more are joined.
+        forward = {"None, statistics": 5, "kiln.normalize.default": 2}  # those without a residual
         backward = {"mask_sums": 2, "add_mask_sums": 1, "add": 1, "None": 1}
         self.assertEqual(self.made, {**forward, **backward}, self.made)
 

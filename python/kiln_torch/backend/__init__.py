@@ -1,6 +1,7 @@
 """torch.compile(network, backend="kiln").
 
     layers.py        in Dynamo's graph: norms and pooling become Kiln's differentiable operators
+    upsampling.py    there too: a form whose gradient needs no atomic additions
     convolutions.py  in the forward and the backward graph: convolutions become Kiln's operators
     fusions/         then each takes in its neighbours, where Kiln's planner expects a gain
     pointwise.py     some of batchnorm goes back to Inductor, to spare memory or a pass
@@ -40,7 +41,7 @@ def rewrite(graph: fx.Graph) -> None:
     """A forward or a backward graph."""
     convolutions.rewrite(graph)
     fusions.rewrite(graph)
-    pointwise.join_branches(graph)
+    pointwise.add_residuals(graph)
     casts.merge(graph)
 
 

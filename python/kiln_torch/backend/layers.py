@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, fx
 from torch.nn import functional
 
-from . import replacements
+from . import replacements, upsampling
 from .graphs import is_call, only_user
 from .planning import (
     Refusal,
@@ -138,11 +138,26 @@ def _replacement(node: fx.Node) -> _Replacement | None:
         if all(isinstance(length, int) for length in x.shape[2:]):  # They are the window.
             keywords = {"channels_last": is_channels_last(x)}
             return _Replacement("pool_fwd", replacements.global_average, keywords)
+    if node.target is functional.interpolate and (factors := _powers_of_two(node)):
+        keywords = {"dtype": _type_needed(node), "channels_last": is_channels_last(value(node))}
+        return _Replacement("upsampling", upsampling.interpolate, keywords | {"factors": factors})
     if node.target in _POOLINGS:
         function, axes = _POOLINGS[node.target]
         keywords = {"axes": axes, "channels_last": is_channels_last(value(node))}
         return _Replacement("pool_fwd", function, keywords)
     return None
+
+
+def _powers_of_two(node: fx.Node) -> tuple[int, ...]:
+    """By which an image with a gradient grows. A single pixel may grow by any number."""
+    x, y = value(node.all_input_nodes[0]), value(node)
+    pairs = list(zip(x.shape[2:], y.shape[2:], strict=True))
+    if not y.requires_grad or y.dim() != 4 or not all(isinstance(n, int) for n in sum(pairs, ())):
+        return ()
+    is_plain = all(
+        old == 1 or (new % old == 0 and (new // old).bit_count() == 1) for old, new in pairs
+    )
+    return tuple(new // old for old, new in pairs) if is_plain else ()
 
 
 def _next_step(node: fx.Node) -> fx.Node | None:

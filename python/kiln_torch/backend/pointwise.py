@@ -41,15 +41,19 @@ def save_less(joint: fx.Graph) -> None:
                 user.replace_input_with(y, again)
 
 
-def join_branches(graph: fx.Graph) -> None:
-    """Where one batchnorm's result is only another's residual, one pass does both."""
+def add_residuals(graph: fx.Graph) -> None:
+    """Where the residual is another batchnorm's result, one pass then does both."""
     main: Any
     for main in calls(graph, kiln.normalize.default):
-        side = main.args[3]
-        is_plain = is_call(side, kiln.normalize.default) and side.args[3] is side.args[7] is None
-        if is_plain and only_user(side) is main and main.args[0] is not side:
-            branches = [(*node.args[:3], *node.args[4:7]) for node in (main, side)]
-            substitute(main, [main], _joined, branches, main.args[7])
+        if (side := main.args[3]) is not None:
+            is_plain = (
+                is_call(side, kiln.normalize.default) and side.args[3] is side.args[7] is None
+            )
+            both = [main, side] if is_plain and only_user(side) is main else [main]
+            branches = [(*node.args[:3], *node.args[4:7]) for node in both]
+            substitute(
+                main, [main], _added, branches, [side] if len(both) == 1 else [], main.args[7]
+            )
     graph.eliminate_dead_code()
 
 
@@ -61,12 +65,12 @@ def _again(tensors: Sequence[Any], activation: str | None) -> Tensor:
     return _activated(_normalized(*tensors), activation).to(tensors[0].dtype)
 
 
-def _joined(branches: Sequence[Sequence[Any]], activation: str | None) -> Tensor:
-    main, side = (
-        _normalized(*tensors, torch.rsqrt(variance + epsilon))
-        for *tensors, variance, epsilon in branches
+def _added(branches: Sequence[Any], others: Sequence[Tensor], activation: str | None) -> Tensor:
+    first, *rest = (
+        _normalized(x, scale, bias, mean, torch.rsqrt(variance + epsilon))
+        for x, scale, bias, mean, variance, epsilon in branches
     )
-    return _activated(main + side, activation).to(branches[0][0].dtype)
+    return _activated(sum([*rest, *others], first), activation).to(branches[0][0].dtype)
 
 
 def _normalized(
