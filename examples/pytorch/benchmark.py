@@ -5,7 +5,6 @@ processes of their own, at once. Then each is timed while all the others rest.
 """
 
 import argparse
-import csv
 import fcntl
 import multiprocessing
 import os
@@ -76,9 +75,11 @@ def _processes(case: Case, ways: list[str]) -> list[list[str]]:
     return list(filter(None, chosen))
 
 
-def _run(cases: list[Case], ways: list[str], lock: Path, patience: float) -> Results:
+def _run(
+    cases: list[Case], ways: list[str], lock: Path, patience: float
+) -> Iterator[tuple[Case, str, Figures]]:
     context, deadline = multiprocessing.get_context("fork"), time.monotonic() + patience
-    started, workers = [], []
+    started, ready = [], []
     for case in cases:
         for chosen in _processes(case, ways):
             child, parent = context.Pipe()
@@ -86,21 +87,19 @@ def _run(cases: list[Case], ways: list[str], lock: Path, patience: float) -> Res
             process.start()
             parent.close()
             started.append((case, child, process))
-    for case, child, process in started:
-        if not child.poll(max(deadline - time.monotonic(), 0)):
-            process.kill()
-        if _receive(case, child):
-            workers.append((case, child))
-    results: Results = {case: {} for case in cases}
-    for case, child in workers:
-        child.send(4 if case.trains else 20)
-        for way, figures in (_receive(case, child) or {}).items():
-            results[case][way] = figures
-            words = (f"{name} {figure:7.3f}" for name, figure in figures._asdict().items())
-            print(f"{case!s:34}{way:9}", *words, flush=True)
-    for process in context.active_children():
-        process.terminate()
-    return results
+    try:
+        for case, child, process in started:
+            if not child.poll(max(deadline - time.monotonic(), 0)):
+                process.kill()
+            if _receive(case, child):
+                ready.append((case, child))
+        for case, child in ready:
+            child.send(3 if case.trains else 20)
+            for way, figures in (_receive(case, child) or {}).items():
+                yield case, way, figures
+    finally:
+        for *_, process in started:
+            process.terminate()
 
 
 def _print_ratios(results: Results) -> None:
@@ -118,22 +117,15 @@ def _print_ratios(results: Results) -> None:
             print(f"  {'geometric mean of training':34}{statistics.geometric_mean(trained):.3f}")
 
 
-def _write(path: Path, results: Results) -> None:
-    with path.open("w", newline="") as file:
-        table = csv.writer(file, lineterminator="\n")
-        table.writerow(("network", "mode", "batch", "way", *Figures._fields))
-        for case, ways in results.items():
-            for way, figures in ways.items():
-                table.writerow((*str(case).split(), way, *(f"{part:.3f}" for part in figures)))
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     modes = ["training", "inference"]
     parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=_SIX)
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=list(WAYS))
     parser.add_argument("--modes", nargs="+", choices=modes, default=modes)
-    parser.add_argument("--csv", type=Path, help="where to write the figures")
+    parser.add_argument(
+        "--csv", type=Path, default=Path(os.devnull), help="where to write the figures"
+    )
     parser.add_argument(
         "--patience", type=float, default=3600, help="seconds allowed for compiling"
     )
@@ -147,11 +139,16 @@ def main() -> int:
             cases.append(Case(name, True, batch))
         if "inference" in arguments.modes and name in _INFERRED:
             cases += [Case(name, False, 1), Case(name, False, batch)]
-    with tempfile.NamedTemporaryFile() as lock:
-        results = _run(cases, arguments.ways, Path(lock.name), arguments.patience)
+    cases.sort(key=lambda case: not case.trains)
+    results: Results = {case: {} for case in cases}
+    with tempfile.NamedTemporaryFile() as lock, arguments.csv.open("w", buffering=1) as file:
+        print("network,mode,batch,way", *Figures._fields, sep=",", file=file)
+        for case, way, figures in _run(cases, arguments.ways, Path(lock.name), arguments.patience):
+            results[case][way] = figures
+            print(*str(case).split(), way, *(f"{one:.3f}" for one in figures), sep=",", file=file)
+            words = (f"{name} {figure:7.3f}" for name, figure in figures._asdict().items())
+            print(f"{case!s:34}{way:9}", *words, flush=True)
     _print_ratios(results)
-    if arguments.csv is not None:
-        _write(arguments.csv, results)
     timed = sum(len(chosen) for case in cases for chosen in _processes(case, arguments.ways))
     return int(sum(map(len, results.values())) != timed)
 

@@ -13,7 +13,6 @@ from .graphs import (
     calls,
     is_call,
     kiln,
-    only_user,
     per_channel,
     results,
     substitute,
@@ -44,16 +43,17 @@ def save_less(joint: fx.Graph) -> None:
 def add_residuals(graph: fx.Graph) -> None:
     """Where the residual is another batchnorm's result, one pass then does both."""
     main: Any
+    side: Any
     for main in calls(graph, kiln.normalize.default):
-        if (side := main.args[3]) is not None:
-            is_plain = (
-                is_call(side, kiln.normalize.default) and side.args[3] is side.args[7] is None
-            )
-            both = [main, side] if is_plain and only_user(side) is main else [main]
-            branches = [(*node.args[:3], *node.args[4:7]) for node in both]
-            substitute(
-                main, [main], _added, branches, [side] if len(both) == 1 else [], main.args[7]
-            )
+        side = main.args[3]
+        if side is None:
+            continue
+        is_plain = is_call(side, kiln.normalize.default) and side.args[3] is side.args[7] is None
+        norms, others = (
+            ([main, side], []) if is_plain and len(side.users) == 1 else ([main], [side])
+        )
+        branches = [(*node.args[:3], *node.args[4:7]) for node in norms]
+        substitute(main, [main], _added, branches, others, main.args[7])
     graph.eliminate_dead_code()
 
 
