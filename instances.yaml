@@ -336,6 +336,9 @@ conv_bwd_data:
      blocks: 2, after: mask_sums, whole_inputs: 1}
   - {kernel: hopper_halo, types: [f16, bf16], tile_filters: 64, tile_pixels: 224, turns: 2,
      after: mask_sums, whole_inputs: 1}
+  # With the slope of GELU, between a perceptron's layers.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2,
+     after: gelu.backward, whole_inputs: 1}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 64, turns: 2,
      after: add_mask_sums, whole_inputs: 3}
   # Small layers, and those that the copy engine cannot address.
