@@ -23,14 +23,22 @@ most_loads:
   - reason: It adds up partial sums, which are few.
     bound: 0
     kernels: ["* merge_sums *", "merge merge *"]
+  - &mixed_types
+    reason: It learns its types at run time, and waits where their branches meet.
+    bound: 3
+    kernels: [groupnorm_fwd_slabs_*_any_*, layernorm_bwd_rows_*_any_*]
+  - reason: The compiler puts the last of its four loads after a wait.
+    bound: 3
+    kernels: ["conv_bwd_weight_planes_* gfx1*"]
 
 fewest_loads:
   - reason: That loop reads partial sums or weights, not a tensor.
     bound: 1
-    kernels: ["* merge_sums *", "merge merge *", conv_*_depthwise_*]
+    kernels: ["* merge_sums *", "merge merge *", conv_*_depthwise_*, batchnorm_*_v2_*]
+  - *mixed_types
   - reason: That loop takes what the batches of four leave over.
     bound: 1
-    kernels: [conv_*_planes_*, "elementwise_stream_* dense *"]
+    kernels: [conv_*_planes_*, "elementwise_stream_* dense *", "groupnorm_fwd_slabs_*_d4 *"]
   - reason: That loop takes one further row of a window, which has three taps.
     bound: 2
     kernels: [pool_fwd_slide_*]
