@@ -39,11 +39,11 @@ KILN_KERNEL(sum_shares, kiln_batchnorm_args, BLOCK_SIZE, BLOCKS_PER_UNIT) {
     for (int64_t share = blockIdx.x; share < share_count(&args); share += gridDim.x) {
         const int64_t slab = share % args.geometry.slabs;
         const int member = (int)(share / args.geometry.slabs);
-        if (open_attempt(&args, memory, slab)) {
+        if (open_attempt(afresh(&args), memory, slab)) {
             const walk at = open_walk(&args, slab, member);
             batch held = start_sweep(&args, at, 0, KILN_KEEP);
             sweep_sums(&args, memory, at, &held);
-            publish_totals(&args, memory, partials_of(&args, slab), member);
+            publish_totals(afresh(&args), memory, partials_of(afresh(&args), slab), member);
         }
     }
 }
