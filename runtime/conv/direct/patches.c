@@ -11,6 +11,7 @@ KILN_COEFFICIENT(ALONE, 0.688);            /* a block's own time over its time a
 KILN_COEFFICIENT(ISSUE_RATE, 123, {"gfx9", 45}, {"sm_80", 54});
 /* In instructions. */
 KILN_COEFFICIENT(ACCESS, 4.59);
+KILN_COEFFICIENT(NEAR_ACCESS, 6.5); /* in a channels-last weight gradient */
 KILN_COEFFICIENT(PRODUCT, 1.27);
 KILN_COEFFICIENT(JOB, 180);
 
@@ -148,7 +149,9 @@ static double count_job(const kiln_device_info *device, const kiln_instance *ins
                         (((tuning->columns - 1) * down + window - 1) / up + 1);
     const int targets = rows * tuning->columns;
     const int weights = layer->sums_taps ? 0 : window * window;
-    return JOB(device) + ((double)(sources + targets) / tuning->vector + weights) * ACCESS(device) +
+    const bool is_near = layer->sums_taps && layer->source.layout->is_channels_last;
+    const double access = is_near ? NEAR_ACCESS(device) : ACCESS(device);
+    return JOB(device) + ((double)(sources + targets) / tuning->vector + weights) * access +
            PRODUCT(device) * targets * window * window / (up * up);
 }
 

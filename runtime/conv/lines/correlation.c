@@ -6,11 +6,11 @@
 #include "core/costs.h"
 #include "platform/platform.h"
 
-KILN_COEFFICIENT(STEP_MICROSECONDS, 0.223);
-KILN_COEFFICIENT(PRODUCT_MICROSECONDS, 0.029); /* for each that a step takes for one channel */
-KILN_COEFFICIENT(TALLY_MICROSECONDS, 0.043);
+KILN_COEFFICIENT(STEP_MICROSECONDS, 0.17);
+KILN_COEFFICIENT(PRODUCT_MICROSECONDS, 0.031); /* for each that a step takes for one channel */
+KILN_COEFFICIENT(TALLY_MICROSECONDS, 0.056);
 /* Of the target, where two tiles write one sector and the L2 may drop it between them. */
-KILN_COEFFICIENT(RAGGED_TRAFFIC, 1.12);
+KILN_COEFFICIENT(RAGGED_TRAFFIC, 0.55);
 
 enum { SECTOR_CHANNELS = 16 };
 

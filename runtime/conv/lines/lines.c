@@ -6,10 +6,10 @@
 
 #include <stdlib.h>
 
-KILN_COEFFICIENT(START_MICROSECONDS, 3.81);
-KILN_COEFFICIENT(BLOCK_MICROSECONDS, 0.797);
-KILN_COEFFICIENT(LINE_MICROSECONDS, 0.774); /* to place the movers */
-KILN_COEFFICIENT(TRAFFIC, 1.22);            /* over that of a plain copy */
+KILN_COEFFICIENT(START_MICROSECONDS, 3.2);
+KILN_COEFFICIENT(BLOCK_MICROSECONDS, 0.8);
+KILN_COEFFICIENT(LINE_MICROSECONDS, 1.17); /* to place the movers */
+KILN_COEFFICIENT(TRAFFIC, 1.12);           /* over that of a plain copy */
 
 enum { ELEMENT_BYTES = 2, VECTOR_BYTES = 16, MOST_STACKED_SAMPLES = 8 };
 
@@ -242,7 +242,10 @@ bool kiln_cut_lines(const kiln_request *request, kiln_schedule *schedule, kiln_l
     const double steps = lines->part_rows + lines->pane_rows - 1;
     const double step = step_microseconds + LINE_MICROSECONDS(device) / lines->period.value;
     const double walks = (double)rounds * (BLOCK_MICROSECONDS(device) + steps * step);
-    const double memory = TRAFFIC(device) * kiln_memory_microseconds(device, bytes);
+    /* A last tile that is not full leaves its unit's share of the bandwidth unused. */
+    const kiln_lines_tuning *tuning = schedule->instance->tuning;
+    const double slack = (double)lines->tiles.value * tuning->channels / lines->channels;
+    const double memory = TRAFFIC(device) * kiln_memory_microseconds(device, slack * bytes);
     schedule->split = (int32_t)parts;
     schedule->microseconds = START_MICROSECONDS(device) + KILN_OVERLAP(3, walks, memory);
     return true;

@@ -5,8 +5,8 @@
 #include "core/costs.h"
 #include "platform/platform.h"
 
-KILN_COEFFICIENT(STEP_MICROSECONDS, 0.215);
-KILN_COEFFICIENT(PRODUCT_MICROSECONDS, 0.0315); /* for each that a step takes for one channel */
+KILN_COEFFICIENT(STEP_MICROSECONDS, 0.178);
+KILN_COEFFICIENT(PRODUCT_MICROSECONDS, 0.0336); /* for each that a step takes for one channel */
 
 /* A part's sums are one chain, with a product for each row. */
 enum { MOST_PART_ROWS = 1024 };
