@@ -43,6 +43,11 @@ static void append_window(char *line, test_random *random, int axes, int64_t *le
     append_list(line, "--pad-end ", pads_end, axes);
 }
 
+static int64_t draw_group(test_random *random) {
+    static const int64_t widths[] = {1, 2, 4, 8, 16, 24, 40};
+    return widths[random_between(random, 0, sizeof widths / sizeof *widths - 1)];
+}
+
 /* Most kernels want whole vectors of 8 channels. */
 static int64_t draw_vector(test_random *random) {
     return one_in(random, 3) ? INT64_C(1) << random_between(random, 0, 2) : 8;
@@ -55,7 +60,7 @@ static void check_random_layer(long index) {
     const bool is_channels_first = one_in(&random, 3);
     const int axes = one_in(&random, 4) ? (int)random_between(&random, 1, 3) : 2;
     const bool is_depthwise = is_channels_first || !one_in(&random, 3);
-    const int64_t channels = is_depthwise ? 1 : INT64_C(1) << random_between(&random, 0, 4);
+    const int64_t channels = is_depthwise ? 1 : draw_group(&random);
     const int64_t filters = !is_depthwise && one_in(&random, 4) ? 2 * channels : channels;
     const int64_t groups = random_between(&random, 1, 4) * (is_depthwise   ? draw_vector(&random)
                                                             : channels < 4 ? 4
@@ -160,14 +165,15 @@ static void check_infinite_results(const bench_trial *trial, const bench_result 
 }
 
 /* Where it meets padding, a result may be NaN or finite, so the reference cannot judge. */
-static void test_an_infinite_weight(const direction *way, const char *layout) {
+static void test_an_infinite_weight(const direction *way, const char *layout, int groups) {
     for (int index = 0; index < 6; index++) {
         infinite_tap layer = {way, 3 + index / 2 * 2, 1 + index % 2, 0};
-        run_line(&(bench_hooks){set_infinite_weight, check_infinite_results, &layer},
-                 "%s --dtype f16 --layout %s --shape 1,8,8,8 --filters 8 --groups 8 --window %d,%d "
-                 "--stride %d,%d --pad %d,%d --init ones",
-                 way->verb, layout, layer.window, layer.window, layer.stride, layer.stride,
-                 layer.window / 2, layer.window / 2);
+        run_line(
+            &(bench_hooks){set_infinite_weight, check_infinite_results, &layer},
+            "%s --dtype f16 --layout %s --shape 1,16,8,8 --filters 16 --groups %d --window %d,%d "
+            "--stride %d,%d --pad %d,%d --init ones",
+            way->verb, layout, groups, layer.window, layer.window, layer.stride, layer.stride,
+            layer.window / 2, layer.window / 2);
         CHECK(layer.runs > 0);
     }
 }
@@ -180,8 +186,9 @@ int main(int count, char **arguments) {
     }
     test_non_finite_values_stay_in_their_sums();
     for (int index = 0; index < 2; index++) {
-        test_an_infinite_weight(&directions[index], "nhwc");
-        test_an_infinite_weight(&directions[index], "nchw");
+        test_an_infinite_weight(&directions[index], "nhwc", 16);
+        test_an_infinite_weight(&directions[index], "nhwc", 2);
+        test_an_infinite_weight(&directions[index], "nchw", 16);
     }
     return test_status();
 }

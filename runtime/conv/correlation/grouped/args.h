@@ -81,4 +81,17 @@ typedef struct kiln_any_window_args {
     bool widens;    /* the target is f32, and the source is not */
 } kiln_any_window_args;
 
+/* Template `wide_groups`. A tile is 32 filters of one group, and a slab as many of its channels. A
+ * job is a wave's: one phase of a few pixels for each lane. The layer's `runs` and `bands` are the
+ * columns and rows of a phase. */
+enum { KILN_WIDE_SLAB = 32, KILN_WIDE_LANE_PIXELS = 4 };
+
+typedef struct kiln_wide_groups_args {
+    kiln_grouped_layer layer;
+    int32_t batch;
+    kiln_divisor group_tiles, slabs, window_columns;
+    int32_t slab_taps; /* the slabs times the taps */
+    int32_t part_jobs; /* of a block */
+} kiln_wide_groups_args;
+
 #endif
