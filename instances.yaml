@@ -429,6 +429,8 @@ conv_bwd_data:
      blocks_per_unit: 2}
   - {kernel: grouped, types: [f16, bf16], targets: nvidia, window: 3, stride: 2, run: 4, stages: 4,
      blocks_per_unit: 3}
+  # Groups of 24 or 32 channels, which leave Hopper's tiles mostly empty.
+  - {kernel: wide_groups, types: [f16, bf16], targets: sm_90}
   # Depthwise in any layout: small layers, and with pairs all channels-first ones of even width.
   - {kernel: depthwise_direct, types: [f16, bf16], targets: sm_90, window: 3, rows: 7,
      vector: [1, 2]}
@@ -959,6 +961,8 @@ conv_fwd:
      blocks_per_unit: 2, after: bias or bias_relu, statistics: 1}
   - {kernel: grouped, types: [f16, bf16], targets: nvidia, window: 3, stride: 2, run: 2, stages: 3,
      blocks_per_unit: 3, after: bias or bias_relu}
+  # Groups of 24 or 32 channels, which leave Hopper's tiles mostly empty.
+  - {kernel: wide_groups, types: [f16, bf16], targets: sm_90, after: bias or bias_relu}
   # Depthwise in any layout: small layers, and with pairs all channels-first ones of even width.
   - {kernel: depthwise_direct, types: [f16, bf16], targets: sm_90, window: 3, rows: 7,
      vector: [1, 2], after: bias}
