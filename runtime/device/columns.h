@@ -87,7 +87,7 @@ KILN_DEVICE void kiln_add_planes(real *sums, kiln_tile tile, const real *channel
         KILN_UNROLL
         for (int turn = 0; turn < BATCH; turn++) {
             const int entry = first + turn * step;
-            const int row = kiln_small_quotient(entry, tile.inner);
+            const int row = tile.inner == 1 ? entry : kiln_small_quotient(entry, tile.inner);
             const int at =
                 entry + row * (tile.pitch - tile.inner) + (row * tile.drift & (tile.vector - 1));
             KILN_UNROLL

@@ -41,15 +41,15 @@ KILN_DEVICE kiln_packed kiln_load_packed(const void *address, kiln_dtype dtype, 
 /* Starts the copy into shared memory that kiln_load_packed reads back with the same `gap`. A wave's
  * copies should begin at a multiple of 128 bytes there, or they fetch some sectors twice. */
 KILN_DEVICE void kiln_copy_packed(char *shared, const void *global, kiln_dtype dtype, int count,
-                                  int gap) {
+                                  int gap, kiln_reuse reuse) {
     const int bytes = count * kiln_element_bytes(dtype);
     if (bytes == 8) {
-        kiln_copy_async(shared, global, 8, KILN_KEEP);
+        kiln_copy_async(shared, global, 8, reuse);
     } else {
-        kiln_copy_async(shared, global, 16, KILN_KEEP);
+        kiln_copy_async(shared, global, 16, reuse);
     }
     if (bytes > 16) {
-        kiln_copy_async(shared + gap, (const char *)global + 16, 16, KILN_KEEP);
+        kiln_copy_async(shared + gap, (const char *)global + 16, 16, reuse);
     }
 }
 

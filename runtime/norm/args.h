@@ -87,6 +87,7 @@ typedef struct kiln_norm_team {
     void *parts;        /* [group][part], between the phases */
     /* For dscale and for dbias, where they are wanted: rows of sums, to be added up. */
     void *parameter_sums[2];
+    bool publishes_tables; /* before it admits the next kernel */
 } kiln_norm_team;
 
 /* How a thread gets its elements. A *step* is one vector of them. */
@@ -130,14 +131,14 @@ typedef struct kiln_norm_slab_args {
     int32_t positions, channels, groups, ranges;
     int32_t slab_channels, block_channels, block_positions;
     kiln_divisor group_channels, pieces, columns, lanes;
-    bool has_channels_fastest;       /* among the threads */
-    int32_t ahead;                   /* the instance's, or twice or four times that */
-    int32_t ring_offset, ring_bytes; /* in shared memory */
+    bool has_channels_fastest;              /* among the threads */
+    int32_t ring_offset, ring_bytes, slots; /* in shared memory */
+    int32_t final_steps;                    /* the last so many of the sums are not read again */
 } kiln_norm_slab_args;
 
-/* Layer norm. A block has `lanes` threads for each of its rows: a power of two up to a wave, or
- * whole waves. A team cuts a long row into pieces, along the grid's x. Its z and y count `blocks`.
- */
+/* Rows: layer norm, or channels-first group norm with a group to a row. A block has `lanes` threads
+ * for each of its rows: a power of two up to a wave, or whole waves. A team cuts a long row into
+ * pieces of whole channels, along the grid's x. Its z and y count `blocks`. */
 enum { KILN_NORM_MOST_ROW_PARTS = 16 }; /* that a block merges */
 
 typedef struct kiln_norm_row_args {
@@ -148,11 +149,14 @@ typedef struct kiln_norm_row_args {
     uint32_t rows, blocks;
     int32_t piece_length, block_rows;
     kiln_divisor lanes;
+    kiln_divisor groups, positions; /* rows of a sample; columns of a channel */
+    int32_t group_channels;
     /* The blocks of a backward pass take `turn_rows` rows together, `whole_turns` times and then
      * once more for the `last_rows`. */
     int64_t turn_bytes[KILN_NORM_DATA];
     uint32_t turn_rows, last_rows;
     int32_t whole_turns;
+    int32_t turn_nanoseconds; /* the least for each but the first, which was prefetched */
     /* A forward pass's rows up to `prefetching_rows` ask the L2 for the x that is so much further
      * on. */
     uint32_t prefetching_rows;
@@ -170,6 +174,7 @@ enum { KILN_NORM_MERGE_THREADS = 256, KILN_NORM_MERGE_DEPTH = 9 };
 
 typedef struct kiln_norm_merge_args {
     bool is_backward;
+    bool starts_early; /* the tables are ready while the kernel before still runs */
     int32_t group_blocks, part_count;
     int64_t groups;
     const void *parts;

@@ -3,6 +3,7 @@
  * the time is that of a few round trips. */
 #define KILN_REAL_IS_F64
 #include "norm/parts.h"
+#include "platform/fence.h"
 
 enum {
     THREADS = KILN_NORM_MERGE_THREADS,
@@ -54,7 +55,11 @@ KILN_DEVICE void add_up_columns(const kiln_norm_merge_args *args, const void *su
 
 KILN_KERNEL(merge, kiln_norm_merge_args, THREADS, 4) {
     kiln_admit_next_kernel();
-    kiln_await_previous_kernel();
+    if (args.starts_early) {
+        kiln_early_fence();
+    } else {
+        kiln_await_previous_kernel();
+    }
     const int block = (int)blockIdx.x - args.group_blocks;
     if (block < 0) {
         for (int64_t group = (int64_t)blockIdx.x * WAVES + threadIdx.x / KILN_WAVE_SIZE;
@@ -69,6 +74,10 @@ KILN_KERNEL(merge, kiln_norm_merge_args, THREADS, 4) {
         add_up_columns(&args, is_second ? args.tables[1].sums : args.tables[0].sums,
                        is_second ? args.tables[1].gradient : args.tables[0].gradient,
                        is_second ? args.tables[1].dtype : args.tables[0].dtype, columns);
+    }
+    /* The next kernel awaits only this one. The other blocks leave their room to it. */
+    if (block == 0) {
+        kiln_await_previous_kernel();
     }
 }
 

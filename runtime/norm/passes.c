@@ -10,8 +10,9 @@ extern const kiln_kernel kiln_norm_merge_kernel;
 
 enum { ACCESS_BYTES = 16 };
 
-KILN_COEFFICIENT(MERGE_MICROSECONDS, 1.8);
-KILN_COEFFICIENT(TABLE_FACTOR, 4); /* a table's time, over that of streaming it once */
+KILN_COEFFICIENT(MERGE_MICROSECONDS, 2.03);
+KILN_COEFFICIENT(EARLY_MERGE_MICROSECONDS, 0.894);
+KILN_COEFFICIENT(TABLE_FACTOR, 8.83); /* a table's time, over that of streaming it once */
 
 static int64_t access_bytes(const kiln_norm_problem *problem, const kiln_norm_tuning *tuning,
                             int operand) {
@@ -124,22 +125,54 @@ int64_t kiln_norm_table_row_bytes(const kiln_norm_problem *problem) {
     return count_tables(problem) * problem->axes.parameters * real_bytes(problem);
 }
 
+/* A table of one row is the gradient itself, if that has the table's type. */
+static bool needs_tables(const kiln_norm_problem *problem, int64_t table_rows) {
+    bool converts = false;
+    for (int operand = KILN_NORM_DSCALE; operand <= KILN_NORM_DBIAS; operand++) {
+        converts |= kiln_norm_has(problem, operand) &&
+                    kiln_norm_element_bytes(problem, operand) != real_bytes(problem);
+    }
+    return converts || (table_rows > 1 && count_tables(problem) > 0);
+}
+
+static int64_t table_bytes(const kiln_norm_problem *problem, int64_t table_rows) {
+    return needs_tables(problem, table_rows) ? table_rows * kiln_norm_table_row_bytes(problem) : 0;
+}
+
 /* The workspace is the parts, the merged parts, and the tables. */
 size_t kiln_norm_workspace_bytes(const kiln_norm_problem *problem, kiln_norm_scope scope,
                                  int64_t members, int64_t table_rows) {
     const int64_t parts = scope == KILN_NORM_ON_CHIP ? 0 : members + (scope == KILN_NORM_MERGED);
     return (size_t)(parts * problem->axes.groups * KILN_NORM_PART_BYTES +
-                    table_rows * kiln_norm_table_row_bytes(problem));
+                    table_bytes(problem, table_rows));
+}
+
+bool kiln_norm_has_costly_activation(const kiln_norm_problem *problem) {
+    static const char calls[] =
+        "atan cos erf exp2 expm1 log1p log2 normal_cdf pow rsqrt sigmoid sin tanh";
+    const kiln_function *activation = problem->settings.activation;
+    bool is_costly = false;
+    for (size_t step = 0; activation != NULL && step < activation->step_count; step++) {
+        is_costly |= strstr(calls, activation->steps[step].operation) != NULL;
+    }
+    return is_costly;
+}
+
+/* Whether the merge runs beside the kernel that writes the results. */
+static bool merges_early(kiln_norm_scope scope, bool has_early_tables) {
+    return scope == KILN_NORM_TWO_PASSES || (scope == KILN_NORM_ON_CHIP && has_early_tables);
 }
 
 double kiln_norm_merge_microseconds(const kiln_request *request, kiln_norm_scope scope,
-                                    int64_t table_rows) {
-    const int64_t bytes = table_rows * kiln_norm_table_row_bytes(kiln_norm_problem_of(request));
-    const bool is_needed = scope == KILN_NORM_MERGED || bytes > 0;
-    return is_needed ? MERGE_MICROSECONDS(request->device) +
-                           kiln_memory_microseconds(request->device,
-                                                    TABLE_FACTOR(request->device) * (double)bytes)
-                     : 0;
+                                    int64_t table_rows, bool has_early_tables) {
+    const kiln_device_info *device = request->device;
+    const int64_t bytes = table_bytes(kiln_norm_problem_of(request), table_rows);
+    if (scope != KILN_NORM_MERGED && bytes == 0) {
+        return 0;
+    }
+    return (merges_early(scope, has_early_tables) ? EARLY_MERGE_MICROSECONDS(device)
+                                                  : MERGE_MICROSECONDS(device)) +
+           kiln_memory_microseconds(device, TABLE_FACTOR(device) * (double)bytes);
 }
 
 /* As many columns to a block as leave each thread one batch of rows, or two where the blocks would
@@ -162,6 +195,7 @@ void kiln_norm_complete(const kiln_request *request, kiln_schedule *schedule,
     const int32_t column_bits = choose_column_bits(passes->table_rows, problem->axes.parameters);
     passes->merge = (kiln_norm_merge_args){
         .is_backward = problem->settings.is_backward,
+        .starts_early = merges_early(passes->scope, passes->has_early_tables),
         .group_blocks = passes->scope == KILN_NORM_MERGED ? (int32_t)group_blocks : 0,
         .part_count = (int32_t)passes->members,
         .groups = problem->axes.groups,
@@ -172,6 +206,11 @@ void kiln_norm_complete(const kiln_request *request, kiln_schedule *schedule,
         .rows = passes->table_rows,
         .columns = problem->axes.parameters,
     };
+    for (int table = 0; table < 2; table++) {
+        passes->merge.tables[table].dtype =
+            problem->common.operands[KILN_NORM_DSCALE + table].tensor.dtype;
+    }
+    passes->has_tables = needs_tables(problem, passes->table_rows);
     passes->merged_offset =
         kiln_norm_workspace_bytes(problem, KILN_NORM_TWO_PASSES, passes->members, 0);
     passes->table_offsets[0] =
@@ -186,19 +225,19 @@ void kiln_norm_complete(const kiln_request *request, kiln_schedule *schedule,
     schedule->split = (int32_t)passes->members;
 }
 
-static kiln_status launch_merge(const kiln_norm_passes *passes, const kiln_norm_operands *operands,
-                                const kiln_norm_team *team, const kiln_call *call) {
+static kiln_status launch_merge(const kiln_norm_passes *passes, const kiln_norm_team *team,
+                                const kiln_call *call) {
     kiln_norm_merge_args args = passes->merge;
     int tables = 0;
     if (passes->scope == KILN_NORM_MERGED) {
         args.parts = call->workspace;
         args.merged = (char *)call->workspace + passes->merged_offset;
     }
-    for (int table = 0; table < 2; table++) {
+    for (int table = 0; table < 2 && passes->has_tables; table++) {
         if (team->parameter_sums[table] != NULL) {
             args.tables[tables].sums = team->parameter_sums[table];
-            args.tables[tables].gradient = operands->buffers[KILN_NORM_DSCALE + table];
-            args.tables[tables++].dtype = operands->dtypes[KILN_NORM_DSCALE + table];
+            args.tables[tables].gradient = call->buffers[KILN_NORM_DSCALE + table];
+            args.tables[tables++].dtype = passes->merge.tables[table].dtype;
         }
     }
     const kiln_grid grid = {.x = args.group_blocks + (int64_t)tables * args.table_blocks};
@@ -207,30 +246,38 @@ static kiln_status launch_merge(const kiln_norm_passes *passes, const kiln_norm_
                       : KILN_OK;
 }
 
-kiln_status kiln_norm_launch(const kiln_norm_passes *passes, const void *args,
-                             kiln_norm_operands *operands, kiln_norm_team *team,
-                             const kiln_call *call) {
+kiln_status kiln_norm_launch_first(const kiln_norm_passes *passes, const void *args,
+                                   kiln_norm_operands *operands, kiln_norm_team *team,
+                                   const kiln_call *call) {
     const bool is_whole = passes->scope == KILN_NORM_ON_CHIP;
     const kiln_grid cluster = {.x = is_whole ? passes->members : 1, .y = 1, .z = 1};
     memcpy((void *)operands->buffers, (const void *)call->buffers, sizeof operands->buffers);
     team->phase = is_whole ? KILN_NORM_WHOLE : KILN_NORM_SUMS;
     team->part_count = (int32_t)passes->members;
     team->parts = call->workspace;
+    team->publishes_tables = is_whole && passes->has_tables && passes->merge.starts_early;
     for (int table = 0; table < 2; table++) {
-        const bool is_wanted = operands->dtypes[KILN_NORM_DSCALE + table] != KILN_NO_DTYPE;
-        team->parameter_sums[table] =
-            is_wanted ? (char *)call->workspace + passes->table_offsets[table] : NULL;
+        if (operands->dtypes[KILN_NORM_DSCALE + table] != KILN_NO_DTYPE) {
+            team->parameter_sums[table] =
+                passes->has_tables ? (char *)call->workspace + passes->table_offsets[table]
+                                   : operands->buffers[KILN_NORM_DSCALE + table];
+        }
     }
-    KILN_TRY(
-        kiln_platform_launch_early(&passes->kernel, passes->grid, cluster, args, call->stream));
-    KILN_TRY(launch_merge(passes, operands, team, call));
-    if (is_whole) {
-        return KILN_OK;
-    }
-    team->phase = KILN_NORM_RESULTS;
-    if (passes->scope == KILN_NORM_MERGED) {
+    return kiln_platform_launch_early(&passes->kernel, passes->grid, cluster, args, call->stream);
+}
+
+kiln_status kiln_norm_launch_rest(const kiln_norm_passes *passes, kiln_grid grid, const void *args,
+                                  kiln_norm_team *team, const kiln_call *call) {
+    const bool is_merged = passes->scope == KILN_NORM_MERGED;
+    if (is_merged) {
+        KILN_TRY(launch_merge(passes, team, call));
         team->part_count = 1;
         team->parts = (char *)call->workspace + passes->merged_offset;
     }
-    return kiln_platform_launch_early(&passes->kernel, passes->grid, cluster, args, call->stream);
+    if (passes->scope != KILN_NORM_ON_CHIP) {
+        team->phase = KILN_NORM_RESULTS;
+        KILN_TRY(
+            kiln_platform_launch_early(&passes->kernel, grid, KILN_NO_CLUSTER, args, call->stream));
+    }
+    return is_merged ? KILN_OK : launch_merge(passes, team, call);
 }

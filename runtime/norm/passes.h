@@ -18,9 +18,11 @@ typedef struct kiln_norm_passes {
     int64_t table_rows; /* of sums, for dscale and dbias */
     kiln_kernel kernel; /* with the threads and the shared memory of this problem */
     kiln_grid grid;
+    bool has_early_tables; /* the kernel has filled them before it writes its results */
 
     /* kiln_norm_complete() fills these. The merge's pointers are left for the launch. */
     kiln_norm_merge_args merge;
+    bool has_tables;
     size_t merged_offset, table_offsets[2];
 } kiln_norm_passes;
 
@@ -57,15 +59,22 @@ size_t kiln_norm_workspace_bytes(const kiln_norm_problem *problem, kiln_norm_sco
 
 /* What the merge kernel adds to a call; 0 if it has nothing to do. */
 double kiln_norm_merge_microseconds(const kiln_request *request, kiln_norm_scope scope,
-                                    int64_t table_rows);
+                                    int64_t table_rows, bool has_early_tables);
+
+/* Whether it needs an exponential or the like. */
+bool kiln_norm_has_costly_activation(const kiln_norm_problem *problem);
 
 /* Lays out the workspace, and gives the schedule its size and the split. */
 void kiln_norm_complete(const kiln_request *request, kiln_schedule *schedule,
                         kiln_norm_passes *passes);
 
-/* `args` is the kernel's struct, of which `operands` and `team` are members. */
-kiln_status kiln_norm_launch(const kiln_norm_passes *passes, const void *args,
-                             kiln_norm_operands *operands, kiln_norm_team *team,
-                             const kiln_call *call);
+/* A call is these two. The first ends with the sums if there are two passes, and the second then
+ * has a grid of its own. `args` is the kernel's struct, of which `operands` and `team` are members.
+ */
+kiln_status kiln_norm_launch_first(const kiln_norm_passes *passes, const void *args,
+                                   kiln_norm_operands *operands, kiln_norm_team *team,
+                                   const kiln_call *call);
+kiln_status kiln_norm_launch_rest(const kiln_norm_passes *passes, kiln_grid grid, const void *args,
+                                  kiln_norm_team *team, const kiln_call *call);
 
 #endif

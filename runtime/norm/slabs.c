@@ -8,6 +8,7 @@
 typedef struct state {
     kiln_norm_slab_args args;
     kiln_norm_passes passes;
+    int32_t result_positions; /* of a block in a second pass */
 } state;
 
 typedef struct search {
@@ -41,16 +42,11 @@ static void consider(search *own, const kiln_norm_cut *cut) {
     }
 }
 
-/* As far ahead as the ring allows and the steps need. Two passes keep nothing, so they need no more
- * slots than that. */
-static void fit_ring(const kiln_norm_slab_job *job, kiln_norm_cut *cut, int64_t room) {
-    const int64_t fitting =
-        job->tuning->ahead > 0 ? kiln_min(room / job->slot_bytes, cut->steps) : 0;
-    cut->ahead = job->tuning->ahead;
-    for (int doubling = 0; doubling < 2 && cut->ahead < cut->steps; doubling++) {
-        cut->ahead *= fitting > 2 * cut->ahead || fitting == cut->steps ? 2 : 1;
-    }
-    cut->slots = cut->scope == KILN_NORM_ON_CHIP ? fitting : kiln_min(fitting, cut->ahead + 1);
+/* Two passes keep nothing, so they need only the slots that are on their way. */
+static int64_t count_slots(const kiln_norm_slab_job *job, const kiln_norm_cut *cut, int64_t room) {
+    const int64_t ahead = job->tuning->ahead;
+    const int64_t fitting = ahead > 0 ? kiln_min(room / job->slot_bytes, cut->steps) : 0;
+    return cut->scope == KILN_NORM_ON_CHIP ? fitting : kiln_min(fitting, ahead + 1);
 }
 
 /* The most shared memory with which so many blocks fit on a unit. */
@@ -75,8 +71,8 @@ static void try_rings(search *own, kiln_norm_cut cut) {
     }
     for (; cut.blocks_per_unit > 0; cut.blocks_per_unit--) {
         const int64_t room = shared_bytes_for(job, cut.blocks_per_unit) - ring_offset(job, &cut);
-        fit_ring(job, &cut, room);
-        if (room >= 0 && (!has_ring || cut.slots > cut.ahead || cut.slots == cut.steps)) {
+        cut.slots = count_slots(job, &cut, room);
+        if (room >= 0 && (!has_ring || cut.slots > job->tuning->ahead || cut.slots == cut.steps)) {
             consider(own, &cut);
             if (!has_ring || cut.slots == cut.steps || cut.scope != KILN_NORM_ON_CHIP) {
                 return;
@@ -116,13 +112,11 @@ static void try_ranges(search *own, kiln_norm_cut cut, int64_t ranges, bool is_o
     }
     const int64_t members = cut.pieces * cut.ranges;
     const int64_t parts = members * slab_groups(job, &cut);
-    const bool has_tables = kiln_norm_table_row_bytes(kiln_norm_problem_of(job->request)) > 0;
     if (is_on_chip && cut.ranges == ranges && parts <= KILN_NORM_MOST_PARTS) {
         cut.scope = KILN_NORM_ON_CHIP;
         try_rings(own, cut);
     } else if (!is_on_chip && members > 1) {
-        cut.scope =
-            has_tables || parts > KILN_NORM_MOST_PARTS ? KILN_NORM_MERGED : KILN_NORM_TWO_PASSES;
+        cut.scope = parts > KILN_NORM_MOST_PARTS ? KILN_NORM_MERGED : KILN_NORM_TWO_PASSES;
         try_rings(own, cut);
     }
 }
@@ -227,6 +221,7 @@ static kiln_norm_slab_job describe_job(const kiln_request *request, const kiln_i
         .group_channels = axes[KILN_NORM_INNER].length,
         .channel_axis = axes[axes[KILN_NORM_INNER].length > 1 ? KILN_NORM_INNER : KILN_NORM_GROUP],
         .has_channels_fastest = tuning->walk == KILN_NORM_COLUMNS,
+        .has_costly_activation = kiln_norm_has_costly_activation(problem),
         .own_channels = tuning->walk == KILN_NORM_COLUMNS ? tuning->vector : 1,
         .access_positions = tuning->walk == KILN_NORM_RUNS ? tuning->vector : 1,
         .step_positions = tuning->walk == KILN_NORM_COLUMNS ? 1 : tuning->vector,
@@ -299,7 +294,8 @@ static kiln_norm_slab_args make_args(const kiln_norm_slab_job *job, const kiln_n
         .columns = kiln_make_divisor(cut->block_channels / job->own_channels),
         .lanes = kiln_make_divisor(cut->lanes),
         .has_channels_fastest = job->has_channels_fastest,
-        .ahead = (int32_t)cut->ahead,
+        .slots = (int32_t)cut->slots,
+        .final_steps = cut->scope == KILN_NORM_ON_CHIP ? (int32_t)cut->slots : 0,
         .ring_offset = (int32_t)ring_offset(job, cut),
         .ring_bytes = (int32_t)(cut->slots * job->slot_bytes),
     };
@@ -313,6 +309,16 @@ static kiln_norm_slab_args make_args(const kiln_norm_slab_job *job, const kiln_n
             (uint32_t)(args.position_bytes[operand] * cut->lanes * job->access_positions);
     }
     return args;
+}
+
+/* A second pass has no sums to add up, so it can afford small blocks, which keep the device's
+ * accesses close together and end together. */
+static int64_t choose_result_positions(const kiln_norm_slab_job *job, const kiln_norm_cut *cut) {
+    enum { STEPS = 16 };
+    const int64_t positions = STEPS * cut->lanes * job->step_positions;
+    const int64_t blocks = cut->slabs * cut->pieces * kiln_ceil_div(job->positions, positions);
+    const bool is_worthwhile = cut->steps > 3 * STEPS && blocks <= KILN_MAX_GRID_X;
+    return is_worthwhile ? positions : cut->block_positions;
 }
 
 static bool schedule_slabs(const kiln_request *request, kiln_schedule *schedule) {
@@ -337,10 +343,12 @@ static bool schedule_slabs(const kiln_request *request, kiln_schedule *schedule)
     }
     state *own = KILN_STATE(state, schedule);
     own->args = make_args(job, cut, schedule);
+    own->result_positions = (int32_t)choose_result_positions(job, cut);
     own->passes = (kiln_norm_passes){
         .scope = cut->scope,
         .members = cut->pieces * cut->ranges,
         .table_rows = job->samples * cut->ranges,
+        .has_early_tables = kiln_norm_publishes_tables(job, cut),
         .kernel = *job->kernel,
         .grid = kiln_norm_grid(cut->slabs * cut->pieces * cut->ranges, job->samples),
     };
@@ -361,7 +369,13 @@ static bool schedule_slabs(const kiln_request *request, kiln_schedule *schedule)
 static kiln_status launch_slabs(const kiln_schedule *schedule, const kiln_call *call) {
     const state *own = KILN_STATE(const state, schedule);
     kiln_norm_slab_args args = own->args;
-    return kiln_norm_launch(&own->passes, &args, &args.operands, &args.team, call);
+    kiln_grid grid = own->passes.grid;
+    KILN_TRY(kiln_norm_launch_first(&own->passes, &args, &args.operands, &args.team, call));
+    args.block_positions = own->result_positions;
+    args.ranges = (int32_t)kiln_ceil_div(args.positions, args.block_positions);
+    args.team.size = kiln_make_divisor((int64_t)args.pieces.value * args.ranges);
+    grid.x = grid.x / own->args.ranges * args.ranges;
+    return kiln_norm_launch_rest(&own->passes, grid, &args, &args.team, call);
 }
 
 const kiln_algorithm kiln_norm_slabs = {.schedule = schedule_slabs, .launch = launch_slabs};

@@ -11,7 +11,7 @@ typedef struct kiln_norm_slab_job {
     const kiln_kernel *kernel;
     int64_t samples, positions, channels, group_channels;
     kiln_norm_axis channel_axis;
-    bool has_channels_fastest;
+    bool has_channels_fastest, has_costly_activation;
     int64_t own_channels;                     /* of a thread */
     int64_t access_positions, step_positions; /* likewise */
     int64_t x_bytes, slot_bytes;              /* of an element; of a block's step */
@@ -24,8 +24,7 @@ typedef struct kiln_norm_cut {
     int64_t slabs, pieces, ranges; /* the first in a sample, the others in a slab */
     int64_t lanes, steps;
     kiln_norm_scope scope;
-    int64_t slots; /* in the ring */
-    int64_t ahead;
+    int64_t slots;           /* in the ring */
     int64_t blocks_per_unit; /* that leave it that much room */
 } kiln_norm_cut;
 
@@ -40,6 +39,13 @@ static inline int64_t kiln_norm_cut_resident_blocks(const kiln_norm_slab_job *jo
     const int64_t cluster = cut->scope == KILN_NORM_ON_CHIP ? cut->pieces * cut->ranges : 1;
     return cluster *
            kiln_norm_resident_teams(job->request->device, blocks_per_unit, cut->scope, cluster);
+}
+
+/* Each block pays for a fence, so the merge starts early only after few rounds of them. */
+static inline bool kiln_norm_publishes_tables(const kiln_norm_slab_job *job,
+                                              const kiln_norm_cut *cut) {
+    return kiln_norm_cut_blocks(job, cut) <=
+           3 * kiln_norm_cut_resident_blocks(job, cut, cut->blocks_per_unit);
 }
 
 /* No cut of the job takes less. */

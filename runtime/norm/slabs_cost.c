@@ -1,37 +1,47 @@
-/* The time of one cut of a group norm. Three things overlap: the device's memory, the instructions
- * of its busiest unit, and one block's chain of steps. The coefficients were fitted on an H200,
- * over every cut of some eighty problems. */
+/* The time of one cut of a group norm. In each sweep three things overlap: the device's memory, the
+ * instructions of its busiest unit, and one block's chain of steps. Blocks that start together
+ * sweep together. Over several rounds they drift apart, and then the two sweeps overlap as well.
+ * The coefficients were fitted on an H100, over the better cuts of some eighty problems. */
 #include "norm/slabs.h"
 
 #include "core/arithmetic.h"
 #include "core/costs.h"
 
-KILN_COEFFICIENT(START_MICROSECONDS, 2.47);
-KILN_COEFFICIENT(SECOND_PASS_MICROSECONDS, 0.66);
-KILN_COEFFICIENT(PART_MICROSECONDS, 0.0059); /* of merging one between the passes */
+KILN_COEFFICIENT(START_MICROSECONDS, 0.265);
+KILN_COEFFICIENT(SECOND_PASS_MICROSECONDS, 1.3);
+KILN_COEFFICIENT(PART_MICROSECONDS, 0.00394); /* of merging one between the passes */
+KILN_COEFFICIENT(TAIL_SHARE, 0.327);          /* of a block's life, once the blocks have drifted */
 
-/* Between a block's sweeps. Other blocks on its unit hide some of this. */
-KILN_COEFFICIENT(PAUSE_MICROSECONDS, 0.7);
-KILN_COEFFICIENT(CLUSTER_MICROSECONDS, 0.82);
-KILN_COEFFICIENT(MEMBER_MICROSECONDS, 0.178);
+/* Between a block's sweeps. */
+KILN_COEFFICIENT(PAUSE_MICROSECONDS, 1.93);
+KILN_COEFFICIENT(GROUP_CHANNEL_MICROSECONDS, 0.00194);
+KILN_COEFFICIENT(CLUSTER_MICROSECONDS, 0.646);
+KILN_COEFFICIENT(MEMBER_MICROSECONDS, 0.04);
+KILN_COEFFICIENT(SKEW_SHARE, 0.02); /* of a block's loading, each time that a cluster doubles */
 
 /* Of a unit's time, for a block of 256 threads. */
-KILN_COEFFICIENT(BLOCK_MICROSECONDS, 0.71);
-KILN_COEFFICIENT(CHANNEL_MICROSECONDS, 0.001);
-KILN_COEFFICIENT(STEP_MICROSECONDS, 0.033);
-KILN_COEFFICIENT(ELEMENT_MICROSECONDS, 0.0005);
-KILN_COEFFICIENT(ACTIVATION_MICROSECONDS, 0.005);
-KILN_COEFFICIENT(RELOAD_MICROSECONDS, 0.028);
+KILN_COEFFICIENT(BLOCK_MICROSECONDS, 0.395);
+KILN_COEFFICIENT(CHANNEL_MICROSECONDS, 0.00275);
+KILN_COEFFICIENT(STEP_MICROSECONDS, 0.00736);
+KILN_COEFFICIENT(ELEMENT_MICROSECONDS, 0.00362);
+KILN_COEFFICIENT(ACTIVATION_MICROSECONDS, 0.0051);
+KILN_COEFFICIENT(RELOAD_MICROSECONDS, 0.0255);
+KILN_COEFFICIENT(BACKWARD_FACTOR, 1.57);
 KILN_COEFFICIENT(FLEXIBLE_FACTOR, 1.6);
 KILN_COEFFICIENT(GATHER_FACTOR, 4.9);
 
-KILN_COEFFICIENT(ALONE_FACTOR, 1.41); /* a block's steps, when nothing hides their latency */
-KILN_COEFFICIENT(TRIP_MICROSECONDS, 0.455);
+/* What a step waits for, when no other block hides it. */
+KILN_COEFFICIENT(LATENCY_MICROSECONDS, 0.0361);
+KILN_COEFFICIENT(TRIP_MICROSECONDS, 0.108);
 
-KILN_COEFFICIENT(MEMORY_FACTOR, 1.29);
-KILN_COEFFICIENT(CACHE_REACH, 3.4); /* in L2s: half of so many bytes are found there again */
-KILN_COEFFICIENT(RUN_BYTES, 18.4);  /* that each run of adjacent bytes wastes */
-KILN_COEFFICIENT(SPLIT_SECTOR_SHARE, 0.44);
+KILN_COEFFICIENT(READ_FACTOR, 0.961);
+KILN_COEFFICIENT(WRITE_FACTOR, 0.929);
+KILN_COEFFICIENT(CACHE_REACH, 0.648); /* in L2s: half of so many bytes are found there again */
+KILN_COEFFICIENT(RUN_BYTES, 4.78);    /* that each run of adjacent bytes wastes */
+KILN_COEFFICIENT(SPLIT_SECTOR_SHARE, 1.47);
+KILN_COEFFICIENT(SPLIT_LINE_SHARE, 0.18);
+KILN_COEFFICIENT(CROWD_SHARE, 0.0129);
+KILN_COEFFICIENT(RAGGED_SHARE, 0.108);
 
 typedef struct load {
     double fill;        /* how many times over the blocks fill the device */
@@ -39,6 +49,11 @@ typedef struct load {
     double unit_blocks; /* that the busiest unit runs */
     double again;       /* the share of the steps that is loaded twice */
 } load;
+
+/* Microseconds. */
+typedef struct sweep {
+    double memory, unit, chain;
+} sweep;
 
 static load find_load(const kiln_norm_slab_job *job, const kiln_norm_cut *cut) {
     const double blocks = (double)kiln_norm_cut_blocks(job, cut);
@@ -52,80 +67,114 @@ static load find_load(const kiln_norm_slab_job *job, const kiln_norm_cut *cut) {
     return found;
 }
 
-static double waste(const kiln_norm_slab_job *job, const kiln_norm_cut *cut) {
+/* The memory's time over the least. Runs of adjacent bytes may split sectors and lines, more blocks
+ * make more streams, and the last round may be too small to keep the memory busy. */
+static double waste(const kiln_norm_slab_job *job, const kiln_norm_cut *cut, load own) {
     const kiln_device_info *device = job->request->device;
     const int64_t run =
         job->x_bytes *
         (job->has_channels_fastest ? cut->block_channels : cut->lanes * job->access_positions);
-    const int64_t aligned = kiln_min(run & -run, 32);
-    if (job->has_channels_fastest && cut->block_channels == job->channels) {
-        return 1;
-    }
-    return 1 +
-           (RUN_BYTES(device) + SPLIT_SECTOR_SHARE(device) * (double)(32 - aligned)) / (double)run;
+    const bool is_dense = job->has_channels_fastest && cut->block_channels == job->channels;
+    const double split = SPLIT_SECTOR_SHARE(device) * (double)(32 - kiln_min(run & -run, 32)) +
+                         SPLIT_LINE_SHARE(device) * (double)(128 - kiln_min(run & -run, 128));
+    return (is_dense ? 1 : 1 + (RUN_BYTES(device) + split) / (double)run) *
+           (1 + CROWD_SHARE(device) * (double)(cut->blocks_per_unit - 1) +
+            RAGGED_SHARE(device) * (own.rounds / fmax(own.fill, 1) - 1));
 }
 
-static double memory_microseconds(const kiln_norm_slab_job *job, const kiln_norm_cut *cut,
-                                  load own) {
+/* That the results read from memory. */
+static double reloaded_bytes(const kiln_norm_slab_job *job, const kiln_norm_cut *cut, load own) {
     const kiln_device_info *device = job->request->device;
     const double reloaded = own.again * job->loaded_bytes;
     const double between =
         cut->scope == KILN_NORM_ON_CHIP ? reloaded / fmax(own.fill, 1) : reloaded;
-    const double missed = between / (CACHE_REACH(device) * (double)device->l2_bytes + between + 1);
-    const double bytes = (job->bytes + reloaded * missed) * waste(job, cut) + job->scattered_bytes;
-    return MEMORY_FACTOR(device) * kiln_memory_microseconds(device, bytes);
+    const double reach = CACHE_REACH(device) * (double)device->l2_bytes;
+    return reloaded * between * between / (between * between + reach * reach + 1);
 }
 
-/* Both sweeps of one step. */
-static double step_microseconds(const kiln_norm_slab_job *job, load own) {
+static double memory_microseconds(const kiln_norm_slab_job *job, double read, double written,
+                                  double waste_factor) {
     const kiln_device_info *device = job->request->device;
-    const kiln_norm_settings *settings = &kiln_norm_problem_of(job->request)->settings;
-    const double sweeps = settings->is_backward ? 2 : 1;
-    const double element = ELEMENT_MICROSECONDS(device) +
-                           (settings->activation != NULL ? ACTIVATION_MICROSECONDS(device) : 0);
+    const double bytes = read * READ_FACTOR(device) + written * WRITE_FACTOR(device);
+    return kiln_memory_microseconds(device, bytes * waste_factor + job->scattered_bytes / 2);
+}
+
+/* Of a unit's time. A forward pass's sums need no activation. */
+static double step_microseconds(const kiln_norm_slab_job *job, bool of_results, double again) {
+    const kiln_device_info *device = job->request->device;
+    const bool is_backward = kiln_norm_problem_of(job->request)->settings.is_backward;
+    const bool activates = job->has_costly_activation && (of_results || is_backward);
+    const double element =
+        ELEMENT_MICROSECONDS(device) * (is_backward ? BACKWARD_FACTOR(device) : 1) +
+        (activates ? ACTIVATION_MICROSECONDS(device) : 0);
     const double factor = job->tuning->walk == KILN_NORM_GATHER ? GATHER_FACTOR(device)
                           : job->tuning->takes_residual         ? FLEXIBLE_FACTOR(device)
                                                                 : 1;
-    return factor * (STEP_MICROSECONDS(device) + job->tuning->vector * sweeps * element) +
-           own.again * sweeps * RELOAD_MICROSECONDS(device);
+    const double reload = again * (is_backward ? 2 : 1) * RELOAD_MICROSECONDS(device);
+    return (factor * (STEP_MICROSECONDS(device) + job->tuning->vector * element) + reload) *
+           job->kernel->threads / 256;
 }
 
-static double meeting_microseconds(const kiln_norm_slab_job *job, const kiln_norm_cut *cut,
-                                   load own) {
+static sweep find_sweep(const kiln_norm_slab_job *job, const kiln_norm_cut *cut, load own,
+                        bool of_results) {
+    const kiln_device_info *device = job->request->device;
+    const double read = of_results ? reloaded_bytes(job, cut, own) : job->loaded_bytes;
+    const double written = of_results ? job->bytes - job->loaded_bytes : 0;
+    const double step = step_microseconds(job, of_results, of_results ? own.again : 0);
+    const double trips =
+        (of_results ? own.again : 1) / (double)kiln_max(job->tuning->ahead, job->tuning->depth);
+    const double starts = !of_results ? 1 : cut->scope == KILN_NORM_ON_CHIP ? 0 : 0.5;
+    const double block =
+        (BLOCK_MICROSECONDS(device) + (double)cut->block_channels * CHANNEL_MICROSECONDS(device)) *
+        job->kernel->threads / 256;
+    return (sweep){
+        .memory = memory_microseconds(job, read, written, waste(job, cut, own)),
+        .unit = own.unit_blocks * (starts * block + (double)cut->steps * step),
+        .chain = (double)cut->steps *
+                 (step + LATENCY_MICROSECONDS(device) + trips * TRIP_MICROSECONDS(device)),
+    };
+}
+
+static double pause_microseconds(const kiln_norm_slab_job *job, const kiln_norm_cut *cut,
+                                 double loading) {
     const kiln_device_info *device = job->request->device;
     const double members = (double)(cut->pieces * cut->ranges);
-    double pause = PAUSE_MICROSECONDS(device);
-    double once =
-        kiln_norm_merge_microseconds(job->request, cut->scope, job->samples * cut->ranges);
+    const double channels = (double)kiln_min(job->group_channels, cut->block_channels);
+    const double pause = PAUSE_MICROSECONDS(device) + channels * GROUP_CHANNEL_MICROSECONDS(device);
     if (cut->scope != KILN_NORM_ON_CHIP) {
-        once += SECOND_PASS_MICROSECONDS(device) + members * PART_MICROSECONDS(device);
-    } else if (members > 1) {
-        pause += CLUSTER_MICROSECONDS(device) + members * MEMBER_MICROSECONDS(device);
+        return pause + SECOND_PASS_MICROSECONDS(device) + members * PART_MICROSECONDS(device);
     }
-    return once + own.rounds * pause / sqrt((double)cut->blocks_per_unit);
+    const double meeting = CLUSTER_MICROSECONDS(device) + members * MEMBER_MICROSECONDS(device) +
+                           SKEW_SHARE(device) * log2(members) * loading;
+    return members > 1 ? pause + meeting : pause;
 }
 
 double kiln_norm_cut_microseconds(const kiln_norm_slab_job *job, const kiln_norm_cut *cut) {
     const kiln_device_info *device = job->request->device;
     const load own = find_load(job, cut);
-    const double step = step_microseconds(job, own);
-    const double block = BLOCK_MICROSECONDS(device) * (cut->scope == KILN_NORM_ON_CHIP ? 1 : 1.5) +
-                         (double)cut->block_channels * CHANNEL_MICROSECONDS(device) +
-                         (double)cut->steps * step;
-    const double trips = (1 + own.again) / (double)kiln_max(cut->ahead, job->tuning->depth);
-    const double chain =
-        (double)cut->steps * (ALONE_FACTOR(device) * step + trips * TRIP_MICROSECONDS(device));
-    return START_MICROSECONDS(device) + meeting_microseconds(job, cut, own) +
-           KILN_OVERLAP(2, memory_microseconds(job, cut, own),
-                        own.unit_blocks * block * job->kernel->threads / 256, own.rounds * chain);
+    const sweep sums = find_sweep(job, cut, own, false);
+    const sweep results = find_sweep(job, cut, own, true);
+    const double pause = pause_microseconds(job, cut, sums.memory / fmax(own.fill, 1));
+    const double pauses = cut->scope == KILN_NORM_ON_CHIP ? own.rounds : 1;
+    const double together =
+        KILN_OVERLAP(2, sums.memory, sums.unit, own.rounds * sums.chain) +
+        KILN_OVERLAP(2, results.memory, results.unit, own.rounds * results.chain) + pauses * pause;
+    const double life = sums.chain + pause + results.chain;
+    const double apart =
+        KILN_OVERLAP(2, sums.memory + results.memory, sums.unit + results.unit, own.rounds * life) +
+        TAIL_SHARE(device) * life;
+    const double merge = kiln_norm_merge_microseconds(
+        job->request, cut->scope, job->samples * cut->ranges, kiln_norm_publishes_tables(job, cut));
+    return START_MICROSECONDS(device) + merge + apart + (together - apart) / sqrt(pauses);
 }
 
 double kiln_norm_least_microseconds(const kiln_norm_slab_job *job) {
     const kiln_device_info *device = job->request->device;
     const double elements = (double)(job->samples * job->channels * job->positions);
-    const double unit_steps = elements / job->tuning->vector / 256 / device->compute_units;
+    const double unit_steps =
+        elements / job->tuning->vector / job->kernel->threads / device->compute_units;
+    const double step = step_microseconds(job, false, 0) + step_microseconds(job, true, 0);
     const double memory =
-        MEMORY_FACTOR(device) * kiln_memory_microseconds(device, job->bytes + job->scattered_bytes);
-    return START_MICROSECONDS(device) +
-           KILN_OVERLAP(2, memory, unit_steps * step_microseconds(job, (load){.again = 0}));
+        memory_microseconds(job, job->loaded_bytes, job->bytes - job->loaded_bytes, 1);
+    return START_MICROSECONDS(device) + KILN_OVERLAP(2, memory, unit_steps * step);
 }

@@ -1,3 +1,6 @@
+summary: >
+  A norm whose groups are dense rows, in one read. A few lanes take a short row, a block a longer one,
+  and a cluster or two passes the longest.
 extends: tuned.yaml
 parameters:
   steps: {about: vectors of a row that one thread takes, tag: n, range: [1, 8]}
@@ -13,9 +16,10 @@ parameters:
   rows: {about: long ones are shared by several blocks, choices: [short, long], default: short}
   kinds: {about: rms leaves out the mean and dbias, choices: [both, rms], default: both}
 derived:
+  has_groups: operation.startswith("group")
   takes_mean: kinds == "both"
   takes_teams: rows == "long"
-  fixed_shared_bytes: (block_size // 32 * 4 * real_bytes + (768 if takes_teams else 48) + 127) // 128 * 128
+  fixed_shared_bytes: (block_size // 32 * 4 * real_bytes + (784 if takes_teams else 64) + 127) // 128 * 128
   shared_bytes: >-
     fixed_shared_bytes + (is_backward | int) * steps * block_size *
     [(ahead + 1 if ahead else 0) * most_planes * 16, vector * real_bytes] | max
@@ -30,12 +34,24 @@ tests: |
   {% set rms = "" if takes_mean else "--rms" %}
   {% set unit = 1 if gathers else vector %}
   {% set columns = steps * vector %}
-  {% for length in (unit, 4 * columns - unit, 64 * columns, 64 * columns + unit) %}
-    {{ plain_line }} {{ rms }} --shape 5,{{ length }}
-  {% endfor %}
-  {{ plain_line }} --rms --shape 2,{{ block_size * columns }} --in-place
-  {{ full_line }} {{ rms }} --shape {{ block_size // 32 * (2 * ahead + 3) + 1 }},{{ 31 * columns }} --workspace-limit {{ 31 * columns * 4 * real_bytes }}
-  {% if takes_teams %}
-    {{ full_line }} {{ rms }} --shape 5,{{ block_size * columns + unit }}
-    {{ plain_line }} {{ rms }} --shape 3,{{ 17 * 64 - unit }} --split-k 17
+  {% if has_groups %}
+    {% for channels, positions in ((1, unit), (unit, 7), (8 * columns, 8), (unit, 64 * steps + 1)) %}
+      {{ plain_line }} --shape 2,{{ 3 * channels }},{{ positions }} --groups 3
+    {% endfor %}
+    {{ plain_line }} --shape 1,{{ block_size * columns // 4 }},4 --rms --in-place
+    {{ full_line }} --shape {{ 2 * ahead + 5 }},{{ 5 * vector }},3 --groups 5 --workspace-limit {{ 20 * vector * real_bytes }}
+    {% if takes_teams %}
+      {{ full_line }} --shape 3,{{ 2 * (block_size * steps // 7 + 1) * vector }},7 --groups 2
+      {{ plain_line }} --shape 2,17,{{ vector }} --split-k 17
+    {% endif %}
+  {% else %}
+    {% for length in (unit, 4 * columns - unit, 64 * columns, 64 * columns + unit) %}
+      {{ plain_line }} {{ rms }} --shape 5,{{ length }}
+    {% endfor %}
+    {{ plain_line }} --rms --shape 2,{{ block_size * columns }} --in-place
+    {{ full_line }} {{ rms }} --shape {{ block_size // 32 * (2 * ahead + 3) + 1 }},{{ 31 * columns }} --workspace-limit {{ 31 * columns * 4 * real_bytes }}
+    {% if takes_teams %}
+      {{ full_line }} {{ rms }} --shape 5,{{ block_size * columns + unit }}
+      {{ plain_line }} {{ rms }} --shape 3,{{ 17 * 64 - unit }} --split-k 17
+    {% endif %}
   {% endif %}

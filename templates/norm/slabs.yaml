@@ -4,11 +4,9 @@ summary: >
 extends: tuned.yaml
 parameters:
   ahead:
-    about: >-
-      the fewest steps that a thread copies ahead into shared memory, and a quarter of the most; with
-      0 it loads into registers
+    about: steps that a thread copies ahead into shared memory; with 0 it loads into registers
     tag: a
-    range: [0, 8]
+    range: [0, 32]
     default: 0
   depth: {about: steps that are on their way into registers, tag: d, range: [1, 8], default: 1}
   shared_kb:
@@ -21,7 +19,7 @@ derived:
   takes_teams: true
   own_channels: vector if walk == "columns" else 1
   terms: 7 if is_backward else 3
-  fixed_shared_bytes: (2 * (block_size * own_channels + 256 + 64) + terms * 256) * real_bytes + 16
+  fixed_shared_bytes: (2 * (block_size * own_channels + 256 + 64) + terms * 256) * real_bytes + 32
   least_bytes: fixed_shared_bytes + 256 * 24 + 112 + (ahead + 1 if ahead else 0) * most_planes * block_size * 16
   shared_bytes: shared_kb * 1024 if ahead else least_bytes
 rules:

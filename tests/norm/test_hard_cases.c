@@ -6,6 +6,7 @@ static const struct {
     const char *verb, *flags;
 } shapes[] = {
     {"groupnorm", "--shape 1,16,40 --groups 2"},
+    {"groupnorm", "--shape 1,16,7 --groups 2"},
     {"groupnorm", "--shape 1,16,35 --groups 2 --layout nwc"},
     {"groupnorm", "--shape 1,16,96 --groups 2 --layout nwc --split-k 3"},
     {"groupnorm", "--shape 1,2,1088 --groups 2 --split-k 17"},

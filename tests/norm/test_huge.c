@@ -107,6 +107,7 @@ int main(void) {
     check_norm(&device, true, 4194305, "1024", 2048);
     check_norm(&device, false, 4097, "64,16384 --groups 8", 1 << 21);
     check_norm(&device, false, 4097, "64,16384 --groups 8 --layout nwc", 1 << 21);
+    check_norm(&device, false, 42801, "2048,49 --groups 32", 200704);
     CHECK_OK(kiln_device_free(all));
     return test_status();
 }
