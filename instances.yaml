@@ -1000,7 +1000,7 @@ groupnorm_bwd:
     block_size: 256
     blocks_per_unit: 2
     activation: [none or relu or leaky_relu, silu]
-    ahead: 4
+    ahead: 8
   - kernel: slabs # channels-first
     targets: sm_90
     types: [f16, bf16, f32]
@@ -1008,7 +1008,7 @@ groupnorm_bwd:
     block_size: 256
     blocks_per_unit: 3
     activation: [none or relu or leaky_relu, silu]
-    ahead: 3
+    ahead: 6
   - kernel: slabs # the fast maths that only 16-bit results allow
     targets: sm_90
     types: [f16, bf16]
@@ -1016,7 +1016,7 @@ groupnorm_bwd:
     block_size: 256
     blocks_per_unit: 2
     activation: gelu
-    ahead: 4
+    ahead: 8
   - kernel: slabs
     targets: sm_90
     types: [f16, bf16]
@@ -1024,7 +1024,7 @@ groupnorm_bwd:
     block_size: 256
     blocks_per_unit: 3
     activation: gelu
-    ahead: 3
+    ahead: 6
   - kernel: slabs # channels-first 14x14 and the like
     targets: sm_90
     types: [f16, bf16]
@@ -1033,7 +1033,7 @@ groupnorm_bwd:
     block_size: 256
     blocks_per_unit: 3
     activation: none or relu or silu
-    ahead: 3
+    ahead: 6
   - kernel: slabs # any other activation, a residual, or dy in another type
     targets: sm_90
     types: [f16_any, bf16_any, f32_any]
@@ -1043,6 +1043,23 @@ groupnorm_bwd:
     activation: none or all
     residual: 1
     ahead: 4
+  - kernel: rows # channels-first with few positions
+    targets: sm_90
+    types: [f16_any, bf16_any, f32_any]
+    steps: 1
+    block_size: 512
+    blocks_per_unit: 1
+    rows: long
+    activation: none or relu or silu
+    ahead: 2
+  - kernel: rows # the same in longer groups, such as 32 channels of 14x14
+    targets: sm_90
+    types: [f16, bf16]
+    steps: 2
+    block_size: 512
+    blocks_per_unit: 1
+    activation: none or relu or silu
+    ahead: 1
 
   - kernel: slabs
     targets: all_but_sm_90
@@ -1094,7 +1111,7 @@ groupnorm_fwd:
     block_size: 256
     blocks_per_unit: 3
     activation: [none or relu or leaky_relu, silu]
-    ahead: 6
+    ahead: 12
   - kernel: slabs # channels-first
     targets: sm_90
     types: [f16, bf16, f32]
@@ -1102,7 +1119,7 @@ groupnorm_fwd:
     block_size: 256
     blocks_per_unit: 4
     activation: [none or relu or leaky_relu, silu]
-    ahead: 5
+    ahead: 10
   - kernel: slabs # the fast maths that only 16-bit results allow
     targets: sm_90
     types: [f16, bf16]
@@ -1110,7 +1127,7 @@ groupnorm_fwd:
     block_size: 256
     blocks_per_unit: 3
     activation: gelu
-    ahead: 6
+    ahead: 12
   - kernel: slabs # channels-first 14x14 and the like
     targets: sm_90
     types: [f16, bf16]
@@ -1119,7 +1136,7 @@ groupnorm_fwd:
     block_size: 256
     blocks_per_unit: 4
     activation: none or relu or silu
-    ahead: 5
+    ahead: 10
   - kernel: slabs # any other activation, a residual, or y in another type
     targets: sm_90
     types: [f16_any, bf16_any, f32_any]
@@ -1129,6 +1146,22 @@ groupnorm_fwd:
     activation: none or all
     residual: 1
     ahead: 6
+  - kernel: slabs # one block on each unit
+    targets: sm_90
+    types: [f16, bf16]
+    walk: columns
+    block_size: 512
+    blocks_per_unit: 1
+    activation: [none or relu or leaky_relu, silu]
+    ahead: 8
+  - kernel: rows # channels-first with few positions
+    targets: sm_90
+    types: [f16_any, bf16_any, f32_any]
+    steps: 2
+    block_size: 512
+    blocks_per_unit: 2
+    rows: long
+    activation: none or relu or silu
 
   - kernel: slabs
     targets: all_but_sm_90
@@ -1201,7 +1234,14 @@ layernorm_bwd:
     steps: 3
     block_size: 384
     blocks_per_unit: 1
-    ahead: [1, 2]
+    ahead: 1
+  - kernel: rows
+    targets: sm_90
+    types: [f16, bf16]
+    steps: 2
+    block_size: 256
+    blocks_per_unit: 2
+    ahead: 1
   - kernel: rows
     targets: sm_90
     types: [f16, bf16]
@@ -1223,8 +1263,8 @@ layernorm_bwd:
     types: f32
     steps: 4
     block_size: 256
-    blocks_per_unit: 1
-    ahead: 3
+    blocks_per_unit: 2
+    ahead: 1
   - kernel: rows
     targets: sm_90
     types: f32
