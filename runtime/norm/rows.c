@@ -116,7 +116,7 @@ static int64_t piece_unit(const job *own) {
 
 static bool cut_rows(const job *own, state *made) {
     const kiln_request *request = own->request;
-    const int64_t thread_columns = (int64_t)own->tuning->steps * own->tuning->vector;
+    const int64_t thread_columns = kiln_max((int64_t)own->tuning->steps * own->tuning->vector, 1);
     const int64_t widest = own->kernel->threads * thread_columns;
     const int64_t unit = piece_unit(own);
     if (own->length > widest && unit > widest) {
