@@ -102,7 +102,7 @@ static bool is_over(const contest *held) {
     return held->request.is_hasty && held->has_winner;
 }
 
-static bool admits(contest *held, const kiln_algorithm *algorithm) {
+static inline bool admits(contest *held, const kiln_algorithm *algorithm) {
     const kiln_request *request = &held->request;
     if (algorithm == held->admitted) {
         return true;
@@ -115,7 +115,7 @@ static bool admits(contest *held, const kiln_algorithm *algorithm) {
     return is_admitted;
 }
 
-static bool can_run(contest *held, const kiln_instance *instance) {
+static inline bool can_run(contest *held, const kiln_instance *instance) {
     const kiln_request *request = &held->request;
     if ((request->problem->needs & ~instance->abilities) != 0) {
         return kiln_refuse(request, "it cannot write all the outputs that are asked for");
@@ -143,27 +143,41 @@ static inline bool find_choice(const kiln_request *request, const kiln_slot *slo
                             : kiln_refuse(request, "it always applies a function");
 }
 
-static inline void enter_instance(contest *held, const kiln_instance *instance) {
+static inline bool has_functions(contest *held, const kiln_instance *instance) {
     const kiln_request *request = &held->request;
 #pragma GCC unroll 3
     for (int slot = 0; slot < KILN_MAX_SLOTS; slot++) {
         if (!find_choice(request, &instance->slots[slot], request->problem->functions[slot],
                          &held->candidate->choices[slot])) {
-            return;
+            return false;
         }
     }
-    if (can_run(held, instance)) {
-        judge(held, instance->algorithm->schedule(request, begin_candidate(held, instance)));
+    return true;
+}
+
+static inline void enter_instance(contest *held, const kiln_instance *instance) {
+    judge(held, instance->algorithm->schedule(&held->request, begin_candidate(held, instance)));
+}
+
+/* A slot may be long to search, so its algorithm gets the first word. */
+static void enter_row(contest *held, const kiln_table_row *row) {
+    const kiln_instance *const *end = row->instances + row->count;
+    for (const kiln_instance *const *next = row->instances; next < end; next++) {
+        const kiln_instance *instance = *next;
+        if (instance->algorithm != held->dismissed && can_run(held, instance) &&
+            has_functions(held, instance)) {
+            enter_instance(held, instance);
+        }
     }
 }
 
-static void enter_row(contest *held, const kiln_table_row *row) {
+/* Here a missing function is the reason that says most. */
+static void enter_named(contest *held, const kiln_table_row *row) {
     const kiln_instance *named = held->request.instance;
     for (size_t index = 0; index < row->count; index++) {
-        const kiln_instance *instance = row->instances[index];
-        if (named != NULL ? instance == named && row_serves(&held->request, row)
-                          : instance->algorithm != held->dismissed) {
-            enter_instance(held, instance);
+        if (row->instances[index] == named && row_serves(&held->request, row) &&
+            has_functions(held, named) && can_run(held, named)) {
+            enter_instance(held, named);
         }
     }
 }
@@ -175,7 +189,9 @@ bool kiln_choose_cheapest(const kiln_request *request, kiln_schedule *schedule) 
     schedule->children.first = spare.children.first = NULL;
     contest held = {.request = *request, .winner = &spare, .candidate = schedule};
     for (size_t row = 0; row < problem->operation->row_count && !is_over(&held); row++) {
-        if (request->instance != NULL || row_serves(request, &rows[row])) {
+        if (request->instance != NULL) {
+            enter_named(&held, &rows[row]);
+        } else if (row_serves(request, &rows[row])) {
             enter_row(&held, &rows[row]);
         }
     }

@@ -14,9 +14,8 @@ KILN_COEFFICIENT(OPERAND_INSTRUCTIONS, 30);
 KILN_COEFFICIENT(AXIS_INSTRUCTIONS, 30);
 KILN_COEFFICIENT(STRIDE_INSTRUCTIONS, 4);
 
-static bool schedule_general(const kiln_request *request, kiln_schedule *schedule) {
+static double estimate(const kiln_request *request) {
     const kiln_elementwise_problem *problem = (const kiln_elementwise_problem *)request->problem;
-    const kiln_elementwise_tuning *tuning = schedule->instance->tuning;
     const kiln_device_info *device = request->device;
     const double operands = problem->common.operand_count;
     const double per_element = OPERAND_INSTRUCTIONS(device) * operands +
@@ -28,10 +27,17 @@ static bool schedule_general(const kiln_request *request, kiln_schedule *schedul
         .instructions = per_element * (double)problem->elements,
         .latency = LATENCY_MICROSECONDS(device),
     };
-    schedule->microseconds = kiln_elementwise_microseconds(request, cost);
-    if (schedule->microseconds >= request->time_to_beat) {
-        return kiln_concede(schedule);
-    }
+    return kiln_elementwise_microseconds(request, cost);
+}
+
+static bool admits(const kiln_request *request) {
+    return request->time_to_beat == INFINITY || estimate(request) < request->time_to_beat;
+}
+
+static bool schedule_general(const kiln_request *request, kiln_schedule *schedule) {
+    const kiln_elementwise_problem *problem = (const kiln_elementwise_problem *)request->problem;
+    const kiln_elementwise_tuning *tuning = schedule->instance->tuning;
+    schedule->microseconds = estimate(request);
     kiln_elementwise_state *state = kiln_elementwise_begin(request, schedule);
     state->kernel = problem->is_f64 ? IN_F64 : IN_F32;
     state->blocks =
@@ -42,6 +48,7 @@ static bool schedule_general(const kiln_request *request, kiln_schedule *schedul
 }
 
 const kiln_algorithm kiln_elementwise_general = {
+    .admits = admits,
     .schedule = schedule_general,
     .launch = kiln_elementwise_launch,
     .takes_negative_strides = true,

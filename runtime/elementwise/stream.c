@@ -105,6 +105,12 @@ static bool describe_strided(const kiln_request *request, kiln_schedule *schedul
     return true;
 }
 
+static bool admits(const kiln_request *request) {
+    kiln_elementwise_cost least = {.efficiency = 1};
+    add_crossing_cost(request->device, (const kiln_elementwise_problem *)request->problem, &least);
+    return !kiln_elementwise_is_beaten(request, least);
+}
+
 static bool schedule_stream(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_elementwise_problem *problem = (const kiln_elementwise_problem *)request->problem;
     const kiln_elementwise_tuning *tuning = schedule->instance->tuning;
@@ -140,6 +146,7 @@ static bool schedule_stream(const kiln_request *request, kiln_schedule *schedule
 }
 
 const kiln_algorithm kiln_elementwise_stream = {
+    .admits = admits,
     .schedule = schedule_stream,
     .launch = kiln_elementwise_launch,
 };

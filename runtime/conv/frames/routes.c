@@ -218,8 +218,10 @@ bool kiln_find_routes(const kiln_request *request, const kiln_conv_copying *how,
     own->counts = counts;
     own->padded = how->pads ? pad(counts, vector) : counts;
     own->accumulates = layer->accumulate != 0;
-    if (how->pads && own->padded.filters == counts.filters && request->instance == NULL &&
-        patches_fill_vectors(layer)) {
+    const bool needs_channels = own->padded.channels != counts.channels &&
+                                (request->instance != NULL || !patches_fill_vectors(layer));
+    if (how->pads && !needs_channels && own->padded.filters == counts.filters &&
+        own->padded.groups == counts.groups) {
         return false;
     }
     bool changes = false;

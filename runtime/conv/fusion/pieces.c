@@ -1,7 +1,10 @@
 #include "conv/fusion/pieces.h"
 
+#include "conv/frames/frames.h"
 #include "conv/fusion/frames.h"
 #include "core/arithmetic.h"
+
+#include <string.h>
 
 /* A frame holds at most half of this, or of the caller's limit, and leaves the rest to its child.
  */
@@ -100,18 +103,44 @@ kiln_remainder kiln_remainder_of(const kiln_layer_problem *problem, kiln_piece p
     return rest;
 }
 
-bool kiln_add_remainder(const kiln_request *request, kiln_schedule *schedule,
-                        const kiln_remainder *rest) {
-    const kiln_layer_problem *outer = kiln_layer_of(request);
+static bool is_the_same_layer(const kiln_layer_problem *outer, const kiln_remainder *rest) {
+    bool is_same = rest->accumulates == (outer->layer.accumulate != 0);
+    for (int operand = 0; operand < KILN_LAYER_OPERANDS && is_same; operand++) {
+        const kiln_tensor *given = &outer->common.operands[operand].tensor;
+        is_same = memcmp(&rest->views[operand].tensor, given, sizeof *given) == 0;
+    }
+    return is_same;
+}
+
+/* With nothing fused. A copy is quicker than a description, where it will do. */
+static bool describe_remainder(const kiln_layer_problem *outer, const kiln_remainder *rest,
+                               kiln_layer_problem *inner) {
+    if (!outer->common.has_negative_stride && is_the_same_layer(outer, rest)) {
+        kiln_problem *common = &inner->common;
+        *inner = *outer;
+        memset(&common->operands[KILN_LAYER_OPERANDS], 0,
+               (size_t)(common->operand_count - KILN_LAYER_OPERANDS) * sizeof(kiln_operand));
+        common->operand_count = KILN_LAYER_OPERANDS;
+        common->frames = kiln_conv_frames;
+        return true;
+    }
     kiln_conv_layer layer = outer->layer;
-    kiln_place places[KILN_FUSED_OPERANDS];
     layer.accumulate = rest->accumulates;
     for (int operand = 0; operand < KILN_LAYER_OPERANDS; operand++) {
         layer.tensors[layer.direction->parts[operand]] = rest->views[operand].tensor;
+    }
+    return kiln_describe_layer(inner, &layer) == KILN_OK;
+}
+
+bool kiln_add_remainder(const kiln_request *request, kiln_schedule *schedule,
+                        const kiln_remainder *rest) {
+    const kiln_layer_problem *outer = kiln_layer_of(request);
+    kiln_place places[KILN_FUSED_OPERANDS];
+    for (int operand = 0; operand < KILN_LAYER_OPERANDS; operand++) {
         places[operand] = rest->views[operand].place;
     }
     kiln_layer_problem inner;
-    if (kiln_describe_layer(&inner, &layer) != KILN_OK ||
+    if (!describe_remainder(outer, rest, &inner) ||
         schedule->microseconds + kiln_layer_least_microseconds(request->device, &inner) >=
             request->time_to_beat) {
         return false;
