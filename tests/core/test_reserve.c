@@ -48,7 +48,7 @@ static bool needs_a_reserve(const bench_job *job) {
 
 static bool find_layer(const char *verb, bench_job *job) {
     const bench_settings settings = bench_default_settings();
-    for (int channels = 64; channels <= 1024; channels *= 2) {
+    for (int channels = 64; channels <= (is_host_platform() ? 128 : 512); channels *= 2) {
         char line[BENCH_LINE_BYTES] = "";
         append(line,
                "%s --dtype bf16 --layout nwc --shape 2,%d,%d --filters %d --window 1 --offset 1",
