@@ -10,6 +10,22 @@ set(CMAKE_CUDA_FLAGS_RELEASE "-O1") # host stubs only: device code is always opt
 set(KILN_PLATFORM_DEPENDENCY "find_dependency(CUDAToolkit)")
 set(KILN_PLATFORM_LINK_FLAGS "-L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -lstdc++ -ldl -lrt")
 
+# See prelude.h.
+set(KILN_PRELUDE_FLAGS -D__CUDA_RUNTIME_H__ "--pre-include=${runtime}/platform/nvidia/prelude.h")
+block(PROPAGATE KILN_PRELUDE_FLAGS)
+  include(CheckSourceCompiles)
+  set(CMAKE_CUDA_STANDARD 14)
+  set(CMAKE_REQUIRED_DEFINITIONS ${KILN_PRELUDE_FLAGS} -Werror=all-warnings)
+  set(CMAKE_CUDA_ARCHITECTURES all-major) # each brings headers of its own
+  check_source_compiles(CUDA [[
+    __global__ void probe(float *x) { x[threadIdx.x] = sqrtf(__shfl_xor_sync(~0U, *x, 1)); }
+    int main() { return 0; }
+  ]] KILN_HAS_SHORT_PRELUDE)
+  if(NOT KILN_HAS_SHORT_PRELUDE)
+    set(KILN_PRELUDE_FLAGS "")
+  endif()
+endblock()
+
 macro(kiln_set_up_platform)
   target_sources(kiln PRIVATE "${runtime}/platform/gpu.c" "${runtime}/platform/nvidia/hopper_host.c")
   target_link_libraries(kiln PRIVATE CUDA::cudart_static stdc++)
@@ -20,7 +36,7 @@ endmacro()
 
 function(kiln_compile_kernels source is_tuned)
   # A third of the size. The driver unpacks an instance when it first loads it.
-  set(options -Xfatbin=-compress-all)
+  set(options -Xfatbin=-compress-all ${KILN_PRELUDE_FLAGS})
   foreach(target IN LISTS ARGN)
     # Hopper's own instructions, such as wgmma, need the "a" variant.
     string(REPLACE sm_90 sm_90a code "${target}")
