@@ -27,6 +27,9 @@ most_loads:
     reason: It learns its types at run time, and waits where their branches meet.
     bound: 3
     kernels: [groupnorm_fwd_slabs_*_any_*, layernorm_bwd_rows_*_any_*]
+  - reason: The same, after each load.
+    bound: 1
+    kernels: ["elementwise_stream_any_copy_* dense gfx1201"]
   - reason: The compiler puts the last of its four loads after a wait.
     bound: 3
     kernels: ["conv_bwd_weight_planes_* gfx1*"]
