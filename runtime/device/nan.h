@@ -36,6 +36,7 @@ KILN_DEVICE void kiln_push_sum(float *sums, int count, float last) {
 
 /* Replaces each NaN among `count` sums by `plain`, an expression in `index`. The sums pass through
  * the first register in turn, since none can be indexed. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `index` is a name to declare
 #define KILN_REDO_NANS(sums, count, index, plain)                                                  \
     if (kiln_holds_nan(sums, count)) {                                                             \
         KILN_UNROLL_BY(1)                                                                          \
@@ -43,6 +44,7 @@ KILN_DEVICE void kiln_push_sum(float *sums, int count, float last) {
             kiln_push_sum(sums, count, kiln_is_nan((sums)[0]) ? (plain) : (sums)[0]);              \
         }                                                                                          \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* The whole block must call it. `flag` is a word of shared memory that nothing else is using. */
 KILN_DEVICE bool kiln_any_in_block(bool holds, uint32_t *flag) {

@@ -40,8 +40,8 @@ KILN_KERNEL(sum_shares, kiln_batchnorm_args, BLOCK_SIZE, BLOCKS_PER_UNIT) {
         const int64_t slab = share % args.geometry.slabs;
         const int member = (int)(share / args.geometry.slabs);
         if (open_attempt(afresh(&args), memory, slab)) {
-            const walk at = open_walk(&args, slab, member);
-            batch held = start_sweep(&args, at, 0, KILN_KEEP);
+            const walk at = open_walk(afresh(&args), slab, member);
+            batch held = start_sweep(afresh(&args), at, 0, KILN_KEEP);
             sweep_sums(&args, memory, at, &held);
             publish_totals(afresh(&args), memory, partials_of(afresh(&args), slab), member);
         }
