@@ -47,6 +47,19 @@ def _name(entry: Entry, signature: str, settings: Mapping[str, Setting]) -> str:
     return "_".join([entry.operation.name, entry.template.name, signature, *tags])
 
 
+def _derive_for_chips(entry: Entry, key: str, known: Mapping[str, object]) -> object:
+    """An instance is one source for all its targets, so they must agree on the value."""
+    first, *others = entry.targets
+    expression = entry.template.derived[key]
+    value = expression(**known, target=TARGETS[first])
+    for name in others:
+        if (other := expression(**known, target=TARGETS[name])) != value:
+            raise entry.source.error(
+                f"{key} would be {value} on {first} but {other} on {name}; list fewer targets"
+            )
+    return value
+
+
 def _instances(entry: Entry) -> Iterator[Instance]:
     for signature, *values in itertools.product(entry.types, *entry.choices.values()):
         settings = dict(zip(entry.choices, values, strict=True))
@@ -54,7 +67,8 @@ def _instances(entry: Entry) -> Iterator[Instance]:
         derived: dict[str, object] = {}
         for key, expression in entry.template.derived.items():
             known = {"operation": entry.operation.name, "types": types, **settings, **derived}
-            derived[key] = expression(**known)
+            is_plain = key not in entry.template.chip_dependent
+            derived[key] = expression(**known) if is_plain else _derive_for_chips(entry, key, known)
         name = _name(entry, str(signature), settings)
         yield Instance(name, entry, str(signature), types, settings, derived, entry.targets)
 

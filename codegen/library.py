@@ -17,7 +17,7 @@ from codegen.targets import DTYPES, PLATFORMS, TARGET_GROUPS, TARGETS, DType
 Setting = int | str | Slot
 TEMPLATE_SUFFIX = ".hip.j2"
 DESCRIPTION_KEYS = (
-    *("summary", "extends", "types", "targets", "platforms"),
+    *("summary", "extends", "source", "types", "targets", "platforms"),
     *("parameters", "derived", "rules", "tests"),
 )
 
@@ -77,6 +77,7 @@ class Template:
     platforms: tuple[str, ...]
     parameters: Mapping[str, Parameter]
     derived: Mapping[str, Expression]
+    chip_dependent: frozenset[str]  # the derived values that read `target`
     rules: tuple[Rule, ...]
     tests: Text  # problem lines that exercise an instance's own tile
 
@@ -174,11 +175,16 @@ def _read_descriptions(path: Path) -> list[dict[str, Value]]:
     return [*(layer for base in bases for layer in _read_descriptions(base)), fields]
 
 
+def _find_descriptions(folder: Path) -> list[Path]:
+    """That of each template's source, and those that borrow another's."""
+    own = (path.name.removesuffix(TEMPLATE_SUFFIX) for path in folder.glob(f"*{TEMPLATE_SUFFIX}"))
+    borrowing = (path for path in folder.glob("*.yaml") if b"\nsource:" in path.read_bytes())
+    return sorted({*(folder / f"{name}.yaml" for name in own), *borrowing})
+
+
 def _read_template(
-    environment: jinja2.Environment, source: Path, signatures: tuple[str, ...], bases: list[Path]
+    environment: jinja2.Environment, path: Path, signatures: tuple[str, ...], bases: list[Path]
 ) -> Template:
-    name = source.name.removesuffix(TEMPLATE_SUFFIX)
-    path = source.with_name(f"{name}.yaml")
     layers = [layer for file in (*bases, path) for layer in _read_descriptions(file)]
     fields = {key: value for layer in layers for key, value in layer.items()}
     for key in ("summary", "parameters", "tests"):
@@ -197,15 +203,20 @@ def _read_template(
     rules = [
         rule for layer in layers if "rules" in layer for rule in layer["rules"].sequence("the rule")
     ]
+    source = fields["source"].text() if "source" in fields else path.stem + TEMPLATE_SUFFIX
+    derived = merged("derived")
     return Template(
-        name=name,
-        path=f"{source.parent.name}/{source.name}",
+        name=path.stem,
+        path=f"{path.parent.name}/{source}",
         summary=fields["summary"].text().strip(),
         types=_words(fields.get("types"), signatures),
         targets=read_targets(fields["targets"]) if "targets" in fields else tuple(TARGETS),
         platforms=_words(fields.get("platforms"), PLATFORMS),
         parameters=parameters,
-        derived={key: _compile(environment, value) for key, value in merged("derived").items()},
+        derived={key: _compile(environment, value) for key, value in derived.items()},
+        chip_dependent=frozenset(
+            key for key, value in derived.items() if "target." in value.text()
+        ),
         rules=tuple(_read_rule(environment, rule, [*parameters, "types"]) for rule in rules),
         tests=Text(environment, fields["tests"].text()),
     )
@@ -229,9 +240,9 @@ def _read_operation(environment: jinja2.Environment, path: Path) -> Operation:
     extended = fields["extends"].alternatives() if "extends" in fields else []
     bases = [path.parent / item.text() for item in extended]  # of each of its templates
     templates = [
-        _read_template(environment, source, tuple(signatures), bases)
+        _read_template(environment, description, tuple(signatures), bases)
         for folder in folders
-        for source in sorted(folder.glob(f"*{TEMPLATE_SUFFIX}"))
+        for description in _find_descriptions(folder)
     ]
     return Operation(
         name=path.parent.name,

@@ -1,5 +1,6 @@
 /* Host logic of the templates whose threads read one side element by element: direct and joined. */
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "device/chunk_layout.h"
 #include "elementwise/walk.h"
 
@@ -8,6 +9,12 @@ enum { AXES = KILN_EW_PLACE_AXES, SECTOR_BYTES = 32 };
 /* A block of the joined template has at least so many rows, and fewer if a thread would make more
  * trips to memory. */
 enum { LEAST_ROWS = 32, MOST_TRIPS = 4 };
+
+KILN_COEFFICIENT(GATHERING_EFFICIENCY, 0.9);
+KILN_COEFFICIENT(SCATTERING_EFFICIENCY, 0.7);
+KILN_COEFFICIENT(LATENCY_MICROSECONDS, 0.1);
+KILN_COEFFICIENT(JOINED_EFFICIENCY, 0.92);
+KILN_COEFFICIENT(TRIP_MICROSECONDS, 0.5);
 
 /* Beyond this, prefetching costs more than it hides. */
 static const double SMALL_BYTES = 4e6;
@@ -106,9 +113,10 @@ static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule
     }
     args->threads = (uint32_t)threads;
     const kiln_elementwise_cost cost = {
-        .efficiency = scatters ? 0.7 : 0.9,
+        .efficiency = scatters ? SCATTERING_EFFICIENCY(request->device)
+                               : GATHERING_EFFICIENCY(request->device),
         .instructions = (double)threads * (30 + problem->common.operand_count * (8 + 3 * vector)),
-        .latency = 0.1,
+        .latency = LATENCY_MICROSECONDS(request->device),
     };
     schedule->microseconds = kiln_elementwise_microseconds(request, cost);
     return kiln_elementwise_set_blocks(
@@ -160,9 +168,9 @@ static bool schedule_joined(const kiln_request *request, kiln_schedule *schedule
     const double trips = (double)kiln_ceil_div(vectors * rows, kernel->threads);
     const double per_trip = 60 + 50 * problem->input_count;
     const kiln_elementwise_cost cost = {
-        .efficiency = 0.92,
+        .efficiency = JOINED_EFFICIENCY(request->device),
         .instructions = (double)(blocks * kernel->threads) * (80 + trips * per_trip),
-        .latency = 0.5 * trips,
+        .latency = TRIP_MICROSECONDS(request->device) * trips,
     };
     schedule->microseconds = kiln_elementwise_microseconds(request, cost);
     return kiln_elementwise_set_blocks(request, schedule, blocks);

@@ -1,6 +1,7 @@
 #include "pool/box.h"
 
 #include "core/arithmetic.h"
+#include "core/costs.h"
 
 #include <string.h>
 
@@ -15,14 +16,16 @@ enum {
 static const double LEAST_LOAD = 0.125;
 
 /* What a block loses to its barriers, beside kernels that have none. */
-static const double PHASES_MICROSECONDS = 1.5;
+KILN_COEFFICIENT(PHASES_MICROSECONDS, 1.5);
 
 /* Of the least traffic, for narrow stores. */
-static const double EXTRA_SHARE = 0.2;
+KILN_COEFFICIENT(EXTRA_SHARE, 0.2);
+KILN_COEFFICIENT(SECTORS_EXTRA_SHARE, 0.5);
 
 bool kiln_pool_admits_boxes(const kiln_request *request) {
     const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
-    const double bytes = (1 + EXTRA_SHARE) * (problem->x_bytes + problem->pooled_bytes);
+    const double bytes =
+        (1 + EXTRA_SHARE(request->device)) * (problem->x_bytes + problem->pooled_bytes);
     return KILN_LAUNCH_MICROSECONDS + kiln_memory_microseconds(request->device, bytes) <
            request->time_to_beat;
 }
@@ -214,11 +217,12 @@ void kiln_pool_estimate_boxes(const kiln_request *request, kiln_schedule *schedu
     const kiln_pool_box_state *state = KILN_STATE(const kiln_pool_box_state, schedule);
     demand.threads = (double)state->blocks * state->kernel->threads;
     /* Channels-last boxes take single sectors from each pixel. */
-    const double scattered =
-        boxes->is_channels_last && count_boxes(boxes, DEEP) > 1 ? 0.5 : EXTRA_SHARE;
+    const double scattered = boxes->is_channels_last && count_boxes(boxes, DEEP) > 1
+                                 ? SECTORS_EXTRA_SHARE(request->device)
+                                 : EXTRA_SHARE(request->device);
     demand.extra_bytes = scattered * (problem->x_bytes + problem->pooled_bytes);
-    schedule->microseconds =
-        kiln_pool_microseconds(request, state->kernel, demand) + PHASES_MICROSECONDS;
+    schedule->microseconds = kiln_pool_microseconds(request, state->kernel, demand) +
+                             PHASES_MICROSECONDS(request->device);
 }
 
 kiln_status kiln_pool_launch_boxes(const kiln_schedule *schedule, const kiln_call *call) {

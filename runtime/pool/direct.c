@@ -1,6 +1,9 @@
 /* Host logic of the direct template, whose threads each read one small window at once. */
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "pool/lean.h"
+
+KILN_COEFFICIENT(REREAD_SHARE, 0.05); /* of x, that comes from memory again */
 
 static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
@@ -34,7 +37,7 @@ static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule
             110 + taps * (4 + kiln_pool_tap_instructions(problem, tuning->vector, division.kernel)),
         .cache_bytes = taps * tuning->vector * (double)kiln_dtype_size(problem->common.types[0]),
         .trips = 1,
-        .extra_bytes = 0.05 * problem->x_bytes * (reads - 1),
+        .extra_bytes = REREAD_SHARE(request->device) * problem->x_bytes * (reads - 1),
     };
     kiln_pool_estimate_lean(request, schedule, demand);
     return true;

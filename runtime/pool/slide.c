@@ -1,5 +1,6 @@
 /* Host logic of the slide template, whose threads each take a strip of windows. */
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "platform/platform.h"
 #include "pool/problem.h"
 
@@ -80,17 +81,20 @@ static bool fit_tags(const kiln_request *request, kiln_pool_args *args) {
            kiln_refuse(request, "the indices within a window do not fit 16 bits");
 }
 
+KILN_COEFFICIENT(REREAD_SHARE, 0.05);
+KILN_COEFFICIENT(REWRITTEN_SHARE, 0.1);
+
 /* Slices and rows that several threads read come again from the L2, and a long strip of short rows
  * writes many cache lines in pieces. */
-static double count_extra_bytes(const kiln_pool_problem *problem, const kiln_pool_axis *axes,
-                                double slices, double rounds) {
+static double count_extra_bytes(const kiln_device_info *device, const kiln_pool_problem *problem,
+                                const kiln_pool_axis *axes, double slices, double rounds) {
     const kiln_pool_axis *middle = &axes[KILN_POOL_MIDDLE];
     const double reads = slices * (double)(kiln_pool_real_taps(middle) * middle->outputs) /
                          (double)(axes[KILN_POOL_FIRST].length * middle->length);
     const double piece_bytes = (double)axes[KILN_POOL_FIRST].strides[KILN_POOL_Y] *
                                (double)kiln_dtype_size(problem->common.types[0]);
-    return 0.05 * problem->x_bytes * fmax(reads - 1, 0) +
-           0.1 * problem->pooled_bytes * (rounds - 1) / (1 + piece_bytes / 64);
+    return REREAD_SHARE(device) * problem->x_bytes * fmax(reads - 1, 0) +
+           REWRITTEN_SHARE(device) * problem->pooled_bytes * (rounds - 1) / (1 + piece_bytes / 64);
 }
 
 /* A strip is `rounds` times the instance's depth, and a batch is its window's taps of one row. */
@@ -129,7 +133,8 @@ static double estimate(const kiln_request *request, const kiln_schedule *schedul
         .cache_bytes = loads * fmin(lane_step, 16) * tuning->vector *
                        (double)kiln_dtype_size(problem->common.types[0]),
         .trips = steps * (double)rounds / mean_rounds * batches,
-        .extra_bytes = count_extra_bytes(problem, axes, slices * strips, (double)rounds),
+        .extra_bytes =
+            count_extra_bytes(request->device, problem, axes, slices * strips, (double)rounds),
     };
     return kiln_pool_microseconds(request, &schedule->instance->kernels[state->kernel], demand);
 }

@@ -2,6 +2,7 @@ summary: >
   Any strides, sizes and element-aligned pointers, one element at a time in 64-bit arithmetic. Each
   window has a team of threads, which is a single thread if windows are small and many.
 extends: common.yaml
+source: team.hip.j2
 derived:
   walk: "'channels'"
   position_bits: 64

@@ -1,6 +1,12 @@
 """A bad catalog gets its file, line, cause and remedy; a good one reads the same however saved."""
 
-from tests.support.project import FolderTest, codegen
+import shutil
+
+from codegen.catalog import read_catalog
+from codegen.document import CatalogError
+from codegen.expand import expand
+from codegen.library import read_library
+from tests.support.project import ROOT, FolderTest, codegen
 
 CATALOG = """\
 version: 1
@@ -65,6 +71,26 @@ class BadCatalogs(FolderTest):
         self.check("#" * 300_000, 1, "over 262144 bytes")
         self.check("[" * 5000, 1, "nested")
         self.refuse(codegen("--catalog", self.folder / "none.yaml", "--check"), 1, "none.yaml")
+
+
+class DerivedValues(FolderTest):
+    def test_the_targets_of_an_entry_must_agree(self):
+        templates = self.folder / "templates"
+        shutil.copytree(ROOT / "templates", templates)
+        description = templates / "pool_fwd" / "general.yaml"
+        text = description.read_text()
+        description.write_text(text.replace("  depth: 2\n", "  depth: target.wave_size // 16\n"))
+        library = read_library(templates)
+
+        def depths(targets):
+            entry = f"{{kernel: general, types: f32, mode: max, targets: {targets}}}"
+            path = self.write("catalog.yaml", f"version: 1\npool_fwd: [{entry}]\n")
+            entries = read_catalog(path, library).entries
+            return [instance.derived["depth"] for instance in expand(entries)]
+
+        self.assertEqual((depths("cdna"), depths("nvidia")), ([4], [2]))
+        with self.assertRaisesRegex(CatalogError, "depth would be 4 on gfx942 but 2 on sm_90"):
+            depths("[gfx942, sm_90]")
 
 
 class GoodCatalogs(FolderTest):

@@ -22,7 +22,7 @@ derived:
   box_rows: "band_rows if tile_filters <= 64 and blocks == 1 else 32" # of the weights' map
   bands: "[tile_filters // 64 // consumers, 1] | max"
   threads: (consumers * turns + 1) * 128
-  blocks_per_unit: 227 // shared_kb
+  blocks_per_unit: target.shared_bytes // (shared_kb * 1024)
   producer_registers: 72 if before else 40
   consumer_registers: "{2: 216 if before else 232, 3: 144 if before else 152}.get(consumers * turns, 0)"
   chunk_pixels: 32 if bands == 1 and tile_pixels % 64 else 64 // bands

@@ -21,7 +21,7 @@ derived:
     1024 + table_bytes + [2 * stages * tile_depth * (image_places + plain_places), 4 * tile_rows * sums_pitch] | max
   # As many as fit, with 64 registers for a thread, or 128 where it has more to hold.
   most_threads: 1024 if group_columns * stage_panels <= 32 else 768 if group_columns <= 64 else 512
-  blocks_per_unit: "[[228 * 1024 // (shared_bytes + 1024), most_threads // block_size] | min, 1] | max"
+  blocks_per_unit: "[[(target.shared_bytes + 1024) // (shared_bytes + 1024), most_threads // block_size] | min, 1] | max"
   is_cramped: group_columns == 64 and blocks_per_unit * block_size > 512
 rules:
   - require: 32 <= group_columns <= 128 and tile_rows // 64 <= block_size // 128
