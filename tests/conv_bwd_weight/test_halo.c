@@ -97,8 +97,9 @@ typedef struct layer {
     int64_t channels, filters, groups, window;
 } layer;
 
+/* Those with one filter a channel have kernels of their own on some chips. */
 static const layer layers[] = {
-    {"grouped", KILN_F16, 96, 96, 96, 3},   {"grouped", KILN_BF16, 96, 96, 96, 7},
+    {"grouped", KILN_F16, 96, 192, 96, 3},  {"grouped", KILN_BF16, 96, 192, 96, 7},
     {"grouped", KILN_F16, 128, 128, 32, 3}, {"grouped", KILN_F32, 96, 192, 96, 5},
     {"stem", KILN_F16, 3, 64, 1, 9},
 };
