@@ -734,8 +734,8 @@ conv_bwd_weight:
   - {kernel: gemm_matrix, types: [f16, bf16], targets: nvidia_large, vectors: pixels,
      tile_filters: 128, tile_columns: 256, tile_depth: 32, block_size: 256, blocks_per_unit: 1,
      stages: 4, x_vector_bytes: 8, dy_vector_bytes: 8}
-  # True f32: wide layers.
-  - {kernel: gemm_fma, types: f32, targets: nvidia,
+  # True f32: wide layers. It would spill on sm_120.
+  - {kernel: gemm_fma, types: f32, targets: [nvidia_large, sm_86, sm_89],
      tile_filters: 128, tile_columns: 128, tile_depth: 32, block_size: 256, blocks_per_unit: 2}
   # Windows of 3 taps a side, whose columns come in 192s.
   - {kernel: gemm_fma, types: f32, targets: nvidia,
