@@ -4,7 +4,7 @@
 #include "platform/platform.h"
 
 enum { ELEMENT_BYTES = 2, MOST_COPY_BYTES = 16, PANEL = KILN_MATRIX_PANEL };
-enum { MOST_TEAM = 8, MOST_UNIT_BLOCKS = 6 };
+enum { MOST_UNIT_BLOCKS = 6 };
 
 /* Cycles of one compute unit. A panel's copies depend on their width, and those of single elements
  * on the cache lines that a wave touches at once. */
@@ -140,7 +140,7 @@ bool kiln_matrix_hopper_schedule(const kiln_request *request, kiln_schedule *sch
     }
     const model own = make_model(request, tuning, work);
     double least = INFINITY;
-    for (int team = 1; team <= MOST_TEAM; team *= 2) {
+    for (int team = 1; team <= KILN_MATRIX_MOST_TEAM; team *= 2) {
         const double cycles = tries_team(request, work, team)
                                   ? count_cycles(device, schedule->instance, work, &own, team)
                                   : INFINITY;

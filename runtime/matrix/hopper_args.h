@@ -9,6 +9,9 @@
 /* A panel has this many places and depths. It is a gather's step. */
 enum { KILN_MATRIX_PANEL = 64 };
 
+/* Blocks in the cluster that shares a tile. */
+enum { KILN_MATRIX_MOST_TEAM = 8 };
+
 typedef struct kiln_matrix_hopper_tuning {
     kiln_matrix_tuning tile; /* whose vectors are single elements */
     int32_t stage_panels, stages;

@@ -4,9 +4,6 @@
 #include "core/costs.h"
 #include "matrix/hopper.h"
 
-/* A split of 2, 4 or 8 is one cluster. Any other is so many parts, for the merge. */
-enum { MOST_TEAM = 8 };
-
 /* Beyond the estimates of the engine and the merge: each block of a part stores a tile of f32. */
 KILN_COEFFICIENT(PARTS_MICROSECONDS, 0.57);
 
@@ -41,8 +38,9 @@ static bool admits_threads(const kiln_request *request) {
     return !kiln_matrix_hopper_is_beaten(request, problem->flops, problem->input_bytes, 0);
 }
 
+/* A split of 2, 4 or 8 is one cluster. Any other is so many parts, for the merge. */
 static bool is_team(int64_t split) {
-    return split <= MOST_TEAM && (split & (split - 1)) == 0;
+    return split <= KILN_MATRIX_MOST_TEAM && (split & (split - 1)) == 0;
 }
 
 /* The best of the splits that have been tried. */

@@ -12,7 +12,6 @@ derived:
   group_columns: tile_rows * tile_columns // 64 // (block_size // 128)
   stage_panels: tile_depth // 64
   pairs: 64 * 32 // block_size # of a panel's elements, for each thread
-  most_split: 8
   # The first stages' depths are all in the tables' first half.
   table_panels: 8 if tile_depth == 64 else 12
   sums_pitch: tile_columns + 8
