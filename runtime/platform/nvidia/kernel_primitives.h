@@ -106,13 +106,20 @@ KILN_DEVICE void kiln_copy_async_or_zero(void *shared, const void *global, int b
 
 #undef KILN_COPY_OR_ZERO
 
+/* ptxas 13.0 encodes a copy with a cache hint as an illegal instruction if part of its shared
+ * address comes from a uniform register. This limit is above every such address, but differs from
+ * lane to lane and is unknown to ptxas, so it can neither drop it nor split the result. */
+KILN_DEVICE uint32_t kiln_in_own_register(uint32_t address) {
+    uint32_t limit;
+    asm("mov.u32 %0, %%lanemask_ge;" : "=r"(limit));
+    return min(address, limit);
+}
+
 KILN_DEVICE void kiln_copy_async(void *shared, const void *global, int bytes, kiln_reuse reuse) {
     if (bytes == 16 && reuse == KILN_STREAM) {
         uint64_t policy;
         asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
-        /* The mask changes no address. It stops ptxas 13.0 from taking part of it from a uniform
-         * register, which together with a cache hint it encodes as an illegal instruction. */
-        const uint32_t destination = kiln_shared_address(shared) & ~15U;
+        const uint32_t destination = kiln_in_own_register(kiln_shared_address(shared));
         asm volatile(
             "cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(destination),
             "l"(global), "l"(policy)
