@@ -48,7 +48,7 @@ def main() -> int:
         catalog = read_catalog(arguments.catalog, library)
         instances = expand(catalog.entries)
         if arguments.check:
-            check_texts(library)
+            check_texts(library, (entry.template for entry in catalog.entries))
             print(f"{arguments.catalog}: {len(instances)} instances")
             return 0
         winners = frozenset(tuning.instance for tuning in read_tunings(arguments.winners))

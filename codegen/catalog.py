@@ -95,7 +95,8 @@ def _read_entry(source: Value, operation: Operation, known: Vocabulary) -> Entry
             choices[name] = tuple(rules.read(str(parameter.default), source, known))
         elif rules is not None:
             own = (known.functions[word] for word in known.own)
-            choices[name] = tuple(holding(each) for each in own if rules.suits(function=each))
+            suited = (each for each in own if rules.suits.evaluate(function=each))
+            choices[name] = tuple(map(holding, suited))
         elif name in fields:
             choices[name] = _read_distinct(fields[name], parameter.read)
         elif parameter.default is not None:

@@ -6,6 +6,7 @@ eight) never apply.
 
 import contextlib
 import difflib
+import functools
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -127,6 +128,7 @@ if yaml.__with_libyaml__:
             yaml.composer.Composer.__init__(self)
 
 
+@functools.cache  # many descriptions extend the same few
 def _compose(content: bytes) -> yaml.Node | None:
     """Complaints come from the Python parser, whose words are the same on every system."""
     if yaml.__with_libyaml__:

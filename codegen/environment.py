@@ -1,14 +1,19 @@
-"""Jinja as the templates see it. Compiling is most of its time, so nothing is compiled twice."""
+"""Jinja as the templates see it.
+
+Compiling is most of its time, so nothing is compiled before it is needed, or twice.
+"""
 
 import functools
 from collections.abc import Callable, Mapping, MutableMapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import jinja2
 
-Expression = Callable[..., object]
+from codegen.document import Value
+
+Prepared = TypeVar("Prepared")
 
 
 class _Environment(jinja2.Environment):
@@ -31,20 +36,50 @@ def make_environment(templates: Path) -> jinja2.Environment:
 
 
 @functools.cache
-def compile_expression(environment: jinja2.Environment, text: str) -> Expression:
+def _compile_expression(environment: jinja2.Environment, text: str) -> Callable[..., object]:
     return environment.compile_expression(text, undefined_to_none=False)
 
 
-@dataclass
+@functools.cache
+def _find_names(environment: jinja2.Environment, text: str) -> set[str]:
+    tree = environment.parse("{{ " + text + " }}")
+    return {node.name for node in tree.find_all(jinja2.nodes.Name)}
+
+
+@functools.cache
+def _compile_text(environment: jinja2.Environment, source: str) -> jinja2.Template:
+    return environment.from_string(source)
+
+
+@dataclass(frozen=True)
+class Expression:
+    """A value of a description that is worked out for each instance."""
+
+    environment: jinja2.Environment
+    value: Value
+
+    def _prepare(self, step: Callable[[jinja2.Environment, str], Prepared]) -> Prepared:
+        try:
+            return step(self.environment, self.value.text())
+        except jinja2.TemplateSyntaxError as error:
+            complaint = f"{self.value.label} is not a Jinja expression: {error.message}"
+            raise self.value.error(complaint) from error
+
+    @functools.cached_property
+    def reads_target(self) -> bool:
+        return "target" in self._prepare(_find_names)
+
+    @functools.cached_property
+    def evaluate(self) -> Callable[..., object]:
+        return self._prepare(_compile_expression)
+
+
+@dataclass(frozen=True)
 class Text:
-    """A template within a description. Few are ever rendered, so it is compiled only then."""
+    """A template within a description."""
 
     environment: jinja2.Environment
     source: str
 
-    @functools.cached_property
-    def compiled(self) -> jinja2.Template:
-        return self.environment.from_string(self.source)
-
     def render(self, variables: Mapping[str, object]) -> str:
-        return self.compiled.render(variables)
+        return _compile_text(self.environment, self.source).render(variables)

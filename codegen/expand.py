@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from codegen.catalog import Entry
+from codegen.environment import Expression
 from codegen.library import Setting
 from codegen.slots import Slot
 from codegen.targets import TARGETS, DType
@@ -47,13 +48,19 @@ def _name(entry: Entry, signature: str, settings: Mapping[str, Setting]) -> str:
     return "_".join([entry.operation.name, entry.template.name, signature, *tags])
 
 
-def _derive_for_chips(entry: Entry, key: str, known: Mapping[str, object]) -> object:
+def _targets_for(expression: Expression, entry: Entry) -> tuple[str, ...]:
+    """Those on which it may come out differently."""
+    is_one_enough = len(entry.targets) == 1 or not expression.reads_target
+    return entry.targets[:1] if is_one_enough else entry.targets
+
+
+def _derive(entry: Entry, key: str, known: Mapping[str, object]) -> object:
     """An instance is one source for all its targets, so they must agree on the value."""
-    first, *others = entry.targets
     expression = entry.template.derived[key]
-    value = expression(**known, target=TARGETS[first])
+    first, *others = _targets_for(expression, entry)
+    value = expression.evaluate(**known, target=TARGETS[first])
     for name in others:
-        if (other := expression(**known, target=TARGETS[name])) != value:
+        if (other := expression.evaluate(**known, target=TARGETS[name])) != value:
             raise entry.source.error(
                 f"{key} would be {value} on {first} but {other} on {name}; list fewer targets"
             )
@@ -65,23 +72,22 @@ def _instances(entry: Entry) -> Iterator[Instance]:
         settings = dict(zip(entry.choices, values, strict=True))
         types = entry.operation.signatures[str(signature)]
         derived: dict[str, object] = {}
-        for key, expression in entry.template.derived.items():
+        for key in entry.template.derived:
             known = {"operation": entry.operation.name, "types": types, **settings, **derived}
-            is_plain = key not in entry.template.chip_dependent
-            derived[key] = expression(**known) if is_plain else _derive_for_chips(entry, key, known)
+            derived[key] = _derive(entry, key, known)
         name = _name(entry, str(signature), settings)
         yield Instance(name, entry, str(signature), types, settings, derived, entry.targets)
 
 
 def _check_limits(instance: Instance) -> None:
     entry = instance.entry
-    for target in (TARGETS[name] for name in instance.targets):
-        variables = instance.variables() | {"target": target}
-        for rule in entry.template.rules:
-            is_new = rule.sees_target or target.name == instance.targets[0]
-            if is_new and not rule.holds(**variables):
+    for rule in entry.template.rules:
+        for name in _targets_for(rule.holds, entry):
+            variables = instance.variables() | {"target": TARGETS[name]}
+            if not rule.holds.evaluate(**variables):
                 raise entry.place_of(rule.blame).error(rule.message.render(variables).strip())
-        shared_bytes = instance.derived.get("shared_bytes", 0)
+    shared_bytes = instance.derived.get("shared_bytes", 0)
+    for target in (TARGETS[name] for name in instance.targets):
         if isinstance(shared_bytes, int) and shared_bytes > target.shared_bytes:
             raise entry.source.error(
                 f"{instance.name} needs {shared_bytes} bytes of shared memory, but {target.name} "

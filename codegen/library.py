@@ -1,13 +1,13 @@
 """The templates folder: operations, their templates, and each template's parameters and limits."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
 
 from codegen.document import CatalogError, Value, read_document
-from codegen.environment import Expression, Text, compile_expression, make_environment
+from codegen.environment import Expression, Text, make_environment
 from codegen.functions import read_functions
 from codegen.operands import Operands, read_operands
 from codegen.slots import MOST_SLOTS, Slot, SlotRules, slot_name
@@ -62,7 +62,6 @@ class Parameter:
 @dataclass(frozen=True)
 class Rule:
     holds: Expression
-    sees_target: bool
     blame: str  # the parameter whose line the message points at
     message: Text
 
@@ -77,7 +76,6 @@ class Template:
     platforms: tuple[str, ...]
     parameters: Mapping[str, Parameter]
     derived: Mapping[str, Expression]
-    chip_dependent: frozenset[str]  # the derived values that read `target`
     rules: tuple[Rule, ...]
     tests: Text  # problem lines that exercise an instance's own tile
 
@@ -137,26 +135,18 @@ def _read_slot(environment: jinja2.Environment, fields: Mapping[str, Value]) -> 
     indices = [str(index) for index in range(MOST_SLOTS)]
     return SlotRules(
         index=int(fields["slot"].word(indices)) if "slot" in fields else 0,
-        suits=_compile(environment, fields["functions"]),
-        kind=_compile(environment, fields["kind"]) if "kind" in fields else None,
+        suits=Expression(environment, fields["functions"]),
+        kind=Expression(environment, fields["kind"]) if "kind" in fields else None,
         is_optional="default" in fields,
         always=fields["always"].text() if "always" in fields else None,
     )
-
-
-def _compile(environment: jinja2.Environment, value: Value) -> Expression:
-    try:
-        return compile_expression(environment, value.text())
-    except jinja2.TemplateSyntaxError as error:
-        raise value.error(f"{value.label} is not a Jinja expression: {error.message}") from error
 
 
 def _read_rule(environment: jinja2.Environment, value: Value, names: list[str]) -> Rule:
     keys = ("require", "blame", "message")
     fields = value.mapping(keys, keys)
     return Rule(
-        holds=_compile(environment, fields["require"]),
-        sees_target="target" in fields["require"].text(),
+        holds=Expression(environment, fields["require"]),
         blame=fields["blame"].word(names),
         message=Text(environment, fields["message"].text()),
     )
@@ -178,7 +168,11 @@ def _read_descriptions(path: Path) -> list[dict[str, Value]]:
 def _find_descriptions(folder: Path) -> list[Path]:
     """That of each template's source, and those that borrow another's."""
     own = (path.name.removesuffix(TEMPLATE_SUFFIX) for path in folder.glob(f"*{TEMPLATE_SUFFIX}"))
-    borrowing = (path for path in folder.glob("*.yaml") if b"\nsource:" in path.read_bytes())
+    borrowing = (
+        path
+        for path in folder.glob("*.yaml")
+        if "source" in read_document(path, "the description").mapping()
+    )
     return sorted({*(folder / f"{name}.yaml" for name in own), *borrowing})
 
 
@@ -204,7 +198,6 @@ def _read_template(
         rule for layer in layers if "rules" in layer for rule in layer["rules"].sequence("the rule")
     ]
     source = fields["source"].text() if "source" in fields else path.stem + TEMPLATE_SUFFIX
-    derived = merged("derived")
     return Template(
         name=path.stem,
         path=f"{path.parent.name}/{source}",
@@ -213,10 +206,7 @@ def _read_template(
         targets=read_targets(fields["targets"]) if "targets" in fields else tuple(TARGETS),
         platforms=_words(fields.get("platforms"), PLATFORMS),
         parameters=parameters,
-        derived={key: _compile(environment, value) for key, value in derived.items()},
-        chip_dependent=frozenset(
-            key for key, value in derived.items() if "target." in value.text()
-        ),
+        derived={key: Expression(environment, value) for key, value in merged("derived").items()},
         rules=tuple(_read_rule(environment, rule, [*parameters, "types"]) for rule in rules),
         tests=Text(environment, fields["tests"].text()),
     )
@@ -254,12 +244,15 @@ def _read_operation(environment: jinja2.Environment, path: Path) -> Operation:
     )
 
 
-def check_texts(library: Library) -> None:
+def check_texts(library: Library, templates: Iterable[Template]) -> None:
     """Finds the mistakes in messages and tests that no instance has rendered."""
-    for operation in library.operations.values():
-        for template in operation.templates.values():
-            for text in (template.tests, *(rule.message for rule in template.rules)):
-                library.environment.parse(text.source)
+    sources = {
+        text.source
+        for template in templates
+        for text in (template.tests, *(rule.message for rule in template.rules))
+    }
+    for source in sources:
+        library.environment.parse(source)
 
 
 def read_library(folder: Path) -> Library:

@@ -4,10 +4,11 @@ An entry fills one with the name of a function or a set, `none`, `all`, or sever
 by `or`. An instance whose slot has several members is told at run time which to apply.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from codegen.document import Value, quote, suggest
+from codegen.environment import Expression
 from codegen.steps import Function
 
 NONE = "none"
@@ -57,8 +58,8 @@ class SlotRules:
     """What a template's description says of one of its slots."""
 
     index: int  # among its operation's
-    suits: Callable[..., object]
-    kind: Callable[..., object] | None  # only functions of one kind can share an instance
+    suits: Expression
+    kind: Expression | None  # only functions of one kind can share an instance
     is_optional: bool
     always: str | None  # a word that every entry is taken to have too
 
@@ -66,14 +67,14 @@ class SlotRules:
         """What each word stands for, but for a plain `all` where there are kinds."""
         words: dict[str, tuple[Function | None, ...]] = {NONE: (None,)} if self.is_optional else {}
         for function in functions.values():
-            if self.suits(function=function):
+            if self.suits.evaluate(function=function):
                 group = ALL + self._kind_of(function)
                 words[group] = (*words.get(group, ()), function)
                 words[function.name] = (function,)
         return words
 
     def _kind_of(self, function: Function) -> str:
-        return "" if self.kind is None else f"_{self.kind(function=function)}"
+        return "" if self.kind is None else f"_{self.kind.evaluate(function=function)}"
 
     def read(self, text: str, place: Value, known: Vocabulary) -> list[Slot]:
         """One slot, or with `all` one for each kind."""

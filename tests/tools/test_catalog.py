@@ -92,6 +92,21 @@ class DerivedValues(FolderTest):
         with self.assertRaisesRegex(CatalogError, "depth would be 4 on gfx942 but 2 on sm_90"):
             depths("[gfx942, sm_90]")
 
+    def test_a_description_is_read_by_its_fields_however_it_is_laid_out(self):
+        templates = self.folder / "templates"
+        shutil.copytree(ROOT / "templates", templates)
+        description = "{extends: general.yaml, source: team.hip.j2, derived: {depth: %s}}"
+        entry = "{kernel: mine, types: f32, mode: max}"
+        catalog = self.write("catalog.yaml", f"version: 1\npool_fwd: [{entry}]\n")
+        for depth, words in (
+            ("\"target['wave_size'] // 16\"", "depth would be 4 on gfx90a but 2 on gfx1030"),
+            ("2 +", "mine.yaml:1: depth is not a Jinja expression"),
+        ):
+            self.write("templates/pool_fwd/mine.yaml", description % depth)
+            self.refuse(
+                codegen("--templates", templates, "--catalog", catalog, "--check"), 1, words
+            )
+
 
 class GoodCatalogs(FolderTest):
     def generate(self, content, *flags):

@@ -9,6 +9,7 @@ from tests.support.project import FolderTest, bench, codegen, run
 LINE = "batchnorm-bwd --dtype f32 --shape 64,8"
 GENERAL = "batchnorm_bwd_general_f32_b256"
 PER_BLOCK = "batchnorm_bwd_per_block_f32_rows_b256"
+CATALOG = "version: 1\nbatchnorm_bwd: [{kernel: general, types: f32, block_size: 256}]\n"
 
 # Users store keys, so these must never change.
 KEYS = {
@@ -80,7 +81,8 @@ class Files(FolderTest):
         self.assertEqual(text.count("of 2 by the cost model"), 4)
 
     def compile_in(self, content):
-        flags = ["--targets", "gfx942", "--instances", GENERAL, "--output", self.folder / "out"]
+        catalog = self.write("catalog.yaml", CATALOG)
+        flags = ["--catalog", catalog, "--targets", "gfx942", "--output", self.folder / "out"]
         return codegen(*flags, "--tunings", self.write("mine.txt", content))
 
     def test_damaged_files(self):
