@@ -21,7 +21,7 @@ static void arrive(gpu_barrier *meeting) {
 static void wait_at(gpu_barrier *meeting, const char *name) {
     kiln_host_enqueue(&meeting->waiting, name);
     arrive(meeting);
-    kiln_fiber_suspend();
+    kiln_host_yield();
 }
 
 static void leave(gpu_barrier *meeting) {
@@ -41,12 +41,20 @@ void kiln_host_leave_barriers(void) {
 
 const kiln_host_lane *kiln_host_wave_gather(const uint32_t *words, int count) {
     gpu_thread *self = launch->running;
-    kiln_host_lane *lanes = self->wave->lanes[self->gathers++ % 2];
+    static uint64_t serial;
+    const unsigned side = ++self->gathers % 2;
+    kiln_host_lane *lanes = self->wave->lanes[side];
+    self->wave->serials[side] = ++serial;
     for (int index = 0; index < count; index++) {
         lanes[self->place.thread.x % KILN_WAVE_SIZE].words[index] = words[index];
     }
     wait_at(&self->wave->meeting, "the rest of the wave");
     return lanes;
+}
+
+uint64_t kiln_host_gather_serial(void) {
+    const gpu_thread *self = launch->running;
+    return self->wave->serials[self->gathers % 2];
 }
 
 void kiln_host_block_barrier(void) {
@@ -92,7 +100,7 @@ void kiln_host_cluster_await(void) {
     }
     if (meeting->phase < self->cluster_waits) {
         kiln_host_enqueue(&meeting->waiting, "the cluster's barrier");
-        kiln_fiber_suspend();
+        kiln_host_yield();
     }
 }
 

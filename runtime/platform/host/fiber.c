@@ -12,7 +12,8 @@ enum { STACK_BYTES = 256 << 10, GUARD_BYTES = 64 << 10 };
 
 /* Stacks start at staggered depths. Otherwise the same frame of each would fall into the same few
  * sets of the CPU's caches. */
-enum { STAGGER_BYTES = 9 * 64, STAGGERS = 64 };
+enum { LINE_BYTES = 64, STAGGER_BYTES = 9 * LINE_BYTES, STAGGERS = 64 };
+enum { PREFETCHED_LINES = 4 };
 
 /* AddressSanitizer must be told of each switch. These are null in a program without it. */
 void __sanitizer_start_switch_fiber(void **fake_stack, const void *bottom, size_t bytes)
@@ -22,7 +23,8 @@ void __sanitizer_finish_switch_fiber(void *fake_stack, const void **old_bottom, 
 void __asan_unpoison_memory_region(const volatile void *start, size_t bytes) __attribute__((weak));
 
 /* The sanitizer would clear a whole stack's marks before each jump. */
-#define SWITCHES __attribute__((noinline, no_sanitize("address", "undefined")))
+#define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
+#define SWITCHES __attribute__((noinline)) UNCHECKED
 
 typedef void *context_words[5];
 
@@ -30,51 +32,56 @@ struct kiln_fiber {
     context_words start;
     context_words paused;
     bool is_paused;
-    void (*body)(void);
+    const char *top; /* about where it last paused */
+    kiln_fiber_body *body;
     const void *stack;
     size_t stack_bytes;
     void *fake_stack;
 };
 
 static kiln_fiber *pool[KILN_MOST_FIBERS];
-static kiln_fiber scheduler;
-static kiln_fiber *running;
+static kiln_fiber own_stack;
+static kiln_fiber *running = &own_stack, *previous;
 
-static void leave_stack(kiln_fiber *from, const kiln_fiber *to) {
+static UNCHECKED void leave_stack(kiln_fiber *next) {
+    previous = running;
+    running = next;
     if (__sanitizer_start_switch_fiber != NULL) {
-        __sanitizer_start_switch_fiber(&from->fake_stack, to->stack, to->stack_bytes);
+        __sanitizer_start_switch_fiber(&previous->fake_stack, next->stack, next->stack_bytes);
     }
 }
 
-static void enter_stack(const kiln_fiber *to, kiln_fiber *from) {
+static UNCHECKED void enter_stack(void) {
     if (__sanitizer_finish_switch_fiber != NULL) {
-        __sanitizer_finish_switch_fiber(to->fake_stack, &from->stack, &from->stack_bytes);
+        __sanitizer_finish_switch_fiber(running->fake_stack, &previous->stack,
+                                        &previous->stack_bytes);
     }
 }
 
-static SWITCHES void jump(kiln_fiber *from, const kiln_fiber *to, context_words place) {
-    leave_stack(from, to);
-    __builtin_longjmp(place, 1);
+static SWITCHES void jump(kiln_fiber *next) {
+    leave_stack(next != NULL ? next : &own_stack);
+    __builtin_longjmp(running->is_paused ? running->paused : running->start, 1);
 }
 
 /* The bottom frame of every fiber. It never returns, so `start` stays valid. */
 static SWITCHES void fiber_base(void) {
     if (__builtin_setjmp(running->start) == 0) {
-        enter_stack(running, &scheduler);
-    } else {
-        enter_stack(running, &scheduler);
-        running->body();
-        running->is_paused = false;
+        enter_stack();
+        jump(NULL);
     }
-    jump(running, &scheduler, scheduler.paused);
+    enter_stack();
+    kiln_fiber *next = running->body();
+    running->is_paused = false;
+    jump(next);
 }
 
-static SWITCHES void enter_new_stack(ucontext_t *context) {
-    if (__builtin_setjmp(scheduler.paused) == 0) {
-        leave_stack(&scheduler, running);
+static SWITCHES void enter_new_stack(kiln_fiber *fiber, ucontext_t *context) {
+    own_stack.is_paused = true;
+    if (__builtin_setjmp(own_stack.paused) == 0) {
+        leave_stack(fiber);
         setcontext(context);
     }
-    enter_stack(&scheduler, running);
+    enter_stack();
 }
 
 static kiln_fiber *make_fiber(size_t index) {
@@ -96,12 +103,13 @@ static kiln_fiber *make_fiber(size_t index) {
     context.uc_stack = (stack_t){.ss_sp = mapping + GUARD_BYTES,
                                  .ss_size = STACK_BYTES - index % STAGGERS * STAGGER_BYTES};
     makecontext(&context, fiber_base, 0);
-    running = fiber;
-    enter_new_stack(&context);
+    fiber->top =
+        (const char *)fiber->stack + context.uc_stack.ss_size - PREFETCHED_LINES * LINE_BYTES;
+    enter_new_stack(fiber, &context);
     return fiber;
 }
 
-kiln_fiber *kiln_fiber_start(size_t index, void (*body)(void)) {
+kiln_fiber *kiln_fiber_start(size_t index, kiln_fiber_body *body) {
     if (pool[index] == NULL) {
         pool[index] = make_fiber(index);
     }
@@ -117,18 +125,17 @@ kiln_fiber *kiln_fiber_start(size_t index, void (*body)(void)) {
     return fiber;
 }
 
-SWITCHES void kiln_fiber_resume(kiln_fiber *fiber) {
-    running = fiber;
-    if (__builtin_setjmp(scheduler.paused) == 0) {
-        jump(&scheduler, running, running->is_paused ? running->paused : running->start);
+SWITCHES void kiln_fiber_switch(kiln_fiber *next) {
+    running->is_paused = true;
+    running->top = (const char *)&next;
+    if (__builtin_setjmp(running->paused) == 0) {
+        jump(next);
     }
-    enter_stack(&scheduler, running);
+    enter_stack();
 }
 
-SWITCHES void kiln_fiber_suspend(void) {
-    running->is_paused = true;
-    if (__builtin_setjmp(running->paused) == 0) {
-        jump(running, &scheduler, scheduler.paused);
+UNCHECKED void kiln_fiber_prefetch(const kiln_fiber *fiber) {
+    for (int line = 0; line < PREFETCHED_LINES; line++) {
+        __builtin_prefetch(fiber->top + line * LINE_BYTES);
     }
-    enter_stack(running, &scheduler);
 }

@@ -8,14 +8,17 @@ enum { KILN_MOST_FIBERS = 1 << 14 };
 
 typedef struct kiln_fiber kiln_fiber;
 
+/* Returns the fiber that goes on after it. Here and below, NULL is the CPU thread's own stack. */
+typedef kiln_fiber *kiln_fiber_body(void);
+
 /* The pool's fiber number `index`, set to run `body` from its start, whatever it did before.
  * NULL if there is no memory for it. */
-kiln_fiber *kiln_fiber_start(size_t index, void (*body)(void));
+kiln_fiber *kiln_fiber_start(size_t index, kiln_fiber_body *body);
 
-/* Runs the fiber until it suspends or its body returns. */
-void kiln_fiber_resume(kiln_fiber *fiber);
+/* Pauses the caller's stack, until another switches to it. */
+void kiln_fiber_switch(kiln_fiber *next);
 
-/* From inside a fiber: goes back to whoever resumed it. */
-void kiln_fiber_suspend(void);
+/* Starts to bring the top of a paused fiber's stack into the cache. */
+void kiln_fiber_prefetch(const kiln_fiber *fiber);
 
 #endif

@@ -93,7 +93,7 @@ void kiln_barrier_await(uint32_t barrier, uint32_t parity) {
     }
     while (meeting->phase % 2 == parity) {
         kiln_host_enqueue(&meeting->waiting, meeting->description);
-        kiln_fiber_suspend();
+        kiln_host_yield();
     }
 }
 

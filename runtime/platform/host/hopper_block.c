@@ -130,7 +130,7 @@ void kiln_host_set_registers(int count, bool raises) {
     kiln_wave_barrier();
     while (owner->spare_registers < count - held) {
         kiln_host_enqueue(&owner->short_of_registers, "registers that nobody gives up");
-        kiln_fiber_suspend();
+        kiln_host_yield();
     }
     owner->spare_registers -= count - held;
     *own = count;

@@ -3,11 +3,11 @@
  * in either gives wrong sums. */
 #include "platform/host/matrix_model.h"
 
-#include "platform/host/simulator.h"
+#include "platform/host/scheduler.h"
 
 #include <string.h>
 
-enum { SIZE = 16 };
+enum { SIZE = 16, MOST_DEPTH = 32 };
 
 /* A lane, and an element of its operand: two to a register if they have 16 bits. */
 typedef struct seat {
@@ -81,15 +81,16 @@ static seat seat_in_b(instruction kind, int j, int k) {
 }
 #endif
 
-/* All lanes of a wave need the same product, so the last one is kept with its operands. */
+/* All lanes of a wave need the same product, so the last one is kept. */
 typedef struct product {
+    uint64_t gather_serial;
     kiln_dtype dtype;
     int words;
-    kiln_host_lane operands[KILN_WAVE_SIZE]; /* A's words, then B's */
+    const kiln_host_lane *operands; /* A's words, then B's */
     float sums[KILN_WAVE_SIZE][SIZE * SIZE / KILN_WAVE_SIZE];
 } product;
 
-static float read_seat(const product *own, seat place, int first_word) {
+static inline float read_seat(const product *own, seat place, int first_word) {
     const uint32_t *words = own->operands[place.lane].words + first_word;
     uint32_t bits = own->dtype == KILN_F32
                         ? words[place.element]
@@ -108,36 +109,48 @@ static float read_seat(const product *own, seat place, int first_word) {
     return own->dtype == KILN_F16 ? kiln_host_f16_value((uint16_t)(bits >> 16)) : value;
 }
 
-static void add_instruction(const product *own, instruction kind, int word, float d[SIZE][SIZE]) {
+/* Sums on the compiler's vectors, which stay in registers: this is much of a test's time. */
+typedef float floats __attribute__((vector_size(4 * sizeof(float))));
+typedef union matrix_row {
+    float values[SIZE];
+    floats quarters[4];
+} matrix_row;
+
+static void add_instruction(const product *own, instruction kind, int word, matrix_row *d) {
+    matrix_row a[MOST_DEPTH];
+    matrix_row b[MOST_DEPTH];
     for (int k = 0; k < kind.depth; k++) {
-        float b[SIZE];
-        for (int j = 0; j < SIZE; j++) {
-            b[j] = read_seat(own, seat_in_b(kind, j, k), own->words + word);
+        for (int line = 0; line < SIZE; line++) {
+            a[k].values[line] = read_seat(own, seat_in_a(kind, line, k), word);
+            b[k].values[line] = read_seat(own, seat_in_b(kind, line, k), own->words + word);
         }
-        for (int i = 0; i < SIZE; i++) {
-            const float a = read_seat(own, seat_in_a(kind, i, k), word);
-            for (int j = 0; j < SIZE; j++) {
-                d[i][j] += a * b[j];
+    }
+    for (int i = 0; i < SIZE; i++) {
+        matrix_row sums = d[i];
+        for (int k = 0; k < kind.depth; k++) {
+#pragma GCC unroll 4
+            for (int quarter = 0; quarter < 4; quarter++) {
+                sums.quarters[quarter] += a[k].values[i] * b[k].quarters[quarter];
             }
         }
+        d[i] = sums;
     }
 }
 
 static void multiply(product *own) {
 #ifdef KILN_MATRIX_WMMA_GFX11
     if (memcmp(own->operands, own->operands + SIZE, SIZE * sizeof(kiln_host_lane)) != 0) {
-        own->dtype = KILN_NO_DTYPE;
         kiln_host_fault("a WMMA whose operands differ between the halves of the wave");
     }
 #endif
     const instruction kind = choose(own->dtype, own->words);
-    float d[SIZE][SIZE] = {{0}};
+    matrix_row d[SIZE] = {0};
     for (int word = 0; word < own->words; word += kind.words) {
         add_instruction(own, kind, word, d);
     }
     for (int index = 0; index < SIZE * SIZE; index++) {
         const seat place = seat_in_d(index / SIZE, index % SIZE);
-        own->sums[place.lane][place.element] = d[index / SIZE][index % SIZE];
+        own->sums[place.lane][place.element] = d[index / SIZE].values[index % SIZE];
     }
 }
 
@@ -147,20 +160,21 @@ static int own_lane(void) {
 
 void kiln_host_multiply(kiln_dtype dtype, float *d, const uint32_t *a, const uint32_t *b,
                         int words) {
-    static _Thread_local product last;
+    static product last;
     kiln_host_lane own;
     memcpy(own.words, a, (size_t)words * sizeof *a);
     memcpy(own.words + words, b, (size_t)words * sizeof *b);
     const kiln_host_lane *lanes = kiln_host_wave_gather(own.words, 2 * words);
-    if (last.dtype != dtype || last.words != words ||
-        memcmp(last.operands, lanes, sizeof last.operands) != 0) {
+    if (last.gather_serial != kiln_host_gather_serial()) {
+        last.gather_serial = kiln_host_gather_serial();
         last.dtype = dtype;
         last.words = words;
-        memcpy(last.operands, lanes, sizeof last.operands);
+        last.operands = lanes;
         multiply(&last);
     }
+    const float *sums = last.sums[own_lane()];
     for (int index = 0; index < SIZE * SIZE / KILN_WAVE_SIZE; index++) {
-        d[index] += last.sums[own_lane()][index];
+        d[index] += sums[index];
     }
 }
 

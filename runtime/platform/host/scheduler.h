@@ -26,6 +26,7 @@ typedef struct gpu_barrier {
 typedef struct gpu_wave {
     gpu_barrier meeting;
     kiln_host_lane lanes[2][KILN_WAVE_SIZE]; /* gathers alternate, so one barrier each is enough */
+    uint64_t serials[2]; /* of those gathers: no two of any waves have the same */
 } gpu_wave;
 
 typedef struct gpu_block {
@@ -60,7 +61,7 @@ struct gpu_thread {
     unsigned gathers;
     unsigned cluster_arrivals, cluster_waits;
     unsigned groups, copies_started, copies_landed;
-    pending_copy copies[MOST_PENDING_COPIES];
+    pending_copy *copies; /* a ring of MOST_PENDING_COPIES */
 };
 
 /* Hardware that works beside the threads. Its model sets these when a kernel first uses it. */
@@ -86,14 +87,20 @@ typedef struct gpu_launch {
 
 extern gpu_launch kiln_host_current;
 
-/* Puts the running thread in `line`, before it suspends. `awaited` must last until it is woken. */
+/* Puts the running thread in `line`, before it yields. `awaited` must last until it is woken. */
 void kiln_host_enqueue(thread_queue *line, const char *awaited);
+
+/* Lets others run, until the running thread has been woken and its turn has come. */
+void kiln_host_yield(void);
 
 /* Empties the line. Its threads run before all others. */
 void kiln_host_wake(thread_queue *line);
 
 /* The running thread, which has returned, stops counting towards its barriers. */
 void kiln_host_leave_barriers(void);
+
+/* Tells the running thread's last gather from every other. Its wave's lanes all get the same. */
+uint64_t kiln_host_gather_serial(void);
 
 /* A block of the running thread's cluster. Faults unless it is sure to be running. */
 gpu_block *kiln_host_peer(uint32_t rank);

@@ -29,6 +29,7 @@ static char fault[KILN_MESSAGE_BYTES];
 
 /* Kept from launch to launch: faulting them in anew would take longer than most kernels. */
 static gpu_thread thread_pool[KILN_MOST_FIBERS];
+static pending_copy copy_pool[KILN_MOST_FIBERS][MOST_PENDING_COPIES];
 static gpu_wave wave_pool[KILN_MOST_FIBERS / KILN_WAVE_SIZE];
 
 static void push_back(thread_queue *line, gpu_thread *thread) {
@@ -55,11 +56,33 @@ void kiln_host_wake(thread_queue *line) {
     *line = (thread_queue){0};
 }
 
+static kiln_fiber *take_ready_thread(void) {
+    gpu_thread *thread = launch->ready.first;
+    launch->ready.first = thread->next;
+    if (thread->next != NULL) {
+        kiln_fiber_prefetch(thread->next->fiber);
+    }
+    thread->awaited = NULL;
+    launch->running = thread;
+    kiln_host_position = &thread->place;
+    return thread->fiber;
+}
+
+/* Threads hand over to each other while there is nothing for run_grid() to decide. */
+static kiln_fiber *find_successor(void) {
+    const bool is_plain = launch->ready.first != NULL && fault[0] == '\0' && !launch->has_polled;
+    return is_plain ? take_ready_thread() : NULL;
+}
+
+void kiln_host_yield(void) {
+    kiln_fiber_switch(find_successor());
+}
+
 void kiln_host_pause(void) {
     launch->pauses++;
     launch->has_polled = true;
     kiln_host_enqueue(&launch->ready, "a change in memory");
-    kiln_fiber_suspend();
+    kiln_host_yield();
 }
 
 void kiln_host_record_fault(const char *format, ...) {
@@ -74,17 +97,18 @@ void kiln_host_record_fault(const char *format, ...) {
 _Noreturn void kiln_host_fault(const char *what) {
     kiln_host_record_fault("%s", what);
     for (;;) {
-        kiln_fiber_suspend();
+        kiln_host_yield();
     }
 }
 
-static void run_thread(void) {
+static kiln_fiber *run_thread(void) {
     ((void (*)(const void *))launch->kernel->entry)(launch->arguments);
     gpu_block *block = launch->running->block;
     if (block->meeting.members == 1 && block->engines != NULL) {
         launch->engines->finish(block);
     }
     kiln_host_leave_barriers();
+    return find_successor();
 }
 
 static kiln_host_index split_number(int64_t number, int64_t width, int64_t height) {
@@ -123,9 +147,9 @@ static kiln_status start_block(gpu_block *block, kiln_host_place place, bool is_
     for (int turn = 0; turn < threads; turn++) {
         place.thread.x = (unsigned)(is_reversed ? threads - 1 - turn : turn);
         gpu_thread *thread = &block->threads[place.thread.x];
-        memset(thread, 0, offsetof(gpu_thread, copies));
-        thread->place = place;
-        thread->fiber = kiln_fiber_start((size_t)(thread - thread_pool), run_thread);
+        const size_t index = (size_t)(thread - thread_pool);
+        *thread = (gpu_thread){.place = place, .copies = copy_pool[index]};
+        thread->fiber = kiln_fiber_start(index, run_thread);
         if (thread->fiber == NULL) {
             return kiln_fail(KILN_OUT_OF_MEMORY, "no memory for a simulated thread's stack");
         }
@@ -197,11 +221,7 @@ static void run_until_stalled(const residents *device) {
     launch->pauses = 0;
     while (launch->ready.first != NULL && fault[0] == '\0' && !has_block_to_start(device) &&
            launch->pauses <= 2 * launch->meeting.members) {
-        launch->running = launch->ready.first;
-        launch->ready.first = launch->running->next;
-        launch->running->awaited = NULL;
-        kiln_host_position = &launch->running->place;
-        kiln_fiber_resume(launch->running->fiber);
+        kiln_fiber_switch(take_ready_thread());
     }
 }
 
