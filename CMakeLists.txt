@@ -13,6 +13,7 @@ set(KILN_WINNERS "" CACHE STRING "Build only these tuning files' winners and the
 set(KILN_TUNING_FILES "" CACHE STRING "Tuning files to compile in, before those under tunings/")
 set(KILN_SANITIZERS "" CACHE STRING "A value for -fsanitize=, on the host platform")
 option(KILN_SAMPLE "Build only a few instances of each template for each target" OFF)
+option(KILN_THIN "Build each tuning in one of its types, and each template in all" OFF)
 option(KILN_SPREAD "To check compiles: each instance for one target, each template for all" OFF)
 option(KILN_SANITIZE_SAMPLE "Of the instances, sanitize only the few that KILN_SAMPLE keeps" OFF)
 option(KILN_STRICT "Fail on warnings, and on spills in any but the general instances" OFF)

@@ -35,6 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--dtypes", type=words, default=(), help="keep only instances whose first type is here")
     add("--instances", type=words, default=(), help="keep only names that match these globs")
     add("--sample", action="store_true", help="keep a few instances of each template and target")
+    add("--thin", action="store_true", help="keep each tuning in one of its types")
     add("--spread", action="store_true", help="compile most instances for one target only")
     add("--tunings", type=Path, nargs="*", default=[], help="tuning files to compile in")
     add("--winners", type=Path, nargs="*", default=[], help="keep only these files' winners")
@@ -59,6 +60,7 @@ def main() -> int:
             dtypes=arguments.dtypes,
             patterns=arguments.instances,
             sample=arguments.sample,
+            thin=arguments.thin,
             spread=arguments.spread,
             tunings=tuple(read_tunings([*arguments.winners, *arguments.tunings])),
             winners=winners if arguments.winners else None,

@@ -1,6 +1,6 @@
 """Ways to check a whole catalog without compiling every instance for every target."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 from codegen.expand import Instance
@@ -9,7 +9,7 @@ from codegen.targets import TARGETS
 MAIN_TARGETS = ("gfx942", "sm_90")
 
 
-def _template_of(instance: Instance) -> str:
+def template_of(instance: Instance) -> str:
     return f"{instance.entry.operation.name}/{instance.entry.template.name}"
 
 
@@ -20,7 +20,7 @@ def sample(instances: list[Instance]) -> list[Instance]:
     for instance in instances:
         words = [str(value) for value in instance.settings.values() if not isinstance(value, int)]
         traits = {
-            (_template_of(instance), target, word)
+            (template_of(instance), target, word)
             for target in instance.targets
             for word in (instance.signature, *words)
         }
@@ -28,6 +28,30 @@ def sample(instances: list[Instance]) -> list[Instance]:
             covered |= traits
             kept.append(instance)
     return kept
+
+
+def thin(instances: list[Instance]) -> list[Instance]:
+    """Each tuning in one of its types, and each template in all of them. The types take turns."""
+    tunings = defaultdict(list)
+    for instance in instances:
+        settings = tuple(map(str, instance.settings.values()))
+        tunings[template_of(instance), settings, instance.targets].append(instance)
+    uses: Counter[tuple[str, str]] = Counter()
+    kept = set()
+
+    def uses_of(instance: Instance) -> int:
+        return uses[template_of(instance), instance.signature]
+
+    def keep(instance: Instance) -> None:
+        uses[template_of(instance), instance.signature] += 1
+        kept.add(instance.name)
+
+    for alike in tunings.values():
+        keep(min(alike, key=uses_of))
+    for instance in instances:
+        if uses_of(instance) == 0:
+            keep(instance)
+    return [instance for instance in instances if instance.name in kept]
 
 
 def spread(instances: list[Instance]) -> list[Instance]:
@@ -38,7 +62,7 @@ def spread(instances: list[Instance]) -> list[Instance]:
     candidates = defaultdict(list)
     for instance in instances:
         for target in instance.targets:
-            candidates[_template_of(instance), target].append(instance.name)
+            candidates[template_of(instance), target].append(instance.name)
     turns = {target: turn for turn, target in enumerate(TARGETS)}
     chosen = {
         (names[turns[target] % len(names)], target) for (_, target), names in candidates.items()

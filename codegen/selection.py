@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from codegen.document import quote, suggest
 from codegen.expand import Instance
 from codegen.library import Library
-from codegen.sampling import sample, spread
+from codegen.sampling import sample, spread, thin
 from codegen.targets import ANY_DTYPE, DTYPES, TARGETS
 from codegen.tunings import Tuning
 
@@ -26,6 +26,7 @@ class Selection:
     dtypes: tuple[str, ...] = ()
     patterns: tuple[str, ...] = ()
     sample: bool = False
+    thin: bool = False
     spread: bool = False
     tunings: tuple[Tuning, ...] = ()  # to compile in
     winners: frozenset[str] | None = None  # with the general instances, the only ones to keep
@@ -78,4 +79,5 @@ def select(instances: list[Instance], selection: Selection, library: Library) ->
                 "check the other filters, or widen it with '*'"
             )
     kept = sample(kept) if selection.sample else kept
+    kept = thin(kept) if selection.thin else kept
     return spread(kept) if selection.spread else kept

@@ -29,6 +29,26 @@ class Groups(FolderTest):
             self.assertIn(f'{{"{name}",', table)
 
 
+class Thin(FolderTest):
+    def test_every_tuning_and_every_type_is_kept(self):
+        entries = [
+            ("[f16, bf16, f32]", 128),
+            ("[f16, bf16]", 256),
+            ("f16", 512),
+            ("[f16, f64]", 64),
+        ]
+        text = "version: 1\nbatchnorm_bwd:\n" + "".join(
+            f"  - {{kernel: general, types: {types}, block_size: {size}}}\n"
+            for types, size in entries
+        )
+        flags = ["--catalog", self.write("catalog.yaml", text), "--targets", "sm_90", "--thin"]
+        self.succeed(codegen(*flags, "--output", self.folder))
+        self.assertEqual(
+            {path.stem.partition("general_")[2] for path in self.folder.rglob("*.hip")},
+            {"f16_b128", "bf16_b256", "f16_b512", "f64_b64", "f32_b128"},
+        )
+
+
 class Spread(FolderTest):
     def test_all_instances_for_the_main_chip_and_each_template_for_all(self):
         flags = ["--platform", "amd", "--targets", ",".join(TARGET_GROUPS["amd"]), "--output"]
