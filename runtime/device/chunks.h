@@ -25,12 +25,16 @@ KILN_DEVICE kiln_chunk kiln_find_chunk(char *global, int image, int index) {
     return found;
 }
 
-/* Copies the bytes of a chunk from `first` up to `end`, which may lie outside it. */
-KILN_DEVICE void kiln_copy_part(char *destination, const char *source, int first, int end) {
+/* Copies those bytes of a chunk that are its line's. `is_inward` is a constant. */
+KILN_DEVICE void kiln_copy_part(kiln_chunk chunk, int line_bytes, bool is_inward) {
     KILN_UNROLL
     for (int at = 0; at < KILN_CHUNK_BYTES; at += 2) {
-        if (at >= first && at < end) {
-            *(uint16_t *)(destination + at) = *(const uint16_t *)(source + at);
+        if (at >= -chunk.start && at < line_bytes - chunk.start) {
+            uint32_t bits;
+            kiln_load(&bits, (is_inward ? chunk.global : chunk.shared) + at, 2,
+                      is_inward ? KILN_KEEP : KILN_IN_SHARED);
+            kiln_store((is_inward ? chunk.shared : chunk.global) + at, &bits, 2,
+                       is_inward ? KILN_IN_SHARED : KILN_KEEP);
         }
     }
 }
@@ -51,7 +55,7 @@ KILN_DEVICE void kiln_copy_chunk_in(kiln_chunk chunk, int line_bytes, const void
     if (kiln_lies_within(chunk, operand, operand_bytes)) {
         kiln_copy_async(chunk.shared, chunk.global, KILN_CHUNK_BYTES, KILN_KEEP);
     } else {
-        kiln_copy_part(chunk.shared, chunk.global, -chunk.start, line_bytes - chunk.start);
+        kiln_copy_part(chunk, line_bytes, true);
     }
 }
 
@@ -81,7 +85,7 @@ KILN_DEVICE void kiln_copy_chunk_out(kiln_chunk chunk, int line_bytes) {
         kiln_load_shared(words, chunk.shared, KILN_CHUNK_BYTES);
         kiln_store(chunk.global, words, KILN_CHUNK_BYTES, KILN_KEEP);
     } else if (chunk.start < line_bytes) {
-        kiln_copy_part(chunk.global, chunk.shared, -chunk.start, line_bytes - chunk.start);
+        kiln_copy_part(chunk, line_bytes, false);
     }
 }
 

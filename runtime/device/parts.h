@@ -13,6 +13,7 @@
 
 #include "device/moments.h"
 #include "platform/cluster.h"
+#include "platform/split_copy.h"
 
 typedef enum kiln_scope { KILN_IN_BLOCK, KILN_IN_CLUSTER, KILN_IN_WORKSPACE } kiln_scope;
 
@@ -77,7 +78,8 @@ typedef struct kiln_parts {
     bool is_in_shared;
 } kiln_parts;
 
-enum { KILN_PARTS_IN_FLIGHT = 9 }; /* the greatest `batch` */
+enum { KILN_PARTS_IN_FLIGHT = 9 };                                   /* the greatest `batch` */
+enum { KILN_FEW_PARTS = KILN_COPY_BATCH > 2 ? KILN_COPY_BATCH : 2 }; /* and the least that pays */
 
 /* One batch of kiln_add_parts, in the parts' own type, since most chips are slow in double. */
 KILN_DEVICE real kiln_add_batch(uint32_t words[][8], int batch, int sum, bool is_f64) {
@@ -156,6 +158,17 @@ KILN_DEVICE void kiln_merge_rows(real *totals, int columns, kiln_parts parts, ki
     kiln_block_barrier();
 }
 
+/* A lane's next parts, whose loads are in flight together. Past the last, the first is repeated. */
+KILN_DEVICE void kiln_load_moments(kiln_moments own[KILN_COPY_BATCH], const kiln_moments *parts,
+                                   int first, int count, int64_t pitch, int lanes) {
+    KILN_UNROLL
+    for (int turn = 0; turn < KILN_COPY_BATCH; turn++) {
+        const int part = first + turn * lanes;
+        own[turn] = parts[(part < count ? part : first) * pitch];
+    }
+    kiln_start_loads();
+}
+
 /* What keeps the squares of a merge finite. Only f64 data can need it. */
 KILN_DEVICE double kiln_merge_shrink(const kiln_moments *parts, int count, int64_t pitch,
                                      int lanes) {
@@ -163,9 +176,14 @@ KILN_DEVICE double kiln_merge_shrink(const kiln_moments *parts, int count, int64
         return 1;
     }
     float huge_parts = 0;
-    for (int part = kiln_lane() & (lanes - 1); part < count; part += lanes) {
-        const kiln_moments own = parts[part * pitch];
-        huge_parts += fabs(own.mean) > 0x1p480 || own.deviation > 0x1p480 ? 1.0F : 0.0F;
+    for (int first = kiln_lane() & (lanes - 1); first < count; first += KILN_COPY_BATCH * lanes) {
+        kiln_moments own[KILN_COPY_BATCH];
+        kiln_load_moments(own, parts, first, count, pitch, lanes);
+        KILN_UNROLL
+        for (int turn = 0; turn < KILN_COPY_BATCH; turn++) {
+            huge_parts +=
+                fabs(own[turn].mean) > 0x1p480 || own[turn].deviation > 0x1p480 ? 1.0F : 0.0F;
+        }
     }
     return kiln_wave_sum_f32(huge_parts, lanes) > 0 ? KILN_SHRINK : 1;
 }
@@ -178,14 +196,20 @@ KILN_DEVICE kiln_moments kiln_merge_moments(const kiln_moments *parts, int count
     const double center = count > 0 ? parts[0].mean * shrink : 0;
     enum { VALUES, OF_D, OF_SQUARES, WIDTH };
     double sums[WIDTH] = {0, 0, 0};
-    KILN_UNROLL_BY(2)
-    for (int part = kiln_lane() & (lanes - 1); part < count; part += lanes) {
-        const kiln_moments own = parts[part * pitch];
-        const double d = own.mean * shrink - center;
-        const double deviation = own.deviation * shrink;
-        sums[VALUES] += own.count;
-        sums[OF_D] += own.count * d;
-        sums[OF_SQUARES] += own.count * (d * d + deviation * deviation);
+    KILN_UNROLL_BY(KILN_FEW_PARTS / KILN_COPY_BATCH)
+    for (int first = kiln_lane() & (lanes - 1); first < count; first += KILN_COPY_BATCH * lanes) {
+        kiln_moments own[KILN_COPY_BATCH];
+        kiln_load_moments(own, parts, first, count, pitch, lanes);
+        KILN_UNROLL
+        for (int turn = 0; turn < KILN_COPY_BATCH; turn++) {
+            const bool is_there = first + turn * lanes < count;
+            const double values = is_there ? own[turn].count : 0;
+            const double d = is_there ? own[turn].mean * shrink - center : 0;
+            const double deviation = is_there ? own[turn].deviation * shrink : 0;
+            sums[VALUES] += values;
+            sums[OF_D] += values * d;
+            sums[OF_SQUARES] += values * (d * d + deviation * deviation);
+        }
     }
     kiln_wave_sums_f64(sums, WIDTH, lanes);
     const double values = sums[VALUES];

@@ -48,10 +48,30 @@ KILN_DEVICE kiln_copy kiln_begin_copy_or_zero(void *shared, const void *global, 
 KILN_DEVICE void kiln_end_copy(kiln_copy copy, int bytes) {
     if (KILN_COPIES_WAIT != 0) {
         kiln_start_loads();
-        /* Or the compiler would move the load under the condition. */
-        copy.words[0] = kiln_hold(copy.words[0]);
+        kiln_end_load(copy.words);
         if (copy.is_wanted) {
             kiln_store_shared(copy.shared, copy.words, bytes);
+        }
+    }
+}
+
+/* A thread's chunks of 16 bytes from a range of elements of `bytes`: those that start at `first`
+ * and every `step`th element from there, before `end`. */
+KILN_DEVICE void kiln_copy_batches(void *shared, const void *global, int first, int step, int end,
+                                   int bytes) {
+    KILN_UNROLL_BY(1)
+    for (; first < end; first += KILN_COPY_BATCH * step) {
+        kiln_copy copies[KILN_COPY_BATCH];
+        KILN_UNROLL
+        for (int turn = 0; turn < KILN_COPY_BATCH; turn++) {
+            const int index = first + turn * step;
+            copies[turn] = kiln_begin_copy((char *)shared + index * bytes,
+                                           (const char *)global + (int64_t)index * bytes, 16,
+                                           turn == 0 || index < end);
+        }
+        KILN_UNROLL
+        for (int turn = 0; turn < KILN_COPY_BATCH; turn++) {
+            kiln_end_copy(copies[turn], 16);
         }
     }
 }
