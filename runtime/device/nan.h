@@ -26,22 +26,52 @@ KILN_DEVICE bool kiln_holds_nan(const float *values, int count) {
     return found;
 }
 
-KILN_DEVICE void kiln_push_sum(float *sums, int count, float last) {
-    KILN_UNROLL
-    for (int index = 1; index < count; index++) {
-        sums[index - 1] = sums[index];
-    }
-    sums[count - 1] = last;
+/* No register can be indexed, so KILN_REDO_NANS takes each sum out and puts it back. */
+#if defined(__CUDACC__) || defined(KILN_HOST_SM_90)
+/* The sums pass through the first register in turn. */
+KILN_DEVICE float kiln_take_sum(const float *sums, int count, int index) {
+    (void)count, (void)index;
+    return sums[0];
 }
 
-/* Replaces each NaN among `count` sums by `plain`, an expression in `index`. The sums pass through
- * the first register in turn, since none can be indexed. */
+KILN_DEVICE void kiln_return_sum(float *sums, int count, int index, float sum) {
+    (void)index;
+    KILN_UNROLL
+    for (int place = 1; place < count; place++) {
+        sums[place - 1] = sums[place];
+    }
+    sums[count - 1] = sum;
+}
+#else
+/* They stay where they are, or AMD's compiler would copy them all, even in the loop around this.
+ * Holding the index keeps it from saving each comparison in scalar registers. */
+KILN_DEVICE float kiln_take_sum(const float *sums, int count, int index) {
+    const int wanted = (int)kiln_hold((uint32_t)index);
+    float sum = 0;
+    KILN_UNROLL
+    for (int place = 0; place < count; place++) {
+        sum = place == wanted ? sums[place] : sum;
+    }
+    return sum;
+}
+
+KILN_DEVICE void kiln_return_sum(float *sums, int count, int index, float sum) {
+    const int wanted = (int)kiln_hold((uint32_t)index);
+    KILN_UNROLL
+    for (int place = 0; place < count; place++) {
+        sums[place] = place == wanted ? sum : sums[place];
+    }
+}
+#endif
+
+/* Replaces each NaN among `count` sums by `plain`, an expression in `index`. */
 // NOLINTBEGIN(bugprone-macro-parentheses): `index` is a name to declare
 #define KILN_REDO_NANS(sums, count, index, plain)                                                  \
     if (kiln_holds_nan(sums, count)) {                                                             \
         KILN_UNROLL_BY(1)                                                                          \
         for (int index = 0; index < (count); index++) {                                            \
-            kiln_push_sum(sums, count, kiln_is_nan((sums)[0]) ? (plain) : (sums)[0]);              \
+            const float taken = kiln_take_sum(sums, count, index);                                 \
+            kiln_return_sum(sums, count, index, kiln_is_nan(taken) ? (plain) : taken);             \
         }                                                                                          \
     }
 // NOLINTEND(bugprone-macro-parentheses)

@@ -1,11 +1,10 @@
-/* A matrix product as a step of ordinary threads, for NVIDIA and CDNA: nothing passes through
- * shared memory.
+/* A matrix product as a step of ordinary threads, in which nothing passes through shared memory.
  *
  * A quad is four lanes that share their pixels. Each holds 4 neighbouring channels of a pixel's 16,
  * in two words as they lie in memory, and gets the sums of the same 4 filters. All quads of a wave
- * multiply by one fragment of weights.
+ * multiply by one fragment of weights. On RDNA a quad is two lanes, with 8 channels each.
  *
- * kiln_quad(), kiln_quad_part()   the lane's quad, and which channels it has: 4 * part and up
+ * kiln_quad(), kiln_quad_part()   the lane's quad, and which part of the channels it has
  * kiln_quad_channel(index), kiln_quad_filter(index)
  *     Which weight belongs in element `index` of the lane's fragment.
  * kiln_multiply_quads(dtype, weights, a, b, a_sums, b_sums)
@@ -63,9 +62,10 @@ KILN_DEVICE void kiln_multiply_quads(kiln_dtype dtype, kiln_fragment weights, co
     }
 }
 
-#elif defined(KILN_MATRIX_MFMA)
+#else
 
-/* The pixels are the right side, whose layout is that of a quad already. */
+/* The pixels are the right side. On CDNA its layout is that of a quad already, and on RDNA the
+ * weights are permuted to make it so. */
 KILN_DEVICE int kiln_quad(void) {
     return kiln_lane() % 16;
 }
@@ -75,22 +75,44 @@ KILN_DEVICE int kiln_quad_part(void) {
 }
 
 KILN_DEVICE int kiln_quad_channel(int index) {
-    return kiln_element_depth(KILN_LEFT, index);
+    return kiln_quad_part() * KILN_FRAGMENT_ELEMENTS % 16 + index;
 }
 
+#ifdef KILN_MATRIX_WMMA_GFX11
+/* A quad's lanes take the rows of the sums in turn, and each needs all of the pixel. */
+KILN_DEVICE int kiln_quad_filter(int index) {
+    const int row = kiln_element_place(KILN_LEFT, index);
+    return row % 2 * 8 + row / 2;
+}
+
+KILN_DEVICE kiln_fragment kiln_quad_pixel(const uint32_t *own) {
+    kiln_fragment pixel;
+    KILN_UNROLL
+    for (int word = 0; word < 4; word++) {
+        const uint32_t other = kiln_shuffle_xor(own[word], 16);
+        pixel.words[word] = kiln_quad_part() == 0 ? own[word] : other;
+        pixel.words[word + 4] = kiln_quad_part() == 0 ? other : own[word];
+    }
+    return pixel;
+}
+#else
 KILN_DEVICE int kiln_quad_filter(int index) {
     return kiln_element_place(KILN_LEFT, index);
 }
 
+KILN_DEVICE kiln_fragment kiln_quad_pixel(const uint32_t *own) {
+    kiln_fragment pixel;
+    memcpy(&pixel, own, sizeof pixel);
+    return pixel;
+}
+#endif
+
 KILN_DEVICE void kiln_multiply_quad(kiln_dtype dtype, kiln_fragment weights, const uint32_t *pixel,
                                     float *own) {
-    const kiln_fragment pixels = {{pixel[0], pixel[1]}};
-    kiln_sums sums = {{own[0], own[1], own[2], own[3]}};
-    kiln_multiply_as(dtype, &sums, weights, pixels);
-    KILN_UNROLL
-    for (int index = 0; index < 4; index++) {
-        own[index] = sums.values[index];
-    }
+    kiln_sums sums;
+    memcpy(&sums, own, sizeof sums);
+    kiln_multiply_as(dtype, &sums, weights, kiln_quad_pixel(pixel));
+    memcpy(own, &sums, sizeof sums);
 }
 
 KILN_DEVICE void kiln_multiply_quads(kiln_dtype dtype, kiln_fragment weights, const uint32_t *a,
@@ -99,8 +121,6 @@ KILN_DEVICE void kiln_multiply_quads(kiln_dtype dtype, kiln_fragment weights, co
     kiln_multiply_quad(dtype, weights, b, b_sums);
 }
 
-#else
-#error "quads are for NVIDIA and CDNA; leave this chip out of the entry's targets in the catalog"
 #endif
 
 #endif

@@ -3,7 +3,7 @@ summary: >
   keeps its filters' weights in shared memory, and a thread slides a few taps at a time along a run.
 extends: grouped/common.yaml
 parameters:
-  vector: {about: filters in a thread, tag: v, choices: [1, 2, 4]}
+  vector: {about: filters in a thread, tag: v, choices: [1, 2, 4, 8]}
   shares_source:
     about: 1 if they are in one group, of any size; 0 if each is a depthwise layer's channel
     tag: g
@@ -12,7 +12,12 @@ parameters:
   taps: {about: along a row for which it loads the sources at once, tag: t, range: [2, 16]}
   shared_kb: {about: for a block's weights, tag: s, range: [4, 64], default: 36}
 derived:
+  accumulates: 1
   shared_bytes: shared_kb * 1024
+rules:
+  - require: vector * element_bytes <= 16
+    blame: vector
+    message: a vector is at most 16 bytes
 tests: |
   {% from "conv_correlation/tests.j2" import start, channels %}
   {% from "conv_fusion/tests.j2" import fused %}
@@ -24,6 +29,6 @@ tests: |
   {% endfor %}
   {% set image = "--layout nhwc " ~ channels(operation, 2, source, target, "5,%d" % (3 * run + 1), few) %}
   {{ line }} {{ image }} --window 3,7 --stride 2,3 --dilation 1,2 --pad 1,5 --accumulate
-  {{ line }} {{ image }} --window 2,5 --stride 3,2 --dilation 2,4 --pad 3,9 --type {{ "y" if "fwd" in line else "dx" }}=f32
+  {{ line }} {{ image }} --window 2,5 --stride 3,2 --dilation 2,4 --pad 3,9 {{ "--type %s=f32" % ("y" if "fwd" in line else "dx") if vector <= 4 }}
   {{ line }} --layout ndhwc {{ channels(operation, 3, source, target, "3,4,5", 67 * vector) }} --window 2,2,2 --stride 2,1,3 --pad 1,0,1
   {{ fused(line ~ " " ~ image ~ " --window 2,3 --pad 1,1", instance) }}

@@ -7,8 +7,9 @@
 /* A part pays only if it has this many positions. */
 enum { LEAST_POSITIONS = 256 };
 
-/* Of one compute unit: every product waits for two narrow loads. */
-KILN_COEFFICIENT(PRODUCTS_PER_CYCLE, 4);
+/* Of one compute unit: every product waits for two narrow loads. CDNA's is scaled by the lanes that
+ * it issues, and not measured. */
+KILN_COEFFICIENT(PRODUCTS_PER_CYCLE, 4, {"gfx9", 2});
 
 typedef struct general_state {
     kiln_conv_state common;

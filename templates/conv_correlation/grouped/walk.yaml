@@ -4,6 +4,7 @@ parameters:
   window: {about: taps along the height and the width, tag: w, range: [2, 9]}
   stride: {about: along both; a stride of 1 takes any dilation, tag: s, choices: [1, 2], default: 1}
   ahead: {about: steps by which it prefetches into the L2, tag: a, range: [0, 8], default: 0}
+  accumulates: {about: 0 leaves sums that add to the target to another, tag: c, choices: [0, 1], default: 1}
 derived:
   up: "stride if operation == 'conv_bwd_data' else 1"
   down: stride // up

@@ -11,7 +11,7 @@ KILN_COEFFICIENT(TRAFFIC, 1.67);             /* over that of a plain copy */
 /* Lanes that a unit issues in a cycle. The other chips' are scaled, not measured. */
 KILN_COEFFICIENT(ISSUE_RATE, 60.1, {"gfx9", 30}, {"sm_80", 36});
 /* In instructions. */
-KILN_COEFFICIENT(ACCESS, 2.27);
+KILN_COEFFICIENT(ACCESS, 2.27, {"gfx", 6}); /* AMD's is counted in its machine code */
 KILN_COEFFICIENT(CHUNK, 18.2);
 KILN_COEFFICIENT(JOB, 361);
 KILN_COEFFICIENT(WEIGHT, 111); /* that a block copies */
@@ -107,6 +107,9 @@ static bool schedule_any_window(const kiln_request *request, kiln_schedule *sche
     if (!check_groups(request, tuning) ||
         !kiln_grouped_check_layout(request, schedule, source_vector, tuning->vector)) {
         return false;
+    }
+    if (tuning->vector * kiln_dtype_size(problem->target_dtype) > 16) {
+        return kiln_refuse(request, "a vector of the result would be over 16 bytes");
     }
     /* In shared memory each term has an odd number of vectors. */
     const int vector_bytes = tuning->vector * problem->element_bytes;

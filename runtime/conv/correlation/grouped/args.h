@@ -54,6 +54,7 @@ typedef struct kiln_walk_tuning {
     kiln_walk_form form;
     int32_t planes, window, stride;
     int32_t vector, run;
+    bool accumulates; /* where a problem asks for it */
 } kiln_walk_tuning;
 
 typedef struct kiln_walk_args {

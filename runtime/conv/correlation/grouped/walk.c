@@ -50,6 +50,10 @@ static bool has_quads(const kiln_walk_tuning *tuning) {
     return tuning->form == KILN_WALK_QUADS || tuning->form == KILN_WALK_STAGED_QUADS;
 }
 
+static int count_quad_lanes(const kiln_walk_tuning *tuning) {
+    return QUAD_CHANNELS / tuning->vector;
+}
+
 static bool has_ring(const kiln_walk_tuning *tuning) {
     return tuning->form == KILN_WALK_STAGED_QUADS;
 }
@@ -118,8 +122,9 @@ static void cut_filters(const kiln_correlation_problem *problem, const kiln_inst
     if (tuning->form == KILN_WALK_PLAIN) {
         lanes = kiln_grouped_choose_lanes(vectors, vector_bytes, kiln_min(room, kernel->threads));
     } else if (tuning->form == KILN_WALK_QUADS) {
-        vectors = kiln_round_up(vectors, 4);
-        lanes = kiln_grouped_choose_lanes(vectors, vector_bytes, kiln_min(room, 64) / 4 * 4);
+        const int quad = count_quad_lanes(tuning);
+        vectors = kiln_round_up(vectors, quad);
+        lanes = kiln_grouped_choose_lanes(vectors, vector_bytes, kiln_min(room, 64) / quad * quad);
     }
     layer->lanes = kiln_make_divisor(lanes);
     layer->tiles = kiln_make_divisor(kiln_ceil_div(vectors, lanes));
@@ -148,7 +153,8 @@ static walk_work lay_out(const kiln_request *request, const kiln_walk_tuning *tu
     layer->planes = kiln_make_divisor(layer->axes[KILN_CONV_DEPTH].target);
     return (walk_work){
         .job_threads = layer->lanes.value,
-        .jobs_together = has_quads(tuning) ? request->device->wave_size / 4 : 1,
+        .jobs_together =
+            has_quads(tuning) ? request->device->wave_size / count_quad_lanes(tuning) : 1,
         .band_jobs = kiln_correlation_of(request)->shape.batch * layer->planes.value *
                      height->dilation * runs * width->dilation,
         .steps = steps,
@@ -246,6 +252,9 @@ static bool schedule_walk(const kiln_request *request, kiln_schedule *schedule) 
     if (!check_groups(request, tuning) || !check_window(request, tuning) ||
         !kiln_grouped_check_layout(request, schedule, vector, vector) || !check_types(request)) {
         return false;
+    }
+    if (problem->accumulates && !tuning->accumulates) {
+        return kiln_refuse(request, "it cannot add to the result");
     }
     walk_state *state = KILN_STATE(walk_state, schedule);
     kiln_grouped_layer *layer = &state->args.layer;
