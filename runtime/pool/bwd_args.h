@@ -22,6 +22,7 @@ typedef struct kiln_pool_bwd_tuning {
     int32_t phase;          /* of the rows walk: the last axis's leading pad, modulo its stride */
     int32_t rows, tile_columns;          /* of a thread's tile */
     int32_t row_windows, column_windows; /* that it reads in one pass */
+    int32_t read;                        /* windows of a row in its first load */
 } kiln_pool_bwd_tuning;
 
 /* An item is an element of dx. */

@@ -23,8 +23,16 @@ static bool takes_rows(const kiln_request *request, kiln_schedule *schedule,
         return kiln_refuse(request, "the last axis needs a leading pad of %d, modulo the stride",
                            tuning->phase);
     }
-    return kiln_pool_takes_vectors(request, schedule, axes, KILN_POOL_X, KILN_POOL_LAST,
-                                   tuning->vector);
+    if (tuning->read > 1 && axes[KILN_POOL_LAST].pad != tuning->phase) {
+        return kiln_refuse(request, "the last axis needs a leading pad of %d", tuning->phase);
+    }
+    for (int operand = 0; operand < KILN_POOL_OPERANDS; operand++) {
+        if (!kiln_pool_takes_vectors(request, schedule, axes, operand, KILN_POOL_LAST,
+                                     operand == KILN_POOL_X ? tuning->vector : tuning->read)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* With a fixed stride, the first tile may start in the padding. */
@@ -51,8 +59,9 @@ static kiln_pool_demand count_demand(const kiln_pool_problem *problem, const kil
     const double windows = tuning->row_windows * tuning->column_windows;
     const double overlap = tuning->window != 0 ? (double)tuning->window / tuning->stride : 0;
     const double pairs = elements * (tuning->window != 0 ? overlap * overlap : windows);
+    const double loads = windows - tuning->row_windows * (tuning->read - 1);
     const bool routes = kiln_pool_selects(problem->mode);
-    const double pass_instructions = 30 + windows * (routes ? 8 : 5) + windows * channels +
+    const double pass_instructions = 30 + loads * (routes ? 8 : 5) + windows * channels +
                                      pairs * (routes ? 1 + 3 * channels : channels);
     const double stores = elements * channels / tuning->vector;
 
@@ -64,8 +73,8 @@ static kiln_pool_demand count_demand(const kiln_pool_problem *problem, const kil
         is_dense || tuning->walk == KILN_POOL_WALK_ROWS ? 1 : tuning->tile_columns;
     return (kiln_pool_demand){
         .instructions = 90 + passes * pass_instructions + 8 * stores + 2 * elements * channels,
-        .cache_bytes = 4 * passes * windows * channels * load_spread * problem->pooled_bytes /
-                       problem->outputs,
+        .cache_bytes =
+            4 * passes * loads * channels * load_spread * problem->pooled_bytes / problem->outputs,
         .trips = passes,
         .extra_bytes = 0.3 * problem->x_bytes * (store_spread - 1),
     };

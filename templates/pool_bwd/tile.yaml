@@ -10,6 +10,11 @@ parameters:
   stride: {about: of that window, tag: s, range: [1, 4], default: 1}
   rows: {about: of the tile, tag: r, range: [1, 8], default: 2}
   columns: {about: of the tile; the rows walk has one vector, tag: c, range: [1, 8], default: 2}
+  read:
+    about: windows of a row that the rows walk reads with one load
+    tag: l
+    choices: [1, 4]
+    default: 1
 derived:
   is_fixed: window > 0
   channels: vector if walk == "channels" else 1
@@ -23,7 +28,8 @@ derived:
   row_windows: rows_before + rows // stride if is_fixed else 2
   column_windows: columns_before + (phase + tile_columns - 1) // stride + 1 if is_fixed else 2
   tuning_fields: >-
-    ["window", "stride", "phase", "rows", "tile_columns", "row_windows", "column_windows"]
+    ["window", "stride", "phase", "rows", "tile_columns", "row_windows", "column_windows",
+     "read"]
 rules:
   - require: stride <= window or stride == 1
     blame: stride
@@ -34,6 +40,11 @@ rules:
   - require: walk == "channels" or columns == 2
     blame: columns
     message: a tile of the rows walk is one vector wide; remove columns
+  - require: >-
+      read == 1 or (walk == "rows" and types.dy.bytes == 4 and columns_before == 0 and
+      vector == read * stride and is_fixed)
+    blame: read
+    message: a read is the f32 windows that start in a tile of the rows walk, and none may start before it
 tests: |
   {% set is_rows = walk == "rows" %}
   {% set taps = window or 5 %}
@@ -49,7 +60,7 @@ tests: |
     {% set step = stride if is_fixed else edge + 2 %}
     {% set shape = [2, 3 * channels, 4, taps * rows + edge, width] %}
     {% set pads = [1, loop.index0 % taps, pad if is_rows else loop.index % taps] %}
-    {% set rounding = "--ceil" if loop.index is even %}
+    {% set rounding = "--ceil" if loop.index is even and read == 1 %}
     {{ problem(shape, [3, taps, taps], [edge + 2, step, step], pads) }} {{ rounding }} {{ flags }}
   {% endfor %}
   {% set shape = [block_size + 1, channels, taps, 2 * tile_columns] %}
