@@ -28,6 +28,10 @@ KILN_COEFFICIENT(VECTOR_CYCLES, 0.89);
 KILN_COEFFICIENT(RAGGED_FACTOR, 1.6);
 KILN_COEFFICIENT(STRIDED_FACTOR, 6); /* a guess: it only has to lose to the other walks */
 
+/* The fit puts single elements close to vectors, where the H100's L1 hides their cost. AMD's is a
+ * guess, so that they serve only where no vector can. */
+KILN_COEFFICIENT(SINGLES_FACTOR, 1, {"gfx", 1.5});
+
 /* For an instance that chooses among many activations at each step. */
 KILN_COEFFICIENT(CHOICE_FACTOR, 1.12);
 
@@ -40,6 +44,11 @@ KILN_COEFFICIENT(PARTIAL_MICROSECONDS, 4.2e-5); /* for each sum of each member *
 
 static double square(double value) {
     return value * value;
+}
+
+double kiln_batchnorm_singles_factor(const kiln_device_info *device,
+                                     const kiln_batchnorm_tuning *tuning) {
+    return tuning->vector == 1 ? SINGLES_FACTOR(device) : 1;
 }
 
 /* From the sums of a block's threads to the block's. */
@@ -98,6 +107,7 @@ double kiln_batchnorm_microseconds(const kiln_request *request, const kiln_sched
         (pace.is_multi_pass ? 1 : rounds) * partials * PARTIAL_MICROSECONDS(device);
     const double total = START_MICROSECONDS(device) +
                          KILN_OVERLAP(4, by_memory, by_instructions, by_latency) + pauses;
-    return total * (tuning->walk == KILN_BN_WALK_STRIDED ? STRIDED_FACTOR(device) : 1) *
+    return total * kiln_batchnorm_singles_factor(device, tuning) *
+           (tuning->walk == KILN_BN_WALK_STRIDED ? STRIDED_FACTOR(device) : 1) *
            (schedule->instance->slots[0].count > 2 ? CHOICE_FACTOR(device) : 1);
 }

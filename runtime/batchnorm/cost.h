@@ -18,4 +18,8 @@ typedef struct kiln_batchnorm_pace {
 double kiln_batchnorm_microseconds(const kiln_request *request, const kiln_schedule *schedule,
                                    const kiln_batchnorm_cut *cut, kiln_batchnorm_pace pace);
 
+/* On the time of an instance that moves one element at a time, and 1 for others. */
+double kiln_batchnorm_singles_factor(const kiln_device_info *device,
+                                     const kiln_batchnorm_tuning *tuning);
+
 #endif

@@ -1,4 +1,5 @@
 /* Host logic of per_block: one block or one cluster for each slab. */
+#include "batchnorm/cost.h"
 #include "batchnorm/small_cost.h"
 #include "core/arithmetic.h"
 #include "platform/platform.h"
@@ -87,7 +88,8 @@ static bool schedule_per_block(const kiln_request *request, kiln_schedule *sched
     state->blocks = kiln_min(best.spread.blocks, KILN_MAX_GRID_X);
     state->cluster_blocks = best.spread.cluster_blocks;
     state->args.lead_steps = KILN_BN_SMALL_LEAD_STEPS;
-    schedule->microseconds = best.microseconds;
+    schedule->microseconds =
+        best.microseconds * kiln_batchnorm_singles_factor(request->device, tuning);
     return true;
 }
 

@@ -48,15 +48,27 @@ KILN_KERNEL(sum_shares, kiln_batchnorm_args, BLOCK_SIZE, BLOCKS_PER_UNIT) {
     }
 }
 
-/* As sweep_sums, but a step at a time, which is little code. */
+/* As sweep_sums, but a batch's steps pass through its first place in turn, which is little code. */
 KILN_DEVICE void sweep_slowly(const kiln_batchnorm_args *args, slab_memory *memory, walk at) {
+    enum { BATCH = KILN_COPY_BATCH > 1 ? DEPTH : 1 }; /* more would cost NVIDIA's merge a block */
     KILN_UNROLL_BY(1)
     for (int begin = 0; begin < args->geometry.steps; begin += STRETCH) {
         const sum_terms terms = fetch_sum_terms(args, memory, at);
         thread_sums sums = no_sums();
+        if (begin == 0) {
+            sum_cut_step(args, &sums, &terms, at);
+        }
+        batch held;
         KILN_UNROLL_BY(1)
         for (int step = begin; step < kiln_least(begin + STRETCH, at.steps); step++) {
-            add_to_sums(args, &sums, &terms, at, step, load_step(args, at, step, KILN_KEEP));
+            if ((step - begin) % BATCH == 0) {
+                held = load_batch(args, at, step, KILN_KEEP);
+            }
+            add_to_sums(args, &sums, &terms, at, step, held.steps[0]);
+            KILN_UNROLL
+            for (int turn = 1; turn < BATCH; turn++) {
+                held.steps[turn - 1] = held.steps[turn];
+            }
         }
         total_block(args, memory, &sums, begin > 0);
     }

@@ -88,7 +88,7 @@ KILN_DEVICE void total_team(const kiln_batchnorm_args *args, slab_memory *memory
     const int across = geometry->partial_pitch / REALS_IN_VECTOR;
     const int room = kiln_small_quotient(kiln_least(SCRATCH_BYTES / 16, BLOCK_SIZE), across);
     const kiln_mergers mergers = {BLOCK_SIZE, across, kiln_least(room, geometry->team_size),
-                                  REALS_IN_VECTOR, IS_ROWS ? KILN_PARTS_IN_FLIGHT : 2};
+                                  REALS_IN_VECTOR, IS_ROWS ? KILN_PARTS_IN_FLIGHT : KILN_FEW_PARTS};
     kiln_merge_rows(memory->totals, SUMS * geometry->slab_channels, parts, mergers,
                     memory->scratch);
 }
