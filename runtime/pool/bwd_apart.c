@@ -1,5 +1,6 @@
 /* Host logic of the backward templates for windows that lie side by side: spread and runs. */
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "pool/bwd_args.h"
 #include "pool/lean.h"
 
@@ -21,6 +22,13 @@ static bool lay_side_by_side(const kiln_request *request, kiln_pool_axis axes[KI
     }
     return true;
 }
+
+/* A thread's instructions in spread. */
+KILN_COEFFICIENT(SPREAD_START, 110);
+KILN_COEFFICIENT(SPREAD_CHANNEL, 4);
+KILN_COEFFICIENT(SPREAD_ROW, 10);
+KILN_COEFFICIENT(SPREAD_STORE, 8);
+KILN_COEFFICIENT(SPREAD_CHOICE, 3); /* of each channel in a store */
 
 static bool schedule_spread(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_pool_bwd_tuning *tuning = schedule->instance->tuning;
@@ -48,9 +56,12 @@ static bool schedule_spread(const kiln_request *request, kiln_schedule *schedule
     }
     KILN_STATE(kiln_pool_lean_state, schedule)->args.pieces = kiln_make_divisor(pieces);
     const double stores = rows * (double)kiln_ceil_div(taps, pieces);
-    const int choices = division.kernel != KILN_POOL_KERNEL_SHARE ? 3 * tuning->vector : 0;
+    const kiln_device_info *device = request->device;
+    const int choices = division.kernel != KILN_POOL_KERNEL_SHARE ? tuning->vector : 0;
     const kiln_pool_demand demand = {
-        .instructions = 110 + 4 * tuning->vector + 10 * rows + stores * (8 + choices),
+        .instructions = SPREAD_START(device) + SPREAD_CHANNEL(device) * tuning->vector +
+                        SPREAD_ROW(device) * rows +
+                        stores * (SPREAD_STORE(device) + SPREAD_CHOICE(device) * choices),
         .trips = 1,
     };
     kiln_pool_estimate_lean(request, schedule, demand);
@@ -89,6 +100,13 @@ static bool takes_runs(const kiln_request *request, const kiln_pool_axis *axes, 
 }
 
 /* Here an item is an element of dx, and a thread takes many. */
+/* A thread's instructions in runs. */
+KILN_COEFFICIENT(RUNS_START, 20);
+KILN_COEFFICIENT(RUN, 50);
+KILN_COEFFICIENT(RUN_IN_ROWS, 30); /* more, to find its row */
+KILN_COEFFICIENT(CHOSEN_ELEMENT, 6);
+KILN_COEFFICIENT(SHARED_ELEMENT, 4);
+
 static bool schedule_runs(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_pool_bwd_tuning *tuning = schedule->instance->tuning;
     kiln_pool_division division = {.channels = 1, .thread_items = tuning->depth * tuning->vector};
@@ -107,9 +125,12 @@ static bool schedule_runs(const kiln_request *request, kiln_schedule *schedule) 
     KILN_STATE(kiln_pool_lean_state, schedule)->args.has_rows = has_rows;
     schedule->alignments[KILN_POOL_X] =
         tuning->vector * (int32_t)kiln_dtype_size(request->problem->types[0]);
-    const int choices = division.kernel != KILN_POOL_KERNEL_SHARE ? 6 : 4;
+    const kiln_device_info *device = request->device;
+    const double element =
+        division.kernel != KILN_POOL_KERNEL_SHARE ? CHOSEN_ELEMENT(device) : SHARED_ELEMENT(device);
+    const double run = RUN(device) + RUN_IN_ROWS(device) * has_rows + element * tuning->vector;
     const kiln_pool_demand demand = {
-        .instructions = 20 + tuning->depth * (50 + 30 * has_rows + choices * tuning->vector),
+        .instructions = RUNS_START(device) + tuning->depth * run,
         .trips = 1,
     };
     kiln_pool_estimate_lean(request, schedule, demand);

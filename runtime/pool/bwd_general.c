@@ -1,8 +1,13 @@
 /* Host logic of pooling backward's template for every problem. */
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "platform/platform.h"
 #include "pool/bwd_args.h"
 #include "pool/problem.h"
+
+/* A thread's instructions. */
+KILN_COEFFICIENT(START, 600);
+KILN_COEFFICIENT(WINDOW, 150);
 
 static bool schedule_general(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
@@ -23,7 +28,7 @@ static bool schedule_general(const kiln_request *request, kiln_schedule *schedul
     kiln_pool_number_items(&args->pool, places);
     const kiln_pool_demand demand = {
         .threads = fmax((double)args->pool.items, 1),
-        .instructions = 600 + 150 * windows,
+        .instructions = START(request->device) + WINDOW(request->device) * windows,
         .cache_bytes = 32 * windows,
         .trips = windows,
     };

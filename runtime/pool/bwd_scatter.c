@@ -1,5 +1,6 @@
 /* Host logic of the scatter template, which adds each gradient to the element that it names. */
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "pool/box.h"
 
 enum { DOWN = KILN_POOL_DOWN, ACROSS = KILN_POOL_ACROSS, DEEP = KILN_POOL_DEEP };
@@ -48,6 +49,11 @@ static void make_args(const kiln_pool_boxes *boxes, kiln_pool_scatter_args *args
     args->spare_bits = 64 - __builtin_clzll((uint64_t)overlap);
 }
 
+/* A thread's instructions. */
+KILN_COEFFICIENT(START, 210);
+KILN_COEFFICIENT(WINDOW, 98);
+KILN_COEFFICIENT(RESULT, 39.2);
+
 static bool schedule_scatter(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
     if (!kiln_pool_selects(problem->mode)) {
@@ -62,9 +68,11 @@ static bool schedule_scatter(const kiln_request *request, kiln_schedule *schedul
     const int index_bytes = problem->args.common.index_bytes;
     state->kernel = &schedule->instance->kernels[index_bytes / 4];
     make_args(&boxes, &state->args.scatter);
-    const double work = 70 * count_windows(&boxes) + 28 * volume(boxes.results);
+    const kiln_device_info *device = request->device;
+    const double work =
+        WINDOW(device) * count_windows(&boxes) + RESULT(device) * volume(boxes.results);
     const kiln_pool_demand demand = {
-        .instructions = 1.4 * (150 + work / state->kernel->threads),
+        .instructions = START(device) + work / state->kernel->threads,
         .trips = 2,
     };
     kiln_pool_estimate_boxes(request, schedule, &boxes, demand);

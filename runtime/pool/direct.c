@@ -5,6 +5,10 @@
 
 KILN_COEFFICIENT(REREAD_SHARE, 0.05); /* of x, that comes from memory again */
 
+/* A thread's instructions. */
+KILN_COEFFICIENT(START, 110);
+KILN_COEFFICIENT(LOAD, 4);
+
 static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
     const kiln_pool_tuning *tuning = schedule->instance->tuning;
@@ -32,12 +36,13 @@ static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule
     }
     const int slices = axes[KILN_POOL_FIRST].window > 1 ? tuning->window : 1;
     const double taps = slices * tuning->window * tuning->window;
+    const kiln_device_info *device = request->device;
+    const double tap = kiln_pool_tap_instructions(request, tuning->vector, division.kernel);
     const kiln_pool_demand demand = {
-        .instructions =
-            110 + taps * (4 + kiln_pool_tap_instructions(problem, tuning->vector, division.kernel)),
+        .instructions = START(device) + taps * (LOAD(device) + tap),
         .cache_bytes = taps * tuning->vector * (double)kiln_dtype_size(problem->common.types[0]),
         .trips = 1,
-        .extra_bytes = REREAD_SHARE(request->device) * problem->x_bytes * (reads - 1),
+        .extra_bytes = REREAD_SHARE(device) * problem->x_bytes * (reads - 1),
     };
     kiln_pool_estimate_lean(request, schedule, demand);
     return true;

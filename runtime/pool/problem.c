@@ -171,12 +171,19 @@ kiln_status kiln_pool_launch(const kiln_schedule *schedule, const kiln_call *cal
     return kiln_platform_launch_early(launched, grid, KILN_NO_CLUSTER, args, call->stream);
 }
 
-double kiln_pool_tap_instructions(const kiln_pool_problem *problem, int vector, int kernel) {
+/* The instructions for each element of a sum, and for each word of a choice. */
+KILN_COEFFICIENT(ADDITION, 4.8);
+KILN_COEFFICIENT(CHOICE, 1.4);
+KILN_COEFFICIENT(FULL_CHOICE, 13.2);
+
+double kiln_pool_tap_instructions(const kiln_request *request, int vector, int kernel) {
+    const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
+    const kiln_device_info *device = request->device;
     if (!kiln_pool_selects(problem->mode)) {
-        return 4.8 * vector;
+        return ADDITION(device) * vector;
     }
     const int units = kiln_is_16_bit(problem->common.types[0]) ? (vector + 1) / 2 : vector;
-    return (kernel == KILN_POOL_KERNEL_FULL ? 13.2 : 1.4) * units;
+    return (kernel == KILN_POOL_KERNEL_FULL ? FULL_CHOICE(device) : CHOICE(device)) * units;
 }
 
 /* What a unit issues, in threads' instructions, and takes from the cache, in bytes, each cycle. */

@@ -109,7 +109,7 @@ kiln_status kiln_pool_launch(const kiln_schedule *schedule, const kiln_call *cal
                              int64_t shares);
 
 /* The instructions that one tap costs a thread of a forward kernel, for its whole vector. */
-double kiln_pool_tap_instructions(const kiln_pool_problem *problem, int vector, int kernel);
+double kiln_pool_tap_instructions(const kiln_request *request, int vector, int kernel);
 
 /* What each thread of a kernel does. */
 typedef struct kiln_pool_demand {
@@ -120,7 +120,7 @@ typedef struct kiln_pool_demand {
     double extra_bytes; /* for all threads: memory traffic that costs as much as their detours */
 } kiln_pool_demand;
 
-/* The constants here and in the callers are a least-squares fit to sweeps on an H100. */
+/* The coefficients here and in the callers are a least-squares fit to sweeps on an H100. */
 double kiln_pool_microseconds(const kiln_request *request, const kiln_kernel *kernel,
                               kiln_pool_demand demand);
 

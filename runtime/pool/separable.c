@@ -1,5 +1,6 @@
 /* Host logic of the separable templates, which pool a box along one axis and then the other. */
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "device/chunk_layout.h"
 #include "pool/box.h"
 
@@ -120,18 +121,36 @@ static double count_reads(const kiln_pool_boxes *boxes, int side, int run) {
            (boxes->is_backward ? 2 * ceil(reach / (double)axis->stride) : (double)axis->window);
 }
 
-static kiln_pool_demand count_demand(const kiln_pool_problem *problem, const kiln_pool_boxes *boxes,
+/* The instructions to start and to copy a chunk; then those of a run along each side, and of each
+ * of its reads and results. */
+KILN_COEFFICIENT(START, 210);
+KILN_COEFFICIENT(CHUNK, 70);
+KILN_COEFFICIENT(RUN_ACROSS, 70);
+KILN_COEFFICIENT(SUMMED_READ_ACROSS, 11.2);
+KILN_COEFFICIENT(COMPARED_READ_ACROSS, 22.4);
+KILN_COEFFICIENT(RESULT_ACROSS, 4.2);
+KILN_COEFFICIENT(RUN_DOWN, 84);
+KILN_COEFFICIENT(READ_DOWN, 5.6);
+KILN_COEFFICIENT(SUM_DOWN, 11.2);
+KILN_COEFFICIENT(CHOICE_DOWN, 42);
+
+static kiln_pool_demand count_demand(const kiln_request *request, const kiln_pool_boxes *boxes,
                                      const kiln_pool_box_state *state, int run) {
+    const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
+    const kiln_device_info *device = request->device;
     const kiln_pool_separable_args *args = &state->args.separable;
-    const int64_t threads = state->kernel->threads;
     const bool selects = kiln_pool_selects(problem->mode);
     const double chunks = args->image.lines.count * args->image.chunks.value;
-    const double across = 50 + count_reads(boxes, ACROSS, run) * (selects ? 16 : 8) + 3 * run;
-    const double down = 60 + count_reads(boxes, DOWN, run) * 4 + (selects ? 30 : 8) * run;
+    const double read = selects ? COMPARED_READ_ACROSS(device) : SUMMED_READ_ACROSS(device);
+    const double result = selects ? CHOICE_DOWN(device) : SUM_DOWN(device);
+    const double across =
+        RUN_ACROSS(device) + count_reads(boxes, ACROSS, run) * read + run * RESULT_ACROSS(device);
+    const double down =
+        RUN_DOWN(device) + count_reads(boxes, DOWN, run) * READ_DOWN(device) + run * result;
+    const double work =
+        CHUNK(device) * chunks + across * args->runs[ACROSS].count + down * args->runs[DOWN].count;
     return (kiln_pool_demand){
-        .instructions = 1.4 * (150 + 50 * chunks / (double)threads +
-                               across * args->runs[ACROSS].count / (double)threads +
-                               down * args->runs[DOWN].count / (double)threads),
+        .instructions = START(device) + work / state->kernel->threads,
         .trips = 2,
     };
 }
@@ -173,7 +192,7 @@ static bool schedule_separable(const kiln_request *request, kiln_schedule *sched
     state->kernel = &schedule->instance->kernels[is_full];
     make_args(request, &boxes, tuning->run, &state->args.separable);
     kiln_pool_estimate_boxes(request, schedule, &boxes,
-                             count_demand(problem, &boxes, state, tuning->run));
+                             count_demand(request, &boxes, state, tuning->run));
     return true;
 }
 

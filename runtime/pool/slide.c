@@ -97,6 +97,13 @@ static double count_extra_bytes(const kiln_device_info *device, const kiln_pool_
            REWRITTEN_SHARE(device) * problem->pooled_bytes * (rounds - 1) / (1 + piece_bytes / 64);
 }
 
+/* A thread's instructions. */
+KILN_COEFFICIENT(START, 128);
+KILN_COEFFICIENT(LOAD, 8);
+KILN_COEFFICIENT(BATCH, 15);
+KILN_COEFFICIENT(OUTPUT, 33);
+KILN_COEFFICIENT(OUTPUT_SLICE, 11); /* of a window that is not fixed */
+
 /* A strip is `rounds` times the instance's depth, and a batch is its window's taps of one row. */
 static double estimate(const kiln_request *request, const kiln_schedule *schedule, int64_t rounds) {
     const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
@@ -124,17 +131,17 @@ static double estimate(const kiln_request *request, const kiln_schedule *schedul
     const double loads = slices * batches * (is_rows ? 1 + shared : tuning->window);
     const double taps = slices * batches * tuning->window + outputs * window;
     const double lane_step = last->strides[KILN_POOL_X] == 1 ? (double)last->stride : 1;
+    const kiln_device_info *device = request->device;
+    const double tap = kiln_pool_tap_instructions(request, tuning->vector, state->kernel);
+    const double output = OUTPUT(device) + (tuning->is_fixed ? 0 : OUTPUT_SLICE(device) * window);
     const kiln_pool_demand demand = {
         .threads = problem->outputs / (double)(first->outputs * tuning->vector) * strips,
-        .instructions = 128 + 8 * loads +
-                        taps * kiln_pool_tap_instructions(problem, tuning->vector, state->kernel) +
-                        outputs * (33 + (tuning->is_fixed ? 0 : 11 * window)) +
-                        15 * steps * batches,
+        .instructions = START(device) + loads * LOAD(device) + taps * tap + outputs * output +
+                        steps * batches * BATCH(device),
         .cache_bytes = loads * fmin(lane_step, 16) * tuning->vector *
                        (double)kiln_dtype_size(problem->common.types[0]),
         .trips = steps * (double)rounds / mean_rounds * batches,
-        .extra_bytes =
-            count_extra_bytes(request->device, problem, axes, slices * strips, (double)rounds),
+        .extra_bytes = count_extra_bytes(device, problem, axes, slices * strips, (double)rounds),
     };
     return kiln_pool_microseconds(request, &schedule->instance->kernels[state->kernel], demand);
 }

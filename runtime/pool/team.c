@@ -1,5 +1,6 @@
 /* Host logic of the templates that give each window a team of threads: team and general. */
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "platform/platform.h"
 #include "pool/problem.h"
 
@@ -129,6 +130,15 @@ static void size_teams(const kiln_request *request, kiln_schedule *schedule) {
     team->row_lanes = (int32_t)(members * shares / column_lanes);
 }
 
+/* A thread's instructions. */
+KILN_COEFFICIENT(START, 210);
+KILN_COEFFICIENT(EXCHANGE, 5);
+KILN_COEFFICIENT(ROW, 83);
+KILN_COEFFICIENT(LOAD, 8);
+KILN_COEFFICIENT(ELEMENT, 4);
+KILN_COEFFICIENT(FULL_ELEMENT, 14);
+KILN_COEFFICIENT(WIDE_FACTOR, 3); /* on them all, with 64-bit indices */
+
 static double estimate(const kiln_request *request, const kiln_schedule *schedule) {
     const kiln_pool_state *state = KILN_STATE(const kiln_pool_state, schedule);
     const kiln_pool_tuning *tuning = schedule->instance->tuning;
@@ -139,14 +149,17 @@ static double estimate(const kiln_request *request, const kiln_schedule *schedul
                                                                           (int64_t)tuning->depth);
     const double loads = trips * tuning->depth;
     const int outputs = tuning->walk == KILN_POOL_WALK_ROWS ? 1 : tuning->vector;
-    const int element_instructions = state->kernel == KILN_POOL_KERNEL_FULL ? 14 : 4;
+    const kiln_device_info *device = request->device;
+    const double element =
+        state->kernel == KILN_POOL_KERNEL_FULL ? FULL_ELEMENT(device) : ELEMENT(device);
+    const double instructions = START(device) + EXCHANGE(device) * team->member_bits * outputs +
+                                rows * ROW(device) +
+                                loads * (LOAD(device) + element * tuning->vector);
     const double cell_bytes = tuning->vector * (double)kiln_dtype_size(request->problem->types[0]);
     const double lines = team->is_adjacent ? 128 / (cell_bytes * team->column_lanes.value) : 1;
     const kiln_pool_demand demand = {
         .threads = fmax((double)state->args.items, 1) * (team->shares << team->member_bits),
-        .instructions = (210 + 5 * team->member_bits * outputs + 83 * rows +
-                         loads * (8 + element_instructions * tuning->vector)) *
-                        (state->is_narrow ? 1 : 3),
+        .instructions = instructions * (state->is_narrow ? 1 : WIDE_FACTOR(device)),
         .cache_bytes = loads * cell_bytes * fmax(lines, 1),
         .trips = trips,
     };
