@@ -23,15 +23,7 @@ static void append_layer_shape(char *line, test_random *random, int rank, int64_
         lengths[rank - 1] = random_between(random, 1, 160 >> rank) * (one_in(random, 3) ? 1 : 8);
         return;
     }
-    const int64_t mask = random_between(random, 1, (1 << rank) - 1);
-    int64_t axes[KILN_MAX_RANK];
-    int count = 0;
-    for (int axis = 0; axis < rank; axis++) {
-        if (mask >> axis & 1) {
-            axes[count++] = axis;
-        }
-    }
-    append_list(line, "--reduce-dims ", axes, count);
+    append_reduced_axes(line, random, rank);
 }
 
 static const char *choose_activation(test_random *random) {

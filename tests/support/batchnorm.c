@@ -94,18 +94,6 @@ void check_hard_shapes(const char *verb) {
     }
 }
 
-static void append_axes(char *line, test_random *random, int rank) {
-    const int64_t mask = random_between(random, 1, (1 << rank) - 1);
-    int64_t axes[KILN_MAX_RANK];
-    int count = 0;
-    for (int axis = 0; axis < rank; axis++) {
-        if (mask >> axis & 1) {
-            axes[count++] = axis;
-        }
-    }
-    append_list(line, "--reduce-dims ", axes, count);
-}
-
 static void append_shape(char *line, test_random *random, int rank, int64_t *lengths) {
     const bool has_own_axes = random_between(random, 0, 3) == 0;
     for (int axis = 0; axis < rank; axis++) {
@@ -116,7 +104,7 @@ static void append_shape(char *line, test_random *random, int rank, int64_t *len
     append(line, " --layout channels-%s", random_between(random, 0, 1) ? "first" : "last");
     append_list(line, "--shape ", lengths, rank);
     if (has_own_axes) {
-        append_axes(line, random, rank);
+        append_reduced_axes(line, random, rank);
     }
 }
 

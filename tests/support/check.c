@@ -131,6 +131,18 @@ void append_list(char *line, const char *flag, const int64_t *values, int count)
     }
 }
 
+void append_reduced_axes(char *line, test_random *random, int rank) {
+    const int64_t mask = random_between(random, 1, (1 << rank) - 1);
+    int64_t axes[KILN_MAX_RANK];
+    int count = 0;
+    for (int axis = 0; axis < rank; axis++) {
+        if (mask >> axis & 1) {
+            axes[count++] = axis;
+        }
+    }
+    append_list(line, "--reduce-dims ", axes, count);
+}
+
 void append_random_strides(char *line, test_random *random, const char *name,
                            const int64_t *lengths, int rank) {
     int order[KILN_MAX_RANK] = {0};

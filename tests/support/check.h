@@ -57,6 +57,9 @@ void append(char *line, const char *format, ...) __attribute__((format(printf, 2
 /* Appends " FLAG" and the values between commas. FLAG ends in a space or in "=". */
 void append_list(char *line, const char *flag, const int64_t *values, int count);
 
+/* Appends --reduce-dims with at least one of the axes. */
+void append_reduced_axes(char *line, test_random *random, int rank);
+
 /* Appends " --strides NAME=..." with axes in random order, some with gaps and some reversed. */
 void append_random_strides(char *line, test_random *random, const char *name,
                            const int64_t *lengths, int rank);
