@@ -17,6 +17,7 @@ function(kiln_add_platform_test name)
   kiln_add_test(platform.${name} ${program})
 endfunction()
 
+kiln_add_platform_test(async_copies ${KILN_TARGET_NAMES})
 kiln_add_platform_test(clusters ${KILN_TARGET_NAMES})
 kiln_add_platform_test(teams ${KILN_TARGET_NAMES})
 if(sm_90 IN_LIST KILN_TARGET_NAMES)

@@ -17,6 +17,13 @@ typedef struct cluster_args {
     cluster_report *reports;
 } cluster_args;
 
+enum { STAGE_WORDS = 4 * THREADS, MOST_STAGES = 5 };
+
+typedef struct stage_args {
+    uint32_t *words;
+    int stages;
+} stage_args;
+
 typedef struct copy_args {
     kiln_tensor_map map;
     int32_t at[KILN_MAP_MAX_RANK];
