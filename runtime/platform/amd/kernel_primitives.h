@@ -140,19 +140,26 @@ KILN_DEVICE float kiln_f16_value(uint32_t bits) {
     return (float)__builtin_bit_cast(_Float16, (uint16_t)bits);
 }
 
+#ifdef __gfx950__
+typedef float kiln_floats2 __attribute__((ext_vector_type(2)));
+
+KILN_DEVICE uint32_t kiln_f16_pair(float low, float high) {
+    typedef _Float16 halves __attribute__((ext_vector_type(2)));
+    const kiln_floats2 pair = {low, high};
+    return __builtin_bit_cast(uint32_t, __builtin_convertvector(pair, halves));
+}
+
+KILN_DEVICE uint32_t kiln_bf16_pair(float low, float high) {
+    typedef __bf16 halves __attribute__((ext_vector_type(2)));
+    const kiln_floats2 pair = {low, high};
+    return __builtin_bit_cast(uint32_t, __builtin_convertvector(pair, halves));
+}
+#else
 KILN_DEVICE uint32_t kiln_f16_pair(float low, float high) {
     return __builtin_bit_cast(uint16_t, (_Float16)low) |
            (uint32_t)__builtin_bit_cast(uint16_t, (_Float16)high) << 16;
 }
 
-#ifdef __gfx950__
-KILN_DEVICE uint32_t kiln_bf16_pair(float low, float high) {
-    typedef float floats __attribute__((ext_vector_type(2)));
-    typedef __bf16 halves __attribute__((ext_vector_type(2)));
-    const floats pair = {low, high};
-    return __builtin_bit_cast(uint32_t, __builtin_convertvector(pair, halves));
-}
-#else
 KILN_DEVICE uint32_t kiln_bf16_bits(float value) {
     const uint32_t bits = __builtin_bit_cast(uint32_t, value);
     return value != value ? 0x7fffU : (bits + 0x7fffU + (bits >> 16 & 1)) >> 16;
