@@ -8,17 +8,13 @@ bool kiln_matrix_check_math(const kiln_request *request, const kiln_matrix_tunin
            kiln_refuse(request, "it rounds to TF32, and the problem's math is exact");
 }
 
-static int64_t common_power_of_two(int64_t bits) {
-    return (bits | 16) & -(bits | 16);
-}
-
 int64_t kiln_channel_vector(const kiln_conv_strides *strides, const int64_t lengths[KILN_CONV_AXES],
                             int64_t outer_length, int64_t channels) {
     int64_t bits = channels | (outer_length > 1 ? strides->outer : 0);
     for (int axis = 0; axis < KILN_CONV_AXES; axis++) {
         bits |= lengths[axis] > 1 ? strides->space[axis] : 0;
     }
-    return strides->channel == 1 ? common_power_of_two(bits) : 1;
+    return strides->channel == 1 ? kiln_common_vector(bits) : 1;
 }
 
 int64_t kiln_pixel_vector(const kiln_conv_strides *strides, const int64_t lengths[KILN_CONV_AXES],
@@ -33,7 +29,7 @@ int64_t kiln_pixel_vector(const kiln_conv_strides *strides, const int64_t length
             bits |= is_contiguous ? 0 : strides->space[axis];
         }
     }
-    return common_power_of_two(bits | run);
+    return kiln_common_vector(bits | run);
 }
 
 bool kiln_matrix_check_vector(const kiln_request *request, kiln_schedule *schedule, int operand,

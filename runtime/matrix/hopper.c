@@ -35,8 +35,21 @@ KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.26);
 KILN_COEFFICIENT(SINGLE_WRITING_SLOWDOWN, 0.89); /* more */
 
 static int32_t copy_bytes(const kiln_matrix_hopper_side *side, uintptr_t alignment) {
-    const uintptr_t bits = (uintptr_t)side->vector * ELEMENT_BYTES | alignment | MOST_COPY_BYTES;
-    return (int32_t)(bits & -bits);
+    return (int32_t)kiln_common_vector(side->vector * ELEMENT_BYTES | (int64_t)alignment);
+}
+
+int32_t kiln_matrix_copy_bytes(const kiln_request *request, int operand,
+                               const kiln_matrix_hopper_side *side) {
+    const int64_t alignment = kiln_min(kiln_operand_alignment(request, operand), MOST_COPY_BYTES);
+    return copy_bytes(side, (uintptr_t)alignment);
+}
+
+bool kiln_matrix_count_tiles(const kiln_request *request, const kiln_matrix_tuning *tile,
+                             kiln_matrix_hopper_work *work) {
+    work->tiles = work->groups * kiln_ceil_div(work->image.places, tile->image.places) *
+                  kiln_ceil_div(work->plain.places, tile->plain.places);
+    return work->tiles <= KILN_MAX_GRID_X ||
+           kiln_refuse(request, "it would need more blocks than a grid has");
 }
 
 /* One block of an instance. */
@@ -48,8 +61,7 @@ typedef struct model {
 static void add_operand(const kiln_request *request, int operand,
                         const kiln_matrix_hopper_side *side, int32_t tile_places, model *own) {
     const kiln_device_info *device = request->device;
-    const int64_t alignment = kiln_min(kiln_operand_alignment(request, operand), MOST_COPY_BYTES);
-    const int32_t bytes = copy_bytes(side, (uintptr_t)alignment);
+    const int32_t bytes = kiln_matrix_copy_bytes(request, operand, side);
     const double filled = (double)side->places / (double)kiln_round_up(side->places, tile_places);
     const double lines = (double)kiln_clamp(side->step, 1, 32);
     const double cycles = bytes > ELEMENT_BYTES
@@ -133,10 +145,8 @@ bool kiln_matrix_hopper_schedule(const kiln_request *request, kiln_schedule *sch
                                  kiln_matrix_hopper_work *work) {
     const kiln_device_info *device = request->device;
     const kiln_matrix_hopper_tuning *tuning = schedule->instance->tuning;
-    work->tiles = work->groups * kiln_ceil_div(work->image.places, tuning->tile.image.places) *
-                  kiln_ceil_div(work->plain.places, tuning->tile.plain.places);
-    if (work->tiles > KILN_MAX_GRID_X) {
-        return kiln_refuse(request, "it would need more blocks than a grid has");
+    if (!kiln_matrix_count_tiles(request, &tuning->tile, work)) {
+        return false;
     }
     const model own = make_model(request, tuning, work);
     double least = INFINITY;

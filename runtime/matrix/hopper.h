@@ -1,4 +1,4 @@
-/* The host logic of `hopper_threads` that does not depend on the direction. */
+/* The host logic of `hopper_threads` and `hopper_direct` that does not depend on the direction. */
 #ifndef KILN_MATRIX_HOPPER_H
 #define KILN_MATRIX_HOPPER_H
 
@@ -32,6 +32,19 @@ bool kiln_matrix_hopper_is_beaten(const kiln_request *request, double flops, dou
  * operand are the problem's first two. */
 bool kiln_matrix_hopper_schedule(const kiln_request *request, kiln_schedule *schedule,
                                  kiln_matrix_hopper_work *work);
+
+/* The same two for `hopper_direct`. */
+bool kiln_matrix_direct_is_beaten(const kiln_request *request, double flops);
+bool kiln_matrix_direct_schedule(const kiln_request *request, kiln_schedule *schedule,
+                                 kiln_matrix_hopper_work *work);
+
+/* Of the widest copy that the side's vectors allow, in the problem's operand of that number. */
+int32_t kiln_matrix_copy_bytes(const kiln_request *request, int operand,
+                               const kiln_matrix_hopper_side *side);
+
+/* Sets the work's tiles, or refuses. */
+bool kiln_matrix_count_tiles(const kiln_request *request, const kiln_matrix_tuning *tile,
+                             kiln_matrix_hopper_work *work);
 
 /* All but the epilogue. A misaligned buffer gets narrower copies. */
 kiln_matrix_hopper_args kiln_matrix_hopper_bind(const kiln_matrix_hopper_work *work,

@@ -1,4 +1,4 @@
-/* What `hopper_threads` and its host logic both see, beside a direction's gather. */
+/* What `hopper_threads` and `hopper_direct` and their host logic see, beside a gather. */
 #ifndef KILN_MATRIX_HOPPER_ARGS_H
 #define KILN_MATRIX_HOPPER_ARGS_H
 
@@ -12,9 +12,13 @@ enum { KILN_MATRIX_PANEL = 64 };
 /* Blocks in the cluster that shares a tile. */
 enum { KILN_MATRIX_MOST_TEAM = 8 };
 
+/* A step of `hopper_direct` has this many depths, of which a lane has a run. */
+enum { KILN_DIRECT_STEP = 32, KILN_DIRECT_RUN = 8, KILN_DIRECT_MOST_DEPTH = 8192 };
+
 typedef struct kiln_matrix_hopper_tuning {
-    kiln_matrix_tuning tile; /* whose vectors are single elements */
-    int32_t stage_panels, stages;
+    kiln_matrix_tuning tile;      /* whose vectors are single elements */
+    int32_t stage_panels, stages; /* of `hopper_threads` */
+    int32_t steps;                /* of `hopper_direct` */
     int32_t whole_inputs;
 } kiln_matrix_hopper_tuning;
 

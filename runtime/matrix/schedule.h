@@ -14,6 +14,11 @@
 bool kiln_matrix_check_math(const kiln_request *request, const kiln_matrix_tuning *tuning,
                             bool allows_tf32);
 
+/* The largest power of two up to 16 that divides all the numbers that were joined by `|`. */
+static inline int64_t kiln_common_vector(int64_t bits) {
+    return (bits | 16) & -(bits | 16);
+}
+
 /* The longest vectors, a power of two up to 16, into which one axis of a tensor falls, each
  * contiguous and aligned if the tensor's start is. The first is along a group's channels. The
  * second is along the pixels of a sample, where the spatial axes have those lengths. */

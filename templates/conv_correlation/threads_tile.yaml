@@ -1,4 +1,4 @@
-# The tile of hopper_threads. Its columns are the axis that the source has fast.
+# The tile of hopper_threads and hopper_direct. Its columns are the axis that the source has fast.
 parameters:
   vectors: {about: the axis that the source's copies run along, choices: [channels, pixels], default: channels}
   tile_filters: {about: of the target in a block's tile, tag: k, choices: [64, 128]}

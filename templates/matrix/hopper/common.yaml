@@ -14,6 +14,7 @@ derived:
   pairs: 64 * 32 // block_size # of a panel's elements, for each thread
   # The first stages' depths are all in the tables' first half.
   table_panels: 8 if tile_depth == 64 else 12
+  turn_sums: 8
   sums_pitch: tile_columns + 8
   table_bytes: 16 + 12 * (image_places + plain_places) + 1024 * table_panels + 4 * plain_places * channel_inputs
   shared_bytes: >-

@@ -185,9 +185,14 @@ static bool has_ragged_weights(const model *own) {
     return row * problem->element_bytes % LINE_BYTES != 0;
 }
 
-static double source_weight(const kiln_device_info *device,
-                            const kiln_correlation_problem *problem) {
-    return problem->shape.taps == 1 ? ONE_TAP_WEIGHT(device) : 1;
+/* For the bytes that all blocks together load of each input. */
+static double l2_microseconds(const kiln_correlation_problem *problem,
+                              const kiln_device_info *device, double source_bytes,
+                              double weights_bytes) {
+    const double bytes = source_bytes * (problem->shape.taps == 1 ? ONE_TAP_WEIGHT(device) : 1) +
+                         weights_bytes * WEIGHTS_WEIGHT(device) +
+                         problem->target_bytes * TARGET_WEIGHT(device);
+    return bytes / (L2_RATE_PER_UNIT(device) * device->compute_units);
 }
 
 static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) {
@@ -205,10 +210,8 @@ static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) 
     const double ragged_rows = has_ragged_weights(own) && !made->keeps_weights
                                    ? all_weights / own->tuning->panel_bytes
                                    : 0;
-    const double l2_bytes = own->tiles * filled * source_weight(device, problem) * source *
-                                (straddles ? STRADDLING_WEIGHT(device) : 1) +
-                            all_weights * WEIGHTS_WEIGHT(device) +
-                            TARGET_WEIGHT(device) * problem->target_bytes;
+    const double all_sources =
+        own->tiles * filled * source * (straddles ? STRADDLING_WEIGHT(device) : 1);
     const double laps = fmax(loads / (double)(made->source_stages - 1),
                              weights_steps / (double)(made->weights_stages - !made->keeps_weights));
     return KILN_OVERLAP(8,
@@ -216,7 +219,7 @@ static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) 
                             (straddles ? STRADDLING_INTAKE(device) : 1),
                         own->rounds * laps * LATENCY_MICROSECONDS(device),
                         ragged_rows / RAGGED_ROW_RATE(device),
-                        l2_bytes / (L2_RATE_PER_UNIT(device) * device->compute_units),
+                        l2_microseconds(problem, device, all_sources, all_weights),
                         memory_microseconds(problem, device, writing_slowdown(own)));
 }
 
@@ -250,12 +253,11 @@ bool kiln_hopper_tile_is_beaten(const kiln_request *request, const kiln_instance
 
     const double depth_bytes = taps * (double)(problem->shape.channels * problem->element_bytes);
     const bool may_keep_weights = depth_bytes * tuning->tile_filters <= tuning->ring_bytes;
-    const double rows =
-        (loads_each_tap ? source_weight(device, problem) * tuning->tile_pixels : 0) +
-        (may_keep_weights ? 0 : WEIGHTS_WEIGHT(device) * tuning->tile_filters / tuning->blocks);
-    const double l2_bytes = share * depth_bytes * rows +
-                            TARGET_WEIGHT(device) * problem->target_bytes / device->compute_units;
-    return cycles * cycle >= left || l2_bytes >= left * L2_RATE_PER_UNIT(device);
+    const double row_bytes =
+        share * device->compute_units * depth_bytes; /* one row of every tile */
+    const double sources = loads_each_tap ? row_bytes * tuning->tile_pixels : 0;
+    const double weights = may_keep_weights ? 0 : row_bytes * tuning->tile_filters / tuning->blocks;
+    return cycles * cycle >= left || l2_microseconds(problem, device, sources, weights) >= left;
 }
 
 double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *instance,

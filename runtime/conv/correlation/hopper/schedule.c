@@ -171,35 +171,49 @@ static kiln_hopper_arrangement arrange(const kiln_request *request, const kiln_i
     return made;
 }
 
-/* With too few tiles, each block takes a single job, or a share of one: the split that the caller
- * asks for, or the one with the lowest estimate. A split's blocks share out the tile's groups of 8
- * pixels. */
+/* A split's blocks share out the tile's panels, and then its groups of 8 pixels. One of 1 differs
+ * from none only in that each phase gets a block. */
+static bool tries_split(const kiln_request *request, const kiln_hopper_tuning *tuning,
+                        const kiln_hopper_arrangement *whole, int split) {
+    if (!tuning->splits || whole->tiles > KILN_MAX_GRID_X || split > whole->panels ||
+        tuning->tile_pixels / 8 % split != 0 ||
+        (split == 1 && kiln_correlation_of(request)->phases == 1)) {
+        return false;
+    }
+    if (request->split != 0 && request->split != split) {
+        return false;
+    }
+    return request->split > 1 ||
+           whole->tiles * split <= 2 * (int64_t)request->device->compute_units;
+}
+
+/* Each block takes a single job, or a share of one. */
+static kiln_hopper_arrangement arrange_split(const kiln_request *request,
+                                             const kiln_hopper_tuning *tuning,
+                                             const kiln_hopper_cut *cut,
+                                             kiln_hopper_arrangement made, int split) {
+    made.split_shift = __builtin_ctz((unsigned)split);
+    made.spread_phases = kiln_correlation_of(request)->phases;
+    made.clusters = made.tiles;
+    made.keeps_weights = false;
+    share_ring(tuning, cut, &made);
+    return made;
+}
+
+/* The split that the caller asks for, or the one with the lowest estimate. */
 static bool choose_split(const kiln_request *request, kiln_schedule *schedule,
                          const kiln_hopper_cut *cut) {
     const kiln_hopper_tuning *tuning = schedule->instance->tuning;
-    const int64_t phases = kiln_correlation_of(request)->phases;
     kiln_hopper_arrangement *made = &KILN_STATE(kiln_hopper_state, schedule)->arrangement;
-    const bool can_split = tuning->splits && made->tiles <= KILN_MAX_GRID_X;
-    kiln_hopper_arrangement trial = *made;
+    const kiln_hopper_arrangement whole = *made;
     schedule->microseconds = request->split > 1
                                  ? INFINITY
                                  : kiln_hopper_estimate(request, schedule->instance, cut, made);
-    for (int split = phases > 1 ? 1 : 2; can_split && split <= kiln_min(MOST_SPLIT, made->panels) &&
-                                         tuning->tile_pixels / 8 % split == 0;
-         split *= 2) {
-        const bool is_tried =
-            request->split > 1
-                ? request->split == split
-                : (request->split == 0 || split == 1) &&
-                      trial.tiles * split <= 2 * (int64_t)request->device->compute_units;
-        if (!is_tried) {
+    for (int split = 1; split <= MOST_SPLIT; split *= 2) {
+        if (!tries_split(request, tuning, &whole, split)) {
             continue;
         }
-        trial.split_shift = __builtin_ctz((unsigned)split);
-        trial.spread_phases = phases;
-        trial.clusters = trial.tiles;
-        trial.keeps_weights = false;
-        share_ring(tuning, cut, &trial);
+        const kiln_hopper_arrangement trial = arrange_split(request, tuning, cut, whole, split);
         const double microseconds = kiln_hopper_estimate(request, schedule->instance, cut, &trial);
         if (trial.weights_stages >= 2 && microseconds < schedule->microseconds) {
             schedule->microseconds = microseconds;

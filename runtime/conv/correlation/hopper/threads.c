@@ -1,16 +1,16 @@
-/* Host logic of hopper_threads, for the forward pass and the data gradient. */
+/* Host logic of hopper_threads and hopper_direct, for the forward pass and the data gradient. */
 #include "conv/correlation/gather.h"
 #include "conv/fusion/epilogue.h"
 #include "conv/fusion/operands.h"
 #include "matrix/hopper.h"
 
-typedef struct threads_state {
+typedef struct gather_state {
     kiln_correlation_gemm_args gather;
     kiln_matrix_hopper_work work;
     kiln_epilogue epilogue;
-} threads_state;
+} gather_state;
 
-/* Channels-first weights are read in their own order, with the taps fastest. */
+/* hopper_threads reads channels-first weights in their own order, with the taps fastest. */
 static bool has_fast_taps(const kiln_correlation_problem *problem) {
     return problem->shape.taps > 1 && !problem->weights.is_channels_last;
 }
@@ -25,29 +25,30 @@ static int64_t filter_vector(const kiln_correlation_shape *shape) {
         }
         run *= lengths[axis];
     }
-    const int64_t bits = run * shape->channels | shape->weights.outer | 16;
-    return shape->weights.channel == run ? bits & -bits : 1;
+    return shape->weights.channel == run
+               ? kiln_common_vector(run * shape->channels | shape->weights.outer)
+               : 1;
 }
 
 static kiln_matrix_hopper_side weigh_source(const kiln_correlation_problem *problem,
-                                            bool is_depth_fast) {
+                                            bool is_depth_fast, bool are_taps_fast) {
     const kiln_correlation_shape *shape = &problem->shape;
-    const bool has_vectors = is_depth_fast ? !has_fast_taps(problem) : problem->is_pointwise;
+    const bool has_vectors = is_depth_fast ? !are_taps_fast : problem->is_pointwise;
     const int64_t step =
         is_depth_fast ? shape->source.channel
                       : shape->source.space[KILN_CONV_WIDTH] * shape->axes[KILN_CONV_WIDTH].stride;
     return (kiln_matrix_hopper_side){
         .places = kiln_gather_pixels(shape),
         .vector = has_vectors ? kiln_gather_source_vector(problem, is_depth_fast) : 1,
-        .step = is_depth_fast && has_fast_taps(problem) ? KILN_MATRIX_PANEL : step,
+        .step = is_depth_fast && are_taps_fast ? KILN_MATRIX_PANEL : step,
         .span = problem->source.span,
     };
 }
 
 static kiln_matrix_hopper_side weigh_weights(const kiln_correlation_problem *problem,
-                                             bool is_depth_fast) {
+                                             bool is_depth_fast, bool are_taps_fast) {
     const kiln_correlation_shape *shape = &problem->shape;
-    const bool follows_taps = is_depth_fast && has_fast_taps(problem);
+    const bool follows_taps = is_depth_fast && are_taps_fast;
     return (kiln_matrix_hopper_side){
         .places = shape->filters,
         .vector = follows_taps ? filter_vector(shape)
@@ -59,13 +60,8 @@ static kiln_matrix_hopper_side weigh_weights(const kiln_correlation_problem *pro
     };
 }
 
-static bool admits(const kiln_request *request) {
+static bool takes_problem(const kiln_request *request) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
-    if (kiln_matrix_hopper_is_beaten(request, problem->flops,
-                                     problem->source_bytes + problem->weights_bytes,
-                                     problem->target_bytes)) {
-        return false;
-    }
     if (problem->is_empty) {
         return kiln_refuse(request, "a tensor is empty");
     }
@@ -77,18 +73,42 @@ static bool admits(const kiln_request *request) {
            kiln_refuse(request, "its fused epilogue does not accumulate");
 }
 
-static bool schedule_threads(const kiln_request *request, kiln_schedule *schedule) {
+static bool admits_threads(const kiln_request *request) {
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    return !kiln_matrix_hopper_is_beaten(request, problem->flops,
+                                         problem->source_bytes + problem->weights_bytes,
+                                         problem->target_bytes) &&
+           takes_problem(request);
+}
+
+static bool admits_direct(const kiln_request *request) {
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    if (problem->shape.taps > 1 && problem->shape.channels % KILN_DIRECT_RUN != 0) {
+        return kiln_refuse(request,
+                           "with several taps, a group must read a multiple of %d channels",
+                           KILN_DIRECT_RUN);
+    }
+    if (has_fast_taps(problem)) {
+        return kiln_refuse(request, "with several taps, it needs channels-last weights");
+    }
+    return !kiln_matrix_direct_is_beaten(request, problem->flops) && takes_problem(request);
+}
+
+typedef bool work_scheduler(const kiln_request *, kiln_schedule *, kiln_matrix_hopper_work *);
+
+static bool schedule_gather(const kiln_request *request, kiln_schedule *schedule,
+                            work_scheduler *schedule_work, bool are_taps_fast) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_correlation_shape *shape = &problem->shape;
     const kiln_matrix_hopper_tuning *tuning = schedule->instance->tuning;
     const kiln_matrix_tuning *tile = &tuning->tile;
-    threads_state *state = KILN_STATE(threads_state, schedule);
+    gather_state *state = KILN_STATE(gather_state, schedule);
     if (tile->image.is_depth_fast != problem->source.is_channels_last) {
         return kiln_refuse(request, "the source's fast axis is not the one that it copies along");
     }
     state->work = (kiln_matrix_hopper_work){
-        .image = weigh_source(problem, tile->image.is_depth_fast),
-        .plain = weigh_weights(problem, tile->plain.is_depth_fast),
+        .image = weigh_source(problem, tile->image.is_depth_fast, are_taps_fast),
+        .plain = weigh_weights(problem, tile->plain.is_depth_fast, are_taps_fast),
         .groups = shape->groups * problem->phases,
         .depth = (double)(shape->taps * shape->channels) / (double)problem->phases,
         .most_depth = shape->channels * problem->reaches[0].most_taps *
@@ -97,7 +117,7 @@ static bool schedule_threads(const kiln_request *request, kiln_schedule *schedul
         .written_bytes = problem->target_bytes,
         .has_runs = kiln_gather_has_runs(problem, tile->image.is_depth_fast),
     };
-    if (!kiln_matrix_hopper_schedule(request, schedule, &state->work)) {
+    if (!schedule_work(request, schedule, &state->work)) {
         return false;
     }
     if (schedule->microseconds >= request->time_to_beat) {
@@ -106,15 +126,24 @@ static bool schedule_threads(const kiln_request *request, kiln_schedule *schedul
     if (!kiln_gather_fits(request, tile) || !kiln_gather_describe(request, tile, &state->gather)) {
         return false;
     }
-    if (has_fast_taps(problem)) {
+    if (are_taps_fast) {
         state->gather.inner_channels.value = 1;
     }
     const kiln_epilogue_kind kind = {.whole_inputs = tuning->whole_inputs, .last_is_whole = true};
     return kiln_schedule_epilogue(request, schedule, kind, &state->epilogue);
 }
 
-static kiln_status launch_threads(const kiln_schedule *schedule, const kiln_call *call) {
-    const threads_state *state = KILN_STATE(const threads_state, schedule);
+static bool schedule_threads(const kiln_request *request, kiln_schedule *schedule) {
+    return schedule_gather(request, schedule, kiln_matrix_hopper_schedule,
+                           has_fast_taps(kiln_correlation_of(request)));
+}
+
+static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule) {
+    return schedule_gather(request, schedule, kiln_matrix_direct_schedule, false);
+}
+
+static kiln_status launch_gather(const kiln_schedule *schedule, const kiln_call *call) {
+    const gather_state *state = KILN_STATE(const gather_state, schedule);
     kiln_correlation_threads_args args = {.gather = state->gather};
     kiln_gather_bind(&args.gather, call);
     args.engine = kiln_matrix_hopper_bind(&state->work, args.gather.source, args.gather.weights);
@@ -125,7 +154,13 @@ static kiln_status launch_threads(const kiln_schedule *schedule, const kiln_call
 }
 
 const kiln_algorithm kiln_correlation_hopper_threads = {
-    .admits = admits,
+    .admits = admits_threads,
     .schedule = schedule_threads,
-    .launch = launch_threads,
+    .launch = launch_gather,
+};
+
+const kiln_algorithm kiln_correlation_hopper_direct = {
+    .admits = admits_direct,
+    .schedule = schedule_direct,
+    .launch = launch_gather,
 };
