@@ -84,12 +84,6 @@ static double memory_microseconds(const kiln_device_info *device, const kiln_bat
     return kiln_memory_microseconds(device, bytes * (1 + edge / piece));
 }
 
-/* A cluster runs within one group of units, so those of four or more reach only about ten units in
- * eleven. */
-static double crowding(const kiln_batchnorm_spread *spread) {
-    return spread->cluster_blocks >= 4 ? 1.1 : 1;
-}
-
 double kiln_batchnorm_small_microseconds(const kiln_request *request, const kiln_schedule *schedule,
                                          const kiln_batchnorm_cut *cut,
                                          const kiln_batchnorm_spread *spread) {
@@ -97,11 +91,12 @@ double kiln_batchnorm_small_microseconds(const kiln_request *request, const kiln
     const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
     const double steps = (double)spread->steps;
     const double blocks = (double)spread->blocks;
+    const double crowding = kiln_batchnorm_crowding(spread->cluster_blocks);
     /* Only the rows walk needs all the registers that it may have. */
-    const double fill = blocks * (tuning->walk == KILN_BN_WALK_ROWS ? crowding(spread) : 1) /
+    const double fill = blocks * (tuning->walk == KILN_BN_WALK_ROWS ? crowding : 1) /
                         (double)kiln_resident_blocks(device, &spread->kernel);
     const double unit_blocks = fmax(ceil(blocks / device->compute_units),
-                                    blocks * crowding(spread) > device->compute_units ? 2 : 1);
+                                    blocks * crowding > device->compute_units ? 2 : 1);
 
     const double step = step_microseconds(device, tuning, cut);
     const double trips = ceil(steps / tuning->steps_in_flight) - 1;

@@ -12,6 +12,12 @@ typedef struct kiln_batchnorm_spread {
     int channel_threads; /* per_wave, or else 0 */
 } kiln_batchnorm_spread;
 
+/* A cluster runs within one group of units, so those of four or more reach only about ten units in
+ * eleven. */
+static inline double kiln_batchnorm_crowding(int64_t cluster_blocks) {
+    return cluster_blocks >= 4 ? 1.1 : 1;
+}
+
 /* Steps that each thread prefetches. */
 enum { KILN_BN_SMALL_LEAD_STEPS = 32 };
 

@@ -3,6 +3,7 @@
 #define KILN_BATCHNORM_DEVICE_BACKWARD_SAVED_H
 
 #include "batchnorm/device/backward.h"
+#include "batchnorm/device/spread.h"
 
 typedef struct channel_inputs {
     int64_t channel; /* negative: none */
@@ -20,10 +21,8 @@ KILN_DEVICE channel_inputs read_inputs(const kiln_batchnorm_args *args, int64_t 
     return inputs;
 }
 
-/* Here inv_std tells beforehand whether x is so spread out that the sums could overflow. */
 KILN_DEVICE bool is_huge(const kiln_batchnorm_args *args, channel_inputs inputs) {
-    const real inv_std = value_of(args, KILN_BN_INV_STD, inputs.inv_std);
-    return CAN_OVERFLOW && inv_std > 0 && inv_std < KILN_BY_REAL(0x1p-60F, 0x1p-500);
+    return is_huge_spread(value_of(args, KILN_BN_INV_STD, inputs.inv_std));
 }
 
 KILN_DEVICE real inv_std_of_d(const kiln_batchnorm_args *args, channel_inputs inputs) {

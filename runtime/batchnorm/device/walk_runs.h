@@ -74,14 +74,6 @@ KILN_DEVICE walk open_walk(const kiln_batchnorm_args *args, int64_t slab, int me
     return open_walk_from(args, slab, member * BLOCK_SIZE + threadIdx.x);
 }
 
-KILN_DEVICE uint32_t summed_elements(const kiln_batchnorm_args *args, walk at, int step) {
-    return own_elements(args, at, step);
-}
-
-KILN_DEVICE own_channels find_channels(const kiln_batchnorm_args *args, walk at) {
-    (void)args, (void)at;
-    const own_channels only = {{0}, false};
-    return only;
-}
+#include "batchnorm/device/one_channel.h"
 
 #endif

@@ -45,14 +45,6 @@ KILN_DEVICE bool has_cut_step(walk at) {
     return false;
 }
 
-KILN_DEVICE uint32_t summed_elements(const kiln_batchnorm_args *args, walk at, int step) {
-    return own_elements(args, at, step);
-}
-
-KILN_DEVICE own_channels find_channels(const kiln_batchnorm_args *args, walk at) {
-    (void)args, (void)at;
-    const own_channels only = {{0}, false};
-    return only;
-}
+#include "batchnorm/device/one_channel.h"
 
 #endif
