@@ -101,17 +101,18 @@ batchnorm_bwd:
     vector_bytes: 2
     depth: 8
     threads_per_unit: 1024
-  - kernel: per_wave # small channels-first
+  - kernel: per_wave # channels-first with odd images, too large for the next entries
     targets: sm_90
-    types: [f16, bf16, f32]
-    walk: [runs, ragged]
+    types: [f16, bf16]
+    walk: ragged
     block_size: 512
-  - kernel: per_wave # tiny problems in any layout, one element at a time
-    targets: sm_90
-    types: [f16, bf16, f32]
-    walk: runs
-    block_size: 512
-    vector_bytes: 2
+
+  # Small problems: channels-first, then one element at a time in any layout, then channels-last.
+  - {kernel: in_registers, types: [f16, bf16, f32], walk: runs, vector_bytes: 16, depth: 4, block_size: 768}
+  - {kernel: in_registers, types: [f16, bf16], walk: runs, vector_bytes: 8, depth: 8, block_size: 768}
+  - {kernel: in_registers, types: [f16, bf16, f32], walk: runs, vector_bytes: 2, depth: 16, block_size: 768}
+  - {kernel: in_registers, types: [f16, bf16], walk: rows, vector_bytes: 4, depth: 8}
+  - {kernel: in_registers, types: [f16, bf16], walk: rows, vector_bytes: 8, depth: 16, block_size: 512}
 
   # The entries above hold ReLU alone, and general holds everything.
   - kernel: on_chip # two blocks overlap each other's arithmetic
@@ -203,22 +204,18 @@ batchnorm_fwd:
     walk: [rows, runs]
     block_size: 256
     depth: 8
-  - kernel: per_block # small channels-last
+  - kernel: per_wave # channels-first with odd images, too large for the next entries
     targets: sm_90
     types: [f16, bf16]
-    walk: rows
-    block_size: 256
-  - kernel: per_wave # small channels-first
-    targets: sm_90
-    types: [f16, bf16, f32]
-    walk: [runs, ragged]
+    walk: ragged
     block_size: 512
-  - kernel: per_wave # tiny problems in any layout, one element at a time
-    targets: sm_90
-    types: [f16, bf16, f32]
-    walk: runs
-    block_size: 512
-    vector_bytes: 2
+
+  # Small problems: channels-first, then one element at a time in any layout, then channels-last.
+  - {kernel: in_registers, types: [f16, bf16, f32], walk: runs, vector_bytes: 16, depth: 4}
+  - {kernel: in_registers, types: [f16, bf16], walk: runs, vector_bytes: 8, depth: 8}
+  - {kernel: in_registers, types: [f16, bf16, f32], walk: runs, vector_bytes: 2, depth: 16}
+  - {kernel: in_registers, types: [f16, bf16], walk: rows, vector_bytes: 4, depth: 8}
+  - {kernel: in_registers, types: [f16, bf16], walk: rows, vector_bytes: 8, depth: 16, block_size: 512}
 
   # The entries above hold ReLU alone, and general holds everything.
   - kernel: on_chip # more threads, for the arithmetic
