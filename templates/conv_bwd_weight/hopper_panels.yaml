@@ -9,12 +9,13 @@ derived:
   shared_bytes: ring_bytes + 2048 # room for the barriers, and to align the ring
   shares_x: shares == "x"
   shares_dy: shares == "dy"
-  panel_channels: 64
+  panel_channels: 32 if is_tf32 else 64
+  row_channels: panel_channels
+  bands: 1
   slices: 4
   tile_panels: tile_columns // panel_channels
   consumers: tile_filters // 64
   product_columns: tile_columns
-  tile_pitch: tile_columns + 8 # spreads a wave's pairs of sums over all banks
 rules:
   - require: tile_filters * tile_columns <= 192 * 192
     blame: tile_columns

@@ -1,14 +1,15 @@
 /* Host logic of the Hopper algorithm for 3x3 windows: it chooses the patch that a step loads. */
 #include "conv/weights/hopper/schedule.h"
 #include "core/arithmetic.h"
+#include "core/costs.h"
 
 enum { WINDOW = 3, HALO = WINDOW - 1 };
-enum { ROW_PIXELS = 16, PRODUCT_ROWS = 64 }; /* the depth and the height of one wgmma */
+enum { DEPTH_BYTES = 32, PRODUCT_ROWS = 64 }; /* of one wgmma */
 enum { MOST_ROWS = 16, LEAST_STAGES = 3, STAGE_ALIGNMENT = 1024 };
 
 /* What a step costs besides its products, and the weight of its copies in the choice of a patch. */
-static const double STEP_CYCLES = 90;
-static const double CYCLES_PER_BYTE = 1.0 / 512;
+KILN_COEFFICIENT(STEP_CYCLES, 90);
+KILN_COEFFICIENT(CYCLES_PER_BYTE, 0.00195);
 
 typedef struct patch {
     int64_t rows, columns, images;
@@ -21,20 +22,28 @@ static int64_t planes_of(const kiln_conv_hopper_tuning *tuning) {
     return tuning->tile_panels / (WINDOW * WINDOW);
 }
 
+static int64_t row_pixels_of(const kiln_conv_problem *problem) {
+    return DEPTH_BYTES / problem->element_bytes;
+}
+
 /* Patches of `size` pixels, a dilation apart, that cover a length. */
 static int64_t count_patches(const kiln_conv_axis *axis, int64_t length, int64_t size) {
     return kiln_ceil_div(length, size * axis->dilation) * axis->dilation;
 }
 
 /* The tallest patch of so many images that leaves enough stages, evened out over dy's height. */
-static patch fit_patch(const kiln_conv_shape *shape, const kiln_conv_hopper_tuning *tuning,
+static patch fit_patch(const kiln_request *request, const kiln_conv_hopper_tuning *tuning,
                        int64_t images) {
+    const kiln_conv_problem *problem = kiln_conv_problem_of(request);
+    const kiln_conv_shape *shape = &problem->shape;
     const kiln_conv_axis *width = &shape->axes[KILN_CONV_WIDTH];
     const kiln_conv_axis *height = &shape->axes[KILN_CONV_HEIGHT];
-    const int64_t pixel_bytes = tuning->panel_channels * (int64_t)sizeof(uint16_t);
-    patch made = {.columns = ROW_PIXELS / images, .images = images};
+    const int64_t pixel_bytes = tuning->panel_channels * (int64_t)problem->element_bytes;
+    const int64_t row_pixels = row_pixels_of(problem);
+    patch made = {
+        .columns = row_pixels / images, .images = images, .cut = kiln_conv_hopper_begin_cut(shape)};
     made.dy_columns = made.columns + HALO;
-    const int64_t x_row_bytes = planes_of(tuning) * ROW_PIXELS * pixel_bytes;
+    const int64_t x_row_bytes = planes_of(tuning) * row_pixels * pixel_bytes;
     const int64_t dy_row_bytes = made.dy_columns * images * pixel_bytes;
     const int64_t room = tuning->ring_bytes / LEAST_STAGES - HALO * x_row_bytes;
     const int64_t most_rows = kiln_min(room / (x_row_bytes + dy_row_bytes), MOST_ROWS);
@@ -46,7 +55,7 @@ static patch fit_patch(const kiln_conv_shape *shape, const kiln_conv_hopper_tuni
     made.cut.stage_bytes = kiln_round_up(made.x_bytes + made.dy_bytes, STAGE_ALIGNMENT);
     /* A product's panels of dy overlap, but memcheck bounds them as if they lay end to end. */
     const int64_t checked_bytes =
-        made.x_bytes + made.dy_bytes - dy_row_bytes + pixel_bytes * WINDOW * ROW_PIXELS;
+        made.x_bytes + made.dy_bytes - dy_row_bytes + pixel_bytes * WINDOW * row_pixels;
     made.cut.tail_bytes = kiln_max(checked_bytes - made.cut.stage_bytes, 0);
     const int64_t bands = count_patches(height, height->output, made.rows);
     made.cut.steps = kiln_ceil_div(shape->batch, images) * shape->axes[KILN_CONV_DEPTH].output *
@@ -54,29 +63,34 @@ static patch fit_patch(const kiln_conv_shape *shape, const kiln_conv_hopper_tuni
     made.cut.x_bytes = (double)made.x_bytes;
     made.cut.dy_bytes = (double)made.dy_bytes;
 
-    /* Rows past dy's last are skipped. A consumer with a single line also skips those of padding.
-     */
+    /* The 16-bit types skip rows past dy's last. A consumer with a single line also skips those of
+     * padding. */
     const int64_t tile_rows =
         kiln_round_up(planes_of(tuning) * WINDOW * tuning->panel_channels, PRODUCT_ROWS);
-    const int64_t skipped = tuning->panel_channels == PRODUCT_ROWS && height->pad > 0 ? HALO : 0;
+    const int64_t skipped = tuning->row_channels == PRODUCT_ROWS && height->pad > 0 ? HALO : 0;
+    const int64_t rows = problem->dtype == KILN_F32 ? bands * made.rows : height->output;
     const int64_t products =
-        tile_rows * tuning->tile_filters * ROW_PIXELS * (WINDOW * height->output - skipped);
-    made.cut.step_cycles =
-        STEP_CYCLES + (double)products / (double)bands / KILN_CONV_HOPPER_PRODUCTS_PER_CYCLE;
+        tile_rows * tuning->tile_filters * row_pixels * (WINDOW * rows - skipped);
+    made.cut.step_cycles = STEP_CYCLES(request->device) +
+                           kiln_conv_hopper_cycles(problem, products) / (double)bands +
+                           kiln_conv_hopper_turning_cycles(request, &made.cut);
     return made;
 }
 
 /* More images in a patch waste fewer columns at the edge, but load a wider halo. */
-static double cost_of(const patch *own) {
+static double cost_of(const kiln_device_info *device, const patch *own) {
     return (double)own->cut.steps *
-           (own->cut.step_cycles + (double)own->cut.stage_bytes * CYCLES_PER_BYTE);
+           (own->cut.step_cycles + (double)own->cut.stage_bytes * CYCLES_PER_BYTE(device));
 }
 
-static patch choose_patch(const kiln_conv_shape *shape, const kiln_conv_hopper_tuning *tuning) {
-    patch best = fit_patch(shape, tuning, 1);
-    for (int64_t images = 2; images <= ROW_PIXELS && images < 2 * shape->batch; images *= 2) {
-        const patch other = fit_patch(shape, tuning, images);
-        best = cost_of(&other) < cost_of(&best) ? other : best;
+static patch choose_patch(const kiln_request *request, const kiln_conv_hopper_tuning *tuning) {
+    const kiln_conv_problem *problem = kiln_conv_problem_of(request);
+    const kiln_conv_shape *shape = &problem->shape;
+    patch best = fit_patch(request, tuning, 1);
+    for (int64_t images = 2; images <= row_pixels_of(problem) && images < 2 * shape->batch;
+         images *= 2) {
+        const patch other = fit_patch(request, tuning, images);
+        best = cost_of(request->device, &other) < cost_of(request->device, &best) ? other : best;
     }
     best.cut.has_patches = true;
     best.cut.column_tiles =
@@ -84,9 +98,10 @@ static patch choose_patch(const kiln_conv_shape *shape, const kiln_conv_hopper_t
     return best;
 }
 
-static kiln_map_layout map_patch(const kiln_conv_shape *shape,
+static kiln_map_layout map_patch(const kiln_conv_problem *problem,
                                  const kiln_conv_hopper_tuning *tuning, const patch *own,
                                  int operand) {
+    const kiln_conv_shape *shape = &problem->shape;
     const bool is_x = operand == KILN_CONV_X;
     const kiln_conv_strides *strides = is_x ? &shape->x : &shape->dy;
     const int64_t box[KILN_CONV_AXES] = {
@@ -94,9 +109,9 @@ static kiln_map_layout map_patch(const kiln_conv_shape *shape,
         [KILN_CONV_HEIGHT] = is_x ? own->x_rows : own->rows,
         [KILN_CONV_WIDTH] = is_x ? own->columns : own->dy_columns,
     };
-    kiln_map_layout map = {0};
+    kiln_map_layout map = kiln_conv_hopper_begin_map(problem);
     kiln_map_add_axis(&map, shape->groups * (is_x ? shape->channels : shape->filters), 1,
-                      tuning->panel_channels);
+                      tuning->row_channels);
     kiln_map_add_axis(&map, shape->batch, strides->outer, own->images);
     for (int index = KILN_CONV_WIDTH; index >= 0; index--) {
         const kiln_conv_axis *axis = &shape->axes[index];
@@ -161,12 +176,12 @@ static bool accepts_window(const kiln_request *request, int64_t planes) {
 }
 
 static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) {
-    const kiln_conv_shape *shape = &kiln_conv_problem_of(request)->shape;
+    const kiln_conv_problem *problem = kiln_conv_problem_of(request);
     const kiln_conv_hopper_tuning *tuning = schedule->instance->tuning;
-    if (!accepts_window(request, planes_of(tuning)) || !kiln_conv_hopper_accepts(request)) {
+    if (!accepts_window(request, planes_of(tuning)) || !kiln_conv_hopper_accepts(request, 1)) {
         return false;
     }
-    const patch best = choose_patch(shape, tuning);
+    const patch best = choose_patch(request, tuning);
     if (best.cut.steps > INT32_MAX / 2) {
         return kiln_refuse(request, "x has more than 2^30 patches");
     }
@@ -176,9 +191,9 @@ static bool schedule_halo(const kiln_request *request, kiln_schedule *schedule) 
     if (!kiln_has_conceded(schedule)) {
         kiln_conv_hopper_state *state = KILN_STATE(kiln_conv_hopper_state, schedule);
         kiln_conv_redo_nans(request, schedule); /* dy is padded too */
-        state->geometry.halo = describe_patch(shape, tuning, &best);
-        state->x = map_patch(shape, tuning, &best, KILN_CONV_X);
-        state->dy = map_patch(shape, tuning, &best, KILN_CONV_DY);
+        state->geometry.halo = describe_patch(&problem->shape, tuning, &best);
+        state->x = map_patch(problem, tuning, &best, KILN_CONV_X);
+        state->dy = map_patch(problem, tuning, &best, KILN_CONV_DY);
     }
     return true;
 }

@@ -3,14 +3,15 @@
 #include "conv/planes_map.h"
 #include "core/arithmetic.h"
 
-enum { SLICE_CHANNELS = 16, RUN_PIXELS = 64, PANEL_CHANNELS = 64 };
+enum { ELEMENT_BYTES = 2, SLICE_CHANNELS = 16, RUN_PIXELS = 64, PANEL_CHANNELS = 64 };
 
 static const int64_t MOST_COUNT = INT64_C(1) << 30;
 
 static bool takes_weights(const kiln_correlation_shape *shape, const kiln_hopper_tuning *tuning) {
     const kiln_conv_strides *strides = &shape->weights;
     return (tuning->is_depth_slow ? strides->outer : strides->channel) == 1 &&
-           kiln_map_takes_stride(tuning->is_depth_slow ? strides->channel : strides->outer);
+           kiln_map_takes_stride((tuning->is_depth_slow ? strides->channel : strides->outer) *
+                                 ELEMENT_BYTES);
 }
 
 static bool accepts(const kiln_request *request, const kiln_hopper_tuning *tuning) {
@@ -19,12 +20,13 @@ static bool accepts(const kiln_request *request, const kiln_hopper_tuning *tunin
     if (!problem->is_pointwise || problem->is_empty) {
         return kiln_refuse(request, "it takes only a window of one tap, with no stride or pad");
     }
-    if (!kiln_has_mappable_planes(&shape->source, problem->layer_axes) ||
-        !kiln_has_mappable_planes(&shape->target, problem->layer_axes)) {
+    if (!kiln_has_mappable_planes(&shape->source, problem->layer_axes, ELEMENT_BYTES) ||
+        !kiln_has_mappable_planes(&shape->target, problem->layer_axes, ELEMENT_BYTES)) {
         return kiln_refuse(request, "it needs each channel of an image in whole, aligned vectors");
     }
     if (!takes_weights(shape, tuning) ||
-        (shape->groups > 1 && !kiln_map_takes_stride(shape->weights_group_stride))) {
+        (shape->groups > 1 &&
+         !kiln_map_takes_stride(shape->weights_group_stride * ELEMENT_BYTES))) {
         return kiln_refuse(request, "the copy engine cannot read w with these strides");
     }
     if (problem->accumulates || problem->target_dtype != problem->dtype) {

@@ -11,18 +11,16 @@ typedef struct kiln_conv_hopper_tuning {
     int32_t tile_filters;
     int32_t tile_panels; /* a panel is `panel_channels` channels at one tap */
     int32_t panel_channels;
+    int32_t row_channels;     /* that one copy brings of a pixel */
     bool shares_x, shares_dy; /* with the neighbouring block along y, or along x */
     int32_t ring_bytes;       /* shared memory for the stages */
+    int32_t sums_bytes;       /* of that, which the finished tile takes */
 } kiln_conv_hopper_tuning;
 
-enum {
-    KILN_CONV_HOPPER_MOST_STAGES = 16,
-    KILN_CONV_HOPPER_MOST_TEAM = 8,
-    KILN_CONV_IM2COL_PIXELS = 64
-};
+enum { KILN_CONV_HOPPER_MOST_STAGES = 16, KILN_CONV_HOPPER_MOST_TEAM = 8 };
 
 /* The grid is column tiles x filter tiles of all groups x split. Block z takes steps z, z + split
- * and so on, so that the blocks sweep through memory side by side. */
+ * and so on, so that the blocks sweep through memory side by side, backwards. */
 typedef struct kiln_conv_hopper_work {
     int32_t filters, channels; /* in one group */
     int32_t taps;
@@ -31,6 +29,7 @@ typedef struct kiln_conv_hopper_work {
     int32_t steps;
     uint32_t stages, stage_bytes;
     int32_t team_shift; /* 2 to this power of blocks along z form a cluster and make one part */
+    bool is_brief;      /* see kiln_conv_hopper_is_brief() */
 } kiln_conv_hopper_work;
 
 typedef struct kiln_conv_im2col_axis {
@@ -38,7 +37,18 @@ typedef struct kiln_conv_im2col_axis {
     int32_t stride, dilation, pad;
 } kiln_conv_im2col_axis;
 
+/* The copy engine needs rows that start on a vector. Where a matrix's pixels do not, 2 to the power
+ * of `shift` pixels form one row that does. Block z takes only the pixels at one place in such
+ * rows, its phase, z modulo their number. Its copies start at the vector before, so its tile lies
+ * up to 7 filters and channels early. */
+typedef struct kiln_conv_im2col_phases {
+    int32_t shift;
+    int32_t filters;           /* of dw; the work's count those before the first too */
+    int32_t x_pitch, dy_pitch; /* elements from one pixel to the next; 0 without phases */
+} kiln_conv_im2col_phases;
+
 typedef struct kiln_conv_im2col_geometry {
+    kiln_conv_im2col_phases phases;
     int32_t spatial_rank;                       /* 0: x is a plain matrix, like dy */
     kiln_conv_im2col_axis axes[KILN_CONV_AXES]; /* in the copy engine's order, the width first */
 } kiln_conv_im2col_geometry;
@@ -49,7 +59,7 @@ typedef struct kiln_conv_halo_axis {
     int32_t pad;
 } kiln_conv_halo_axis;
 
-/* A step takes one patch, whose width times its images is 16. */
+/* A step takes one patch, whose width times its images is the depth of one product. */
 typedef struct kiln_conv_halo_geometry {
     kiln_conv_halo_axis width, height;
     int32_t images;

@@ -33,6 +33,7 @@ KILN_COEFFICIENT(DRIFT_IN_CACHES, 3.15);
 
 /* A block fills its pipeline, and at the end lays its sums out and adds them over its team. */
 KILN_COEFFICIENT(START_MICROSECONDS, 1.67);
+KILN_COEFFICIENT(BRIEF_START_MICROSECONDS, 1.2);
 KILN_COEFFICIENT(FILLING_STEPS, 0.423);
 KILN_COEFFICIENT(MICROSECONDS_PER_SUM, 96.3e-6);
 KILN_COEFFICIENT(MICROSECONDS_PER_TEAM_SUM, 126e-6);
@@ -40,16 +41,19 @@ KILN_COEFFICIENT(TEAM_MICROSECONDS, 0.153);
 KILN_COEFFICIENT(PATCH_MICROSECONDS, 1.05); /* to find the first patches, and look for NaNs */
 KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.145);
 
+/* Shared memory is the limit where x is turned, which reads it and writes it once more. */
+KILN_COEFFICIENT(TURNING_CYCLES_PER_BYTE, 0.016);
+
 /* A cluster lies within one of the chip's 8 groups of units, whose sizes are only sure to be even.
  */
 enum { UNITS_LOST_TO_LARGE_CLUSTERS = 16, MOST_CLUSTER_BLOCKS = 8 };
 
-enum { GOOD_WAVE_SPLIT = 8, MOST_WAVES = 3 };
+enum { GOOD_WAVE_SPLIT = 8, MOST_WAVES = 3, LINE_BYTES = 128 };
 
 /* What does not depend on the split. */
 typedef struct model {
     const kiln_request *request;
-    int64_t tiles, steps, pair;
+    int64_t tiles, steps, pair, phases;
     int64_t most_parts;                               /* that the workspace holds */
     double product_microseconds, intake_microseconds; /* of a step */
     double l2_microseconds, memory_microseconds;
@@ -57,20 +61,28 @@ typedef struct model {
     double block_microseconds; /* without a team */
 } model;
 
-static double straddling(const kiln_request *request, int operand, int64_t panel_channels) {
+double kiln_conv_hopper_turning_cycles(const kiln_request *request,
+                                       const kiln_conv_hopper_cut *cut) {
+    return kiln_conv_problem_of(request)->dtype == KILN_F32
+               ? cut->x_bytes * TURNING_CYCLES_PER_BYTE(request->device)
+               : 0;
+}
+
+static double straddling(const kiln_request *request, int operand, int64_t row_channels) {
     const kiln_conv_shape *shape = &kiln_conv_problem_of(request)->shape;
     const kiln_device_info *device = request->device;
     const bool is_x = operand == KILN_CONV_X;
     const int64_t group_channels = is_x ? shape->channels : shape->filters;
-    if (shape->groups > 1 && panel_channels < 64 && group_channels % panel_channels != 0) {
+    const int64_t row_bytes = row_channels * kiln_conv_problem_of(request)->element_bytes;
+    if (shape->groups > 1 && row_bytes < LINE_BYTES && group_channels % row_channels != 0) {
         return OFFSET_GROUP_TRAFFIC(device);
     }
     const kiln_conv_strides *strides = is_x ? &shape->x : &shape->dy;
     const int64_t row_stride = kiln_max(strides->space[KILN_CONV_WIDTH], strides->channel);
-    if (row_stride % panel_channels == 0) {
+    if (row_stride % row_channels == 0) {
         return 1;
     }
-    return panel_channels % row_stride == 0 ? NARROW_TRAFFIC(device) : STRADDLING_TRAFFIC(device);
+    return row_channels % row_stride == 0 ? NARROW_TRAFFIC(device) : STRADDLING_TRAFFIC(device);
 }
 
 /* Blocks that read the same inputs drift apart, the more so the longer they run and the less even
@@ -92,12 +104,12 @@ static model make_model(const kiln_request *request, const kiln_conv_hopper_tuni
     const double groups = (double)shape->groups;
     const double x_readers = (double)(tiles.y >> tuning->shares_x) / groups;
     const double dy_readers = (double)(tiles.x >> tuning->shares_dy);
-    const double filter_tiles = (double)kiln_ceil_div(shape->filters, tuning->tile_filters);
+    const double filter_tiles = (double)kiln_ceil_div(cut->filters, tuning->tile_filters);
 
     const double x_traffic = cut->x_bytes * (double)cut->column_tiles * x_readers *
-                             straddling(request, KILN_CONV_X, tuning->panel_channels);
+                             straddling(request, KILN_CONV_X, tuning->row_channels);
     const double dy_traffic = cut->dy_bytes * filter_tiles * dy_readers *
-                              straddling(request, KILN_CONV_DY, tuning->panel_channels);
+                              straddling(request, KILN_CONV_DY, tuning->row_channels);
     const double dy_bytes =
         (double)shape->positions * groups * (double)shape->filters * problem->element_bytes;
     const double shared_bytes =
@@ -111,6 +123,7 @@ static model make_model(const kiln_request *request, const kiln_conv_hopper_tuni
         .tiles = tiles.x * tiles.y,
         .steps = cut->steps,
         .most_parts = kiln_conv_choose_split(&unforced, KILN_MAX_GRID_YZ),
+        .phases = cut->phases,
         .pair = is_paired ? 2 : 1,
         .product_microseconds = cut->step_cycles * (1 + is_paired * PAIR_SLOWDOWN(device)) /
                                 (CLOCK_SHARE(device) * device->clock_megahertz),
@@ -144,6 +157,12 @@ static double merge_microseconds(const model *own, int64_t parts) {
     return kiln_conv_early_merge_microseconds(own->request, parts, KILN_CONV_FILTER_TAP_CHANNEL);
 }
 
+static double start_microseconds(const model *own, int64_t blocks, bool merges) {
+    const kiln_device_info *device = own->request->device;
+    return kiln_conv_hopper_is_brief(own->steps, blocks, merges) ? BRIEF_START_MICROSECONDS(device)
+                                                                 : START_MICROSECONDS(device);
+}
+
 static double estimate(const model *own, int64_t parts, int64_t team) {
     const kiln_device_info *device = own->request->device;
     const double blocks = (double)(own->tiles * parts * team);
@@ -158,8 +177,8 @@ static double estimate(const model *own, int64_t parts, int64_t team) {
     };
     const kiln_conv_problem *problem = kiln_conv_problem_of(own->request);
     const bool merges = parts > 1 || problem->accumulates || !problem->dw.is_packed;
-    return kiln_overlap(8, times, sizeof times / sizeof *times) + START_MICROSECONDS(device) +
-
+    return kiln_overlap(8, times, sizeof times / sizeof *times) +
+           start_microseconds(own, parts * team, merges) +
            waves * (own->block_microseconds + team_microseconds(own, team)) +
            (merges ? merge_microseconds(own, parts) : 0);
 }
@@ -174,12 +193,16 @@ static double least_estimate(const model *own) {
         own->l2_microseconds * (own->pair == 1 ? UNCLUSTERED_TRAFFIC(device) : 1),
         own->memory_microseconds,
     };
-    return kiln_overlap(8, times, sizeof times / sizeof *times) + START_MICROSECONDS(device) +
-           own->block_microseconds;
+    return kiln_overlap(8, times, sizeof times / sizeof *times) +
+           start_microseconds(own, 1, false) + own->block_microseconds;
 }
 
-/* A team of more than two blocks pays only if it is the whole split. */
+/* A team of more than two blocks pays only if it is the whole split. Blocks of different phases
+ * cannot add their tiles. */
 static bool forms_teams(const model *own, int64_t blocks, int64_t team) {
+    if (own->phases > 1) {
+        return team == 1 && blocks % own->phases == 0;
+    }
     return team * own->pair <= MOST_CLUSTER_BLOCKS &&
            (team == blocks || (team <= 2 && blocks % team == 0));
 }
@@ -216,7 +239,8 @@ static void search(const model *own, kiln_conv_hopper_split *best) {
         for (int waves = 1; waves <= (wave < GOOD_WAVE_SPLIT && team == 1 ? MOST_WAVES : 1);
              waves++) {
             const int64_t parts = (int64_t)(fmin(waves * wave, useful) / (double)team);
-            const int64_t blocks = kiln_min(parts, own->most_parts) * team;
+            const int64_t blocks =
+                kiln_min(parts, own->most_parts) * team / own->phases * own->phases;
             if (blocks > 2 && blocks != best->blocks) {
                 consider(own, blocks, best);
             }
@@ -224,7 +248,7 @@ static void search(const model *own, kiln_conv_hopper_split *best) {
     }
     for (int64_t blocks = MOST_CLUSTER_BLOCKS / own->pair; blocks >= 1; blocks /= 2) {
         const bool fits = blocks <= 2 || own->tiles * blocks <= resident_blocks(own, blocks);
-        if (fits && blocks <= own->steps &&
+        if (fits && blocks <= own->steps && (own->phases == 1 || blocks <= own->most_parts) &&
             (double)own->steps * own->product_microseconds < (double)blocks * best->microseconds) {
             consider(own, blocks, best);
         }
@@ -244,6 +268,9 @@ kiln_conv_hopper_split kiln_conv_hopper_choose_split(const kiln_request *request
         consider(&own, request->split, &best);
     } else {
         search(&own, &best);
+        if (best.blocks == 0) {
+            consider(&own, own.phases, &best);
+        }
     }
     return best;
 }
