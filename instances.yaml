@@ -469,6 +469,8 @@ conv_bwd_weight:
   - kernel: general # any strides, any alignment
     types: [f16, bf16, f32]
     block_size: 256
+  # Squeeze-and-excitation at small batches.
+  - {kernel: one_pixel, types: [f16, bf16, f32], targets: nvidia, block_size: 128}
   # Stems, small groups and depthwise. They come early because plans are quickest when a likely
   # winner is asked first.
   - kernel: stem # small windows
@@ -698,6 +700,11 @@ conv_bwd_weight:
   # Channels-first layers of one tap: few filters, and many.
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_columns: [64, 128]}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_columns: 128, shares: dy}
+  # TF32.
+  - {kernel: hopper_halo, types: f32, math: tf32, panel_channels: 64}
+  - {kernel: hopper_im2col, types: f32, math: tf32, tile_filters: 64, tile_columns: 192}
+  - {kernel: hopper_im2col, types: f32, math: tf32, tile_filters: 128, tile_columns: [128, 192]}
+  - {kernel: hopper_pointwise, types: f32, math: tf32, tile_filters: 128, tile_columns: 128}
   # Small layers in any layout, and those that the copy engine cannot address.
   - {kernel: hopper_threads, types: [f16, bf16], vectors: [channels, pixels], tile_filters: 64,
      tile_channels: 64, tile_depth: 64, stages: 3}
@@ -729,7 +736,7 @@ conv_bwd_weight:
      tile_filters: 64, tile_columns: 64, tile_depth: 32, block_size: 128, blocks_per_unit: 2,
      copies: registers, x_vector_bytes: 2, dy_vector_bytes: 2}
   # TF32.
-  - {kernel: gemm_matrix, types: f32, targets: nvidia, math: tf32,
+  - {kernel: gemm_matrix, types: f32, targets: [sm_80, sm_100, nvidia_small], math: tf32,
      tile_filters: 128, tile_columns: 128, tile_depth: 16, block_size: 128, blocks_per_unit: 2,
      stages: 4}
   # TF32 with few filters.
