@@ -1,5 +1,6 @@
 /* Host logic of the tile template, whose threads each gather a few rows and columns of dx. */
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "pool/bwd_args.h"
 #include "pool/lean.h"
 
@@ -49,8 +50,21 @@ static double count_passes(const kiln_pool_axis *axis, const kiln_pool_bwd_tunin
     return tuning->window != 0 ? 1 : (double)kiln_ceil_div(kiln_min(windows, axis->outputs), batch);
 }
 
-static kiln_pool_demand count_demand(const kiln_pool_problem *problem, const kiln_pool_axis *axes,
+/* A thread's instructions. */
+KILN_COEFFICIENT(START, 90);
+KILN_COEFFICIENT(PASS, 30);
+KILN_COEFFICIENT(LOAD, 5);
+KILN_COEFFICIENT(ROUTED_LOAD, 8);
+KILN_COEFFICIENT(ROUTED_TERM, 3);
+KILN_COEFFICIENT(STORE, 8);
+KILN_COEFFICIENT(RESULT, 2);
+
+KILN_COEFFICIENT(SPREAD_STORE_SHARE, 0.3); /* of dx, for each element between two lanes */
+
+static kiln_pool_demand count_demand(const kiln_request *request, const kiln_pool_axis *axes,
                                      const kiln_pool_bwd_tuning *tuning, int channels) {
+    const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;
+    const kiln_device_info *device = request->device;
     const double slices = kiln_pool_overlap(&axes[KILN_POOL_FIRST]);
     const double passes =
         slices * count_passes(&axes[KILN_POOL_MIDDLE], tuning, tuning->rows, tuning->row_windows) *
@@ -61,8 +75,9 @@ static kiln_pool_demand count_demand(const kiln_pool_problem *problem, const kil
     const double pairs = elements * (tuning->window != 0 ? overlap * overlap : windows);
     const double loads = windows - tuning->row_windows * (tuning->read - 1);
     const bool routes = kiln_pool_selects(problem->mode);
-    const double pass_instructions = 30 + loads * (routes ? 8 : 5) + windows * channels +
-                                     pairs * (routes ? 1 + 3 * channels : channels);
+    const double load = routes ? ROUTED_LOAD(device) : LOAD(device);
+    const double pair = routes ? 1 + ROUTED_TERM(device) * channels : channels;
+    const double pass = PASS(device) + loads * load + windows * channels + pairs * pair;
     const double stores = elements * channels / tuning->vector;
 
     /* Where the lanes of a wave lie along a row, they are a tile apart. */
@@ -72,11 +87,12 @@ static kiln_pool_demand count_demand(const kiln_pool_problem *problem, const kil
     const double store_spread =
         is_dense || tuning->walk == KILN_POOL_WALK_ROWS ? 1 : tuning->tile_columns;
     return (kiln_pool_demand){
-        .instructions = 90 + passes * pass_instructions + 8 * stores + 2 * elements * channels,
+        .instructions = START(device) + passes * pass + stores * STORE(device) +
+                        elements * channels * RESULT(device),
         .cache_bytes =
             4 * passes * loads * channels * load_spread * problem->pooled_bytes / problem->outputs,
         .trips = passes,
-        .extra_bytes = 0.3 * problem->x_bytes * (store_spread - 1),
+        .extra_bytes = SPREAD_STORE_SHARE(device) * problem->x_bytes * (store_spread - 1),
     };
 }
 
@@ -104,7 +120,7 @@ static bool schedule_tile(const kiln_request *request, kiln_schedule *schedule) 
         return false;
     }
     kiln_pool_estimate_lean(request, schedule,
-                            count_demand(problem, axes, tuning, division.channels));
+                            count_demand(request, axes, tuning, division.channels));
     return true;
 }
 

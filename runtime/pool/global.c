@@ -1,5 +1,6 @@
 /* Host logic of the template for whole planes of channels-last x. */
 #include "core/arithmetic.h"
+#include "core/costs.h"
 #include "pool/problem.h"
 
 /* A thread adds up its cells in plain order; longer sums are left to teams, which can be split. */
@@ -8,6 +9,11 @@ enum { MOST_TRIPS = 64 };
 static int64_t count_slabs(const kiln_pool_axis *axes, const kiln_pool_tuning *tuning) {
     return kiln_ceil_div(axes[KILN_POOL_CHANNEL].length, tuning->columns * tuning->vector);
 }
+
+/* A thread's instructions. */
+KILN_COEFFICIENT(START, 80);
+KILN_COEFFICIENT(LOAD, 6);
+KILN_COEFFICIENT(ELEMENT, 2);
 
 static bool schedule_global(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_pool_tuning *tuning = schedule->instance->tuning;
@@ -34,9 +40,10 @@ static bool schedule_global(const kiln_request *request, kiln_schedule *schedule
         return kiln_refuse(request, "there are too many samples, channels or cells in a plane");
     }
     const double loads = (double)(trips * tuning->depth);
+    const kiln_device_info *device = request->device;
     const kiln_pool_demand demand = {
         .threads = (double)kiln_max(samples * state->blocks, 1) * kernel->threads,
-        .instructions = 80 + loads * (6 + 2 * tuning->vector),
+        .instructions = START(device) + loads * (LOAD(device) + ELEMENT(device) * tuning->vector),
         .cache_bytes = loads * tuning->vector * (double)kiln_dtype_size(request->problem->types[0]),
         .trips = (double)trips,
     };
