@@ -4,7 +4,7 @@
  * the variance without cancellation if the center is near the mean, and without overflow if d is
  * small enough. A guess nearly always does, and the sums themselves show when it did not: the
  * centering is then mended, and the values are summed again. Parts that were summed apart, each in
- * a centering of its own, are merged as moments: see device/parts.h. */
+ * a centering of its own, are merged as moments: see norm/parts.h. */
 #ifndef KILN_DEVICE_MOMENTS_H
 #define KILN_DEVICE_MOMENTS_H
 
@@ -66,13 +66,6 @@ KILN_DEVICE kiln_moments kiln_moments_of(kiln_centering centering, double count,
     const kiln_moments moments = {count, ((double)centering.center + mean_d) * grow,
                                   kiln_sqrt(kiln_variance_of(mean_d, mean_square)) * grow};
     return moments;
-}
-
-/* 1 / sqrt(deviation^2 + epsilon), for an epsilon that is a normal number of type `real`. */
-KILN_DEVICE real kiln_inv_std(real deviation, real epsilon) {
-    const real shrink = deviation > KILN_BY_REAL(0x1p60F, 0x1p500) ? KILN_SHRINK : 1;
-    const real shrunk = deviation * shrink;
-    return shrink / kiln_sqrt(kiln_fma(shrunk, shrunk, epsilon * shrink * shrink));
 }
 
 #endif

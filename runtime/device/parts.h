@@ -7,7 +7,7 @@
  *                        same bits and none has to outlive another;
  *     in the workspace   between two kernels, or within one by the counters of device/team.h.
  *
- * Parts are plain sums, or the moments of device/moments.h where each block has its own center. */
+ * These parts are plain sums. norm/parts.h merges moments, where each block has its own center. */
 #ifndef KILN_DEVICE_PARTS_H
 #define KILN_DEVICE_PARTS_H
 
@@ -156,69 +156,6 @@ KILN_DEVICE void kiln_merge_rows(real *totals, int columns, kiln_parts parts, ki
     kiln_block_barrier();
     kiln_add_up(totals, scratch, 1, table, mergers.threads);
     kiln_block_barrier();
-}
-
-/* A lane's next parts, whose loads are in flight together. Past the last, the first is repeated. */
-KILN_DEVICE void kiln_load_moments(kiln_moments own[KILN_COPY_BATCH], const kiln_moments *parts,
-                                   int first, int count, int64_t pitch, int lanes) {
-    KILN_UNROLL
-    for (int turn = 0; turn < KILN_COPY_BATCH; turn++) {
-        const int part = first + turn * lanes;
-        own[turn] = parts[(part < count ? part : first) * pitch];
-    }
-    kiln_start_loads();
-}
-
-/* What keeps the squares of a merge finite. Only f64 data can need it. */
-KILN_DEVICE double kiln_merge_shrink(const kiln_moments *parts, int count, int64_t pitch,
-                                     int lanes) {
-    if (sizeof(real) < sizeof(double)) {
-        return 1;
-    }
-    float huge_parts = 0;
-    for (int first = kiln_lane() & (lanes - 1); first < count; first += KILN_COPY_BATCH * lanes) {
-        kiln_moments own[KILN_COPY_BATCH];
-        kiln_load_moments(own, parts, first, count, pitch, lanes);
-        KILN_UNROLL
-        for (int turn = 0; turn < KILN_COPY_BATCH; turn++) {
-            huge_parts +=
-                fabs(own[turn].mean) > 0x1p480 || own[turn].deviation > 0x1p480 ? 1.0F : 0.0F;
-        }
-    }
-    return kiln_wave_sum_f32(huge_parts, lanes) > 0 ? KILN_SHRINK : 1;
-}
-
-/* Like kiln_merge_sums, for `count` moments that are `pitch` apart. The first must be among the
- * largest. */
-KILN_DEVICE kiln_moments kiln_merge_moments(const kiln_moments *parts, int count, int64_t pitch,
-                                            int lanes) {
-    const double shrink = kiln_merge_shrink(parts, count, pitch, lanes);
-    const double center = count > 0 ? parts[0].mean * shrink : 0;
-    enum { VALUES, OF_D, OF_SQUARES, WIDTH };
-    double sums[WIDTH] = {0, 0, 0};
-    KILN_UNROLL_BY(KILN_FEW_PARTS / KILN_COPY_BATCH)
-    for (int first = kiln_lane() & (lanes - 1); first < count; first += KILN_COPY_BATCH * lanes) {
-        kiln_moments own[KILN_COPY_BATCH];
-        kiln_load_moments(own, parts, first, count, pitch, lanes);
-        KILN_UNROLL
-        for (int turn = 0; turn < KILN_COPY_BATCH; turn++) {
-            const bool is_there = first + turn * lanes < count;
-            const double values = is_there ? own[turn].count : 0;
-            const double d = is_there ? own[turn].mean * shrink - center : 0;
-            const double deviation = is_there ? own[turn].deviation * shrink : 0;
-            sums[VALUES] += values;
-            sums[OF_D] += values * d;
-            sums[OF_SQUARES] += values * (d * d + deviation * deviation);
-        }
-    }
-    kiln_wave_sums_f64(sums, WIDTH, lanes);
-    const double values = sums[VALUES];
-    const double share = values > 0 ? 1 / values : 0;
-    const double mean_d = sums[OF_D] * share;
-    const double variance = sums[OF_SQUARES] * share - mean_d * mean_d;
-    const kiln_moments merged = {values, (center + mean_d) / shrink,
-                                 sqrt(variance < 0 ? 0 : variance) / shrink};
-    return merged;
 }
 
 #endif

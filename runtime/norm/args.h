@@ -63,7 +63,8 @@ typedef struct kiln_norm_operands {
     uint32_t spacings[KILN_NORM_OPERANDS]; /* bytes from one access of a thread to its next */
     int32_t activation;                    /* among the instance's */
     bool is_rms;
-    bool is_lone; /* a group is its own mean, so that dy has no direct way to dx */
+    bool is_lone;         /* a group is its own mean, so that dy has no direct way to dx */
+    bool streams_results; /* through the L2, which has data to keep */
     double epsilon;
     double share; /* of one value in its group */
 } kiln_norm_operands;
@@ -101,9 +102,11 @@ typedef struct kiln_norm_tuning {
     kiln_norm_walk walk;
     int32_t vector;
     int32_t steps; /* rows: of a row that one thread has */
+    int32_t turns; /* rows: that one thread of a forward pass has */
     int32_t ahead; /* steps, or rows, that a thread copies ahead into shared memory; 0 for none */
     int32_t depth; /* steps on their way into registers, without that */
     int32_t fixed_shared_bytes; /* that come before those copies */
+    bool takes_channels_last;   /* rows: and only that */
     bool takes_residual;
     bool takes_any_types; /* but f64; else dx has x's type */
     bool takes_mean;
@@ -119,8 +122,10 @@ enum { KILN_NORM_MOST_STEPS = 128, KILN_NORM_MOST_ROWS = 256 };
  * slab's positions into ranges and, if the slab is one group, perhaps its channels into pieces. A
  * block's threads are `columns` across its channels by `lanes` along its positions. The grid's x is
  * [slab][range][piece], and its z and y count samples. */
-enum { KILN_NORM_MOST_CHANNELS = 256, KILN_NORM_MOST_GROUPS = 64 }; /* in a block */
-enum { KILN_NORM_MOST_PARTS = 256 }; /* that a block merges, of all its groups */
+enum { KILN_NORM_MOST_CHANNELS = 512 }; /* in a block, which also needs a thread for each */
+enum { KILN_NORM_LEAST_CREW = 4 };      /* lanes that serve each of its groups */
+enum { KILN_NORM_MOST_PARTS = 256 };    /* that a cluster sends it, of all its groups */
+enum { KILN_NORM_PART_BATCH = 5 };      /* that a lane loads at once from the workspace */
 
 typedef struct kiln_norm_slab_args {
     kiln_norm_operands operands;
@@ -131,12 +136,13 @@ typedef struct kiln_norm_slab_args {
     int32_t positions, channels, groups, ranges;
     int32_t slab_channels, block_channels, block_positions;
     kiln_divisor group_channels, pieces, columns, lanes;
-    bool has_channels_fastest;              /* among the threads */
-    int32_t ring_offset, ring_bytes, slots; /* in shared memory */
-    int32_t final_steps;                    /* the last so many of the sums are not read again */
+    int32_t fold_bits, crew_bits; /* lanes that add up a column, and serve a group */
+    bool has_channels_fastest;    /* among the threads */
+    int32_t ring_offset, slots;   /* in shared memory */
+    int32_t final_steps;          /* the last so many of the sums are not read again */
 } kiln_norm_slab_args;
 
-/* Rows: layer norm, or channels-first group norm with a group to a row. A block has `lanes` threads
+/* Rows: layer norm, or group norm with a group to a row. A block has `lanes` threads
  * for each of its rows: a power of two up to a wave, or whole waves. A team cuts a long row into
  * pieces of whole channels, along the grid's x. Its z and y count `blocks`. */
 enum { KILN_NORM_MOST_ROW_PARTS = 16 }; /* that a block merges */
@@ -151,6 +157,11 @@ typedef struct kiln_norm_row_args {
     kiln_divisor lanes;
     kiln_divisor groups, positions; /* rows of a sample; columns of a channel */
     int32_t group_channels;
+    /* In channels-last a row is a few accesses in each position, and a step takes so many
+     * positions. `row_bytes` is then from one group of a sample to the next. */
+    kiln_divisor position_accesses, step_positions;
+    int64_t sample_bytes[KILN_NORM_DATA], position_bytes[KILN_NORM_DATA];
+    int32_t fold_bits; /* lanes that add up a column of the block's sums for dscale or dbias */
     /* The blocks of a backward pass take `turn_rows` rows together, `whole_turns` times and then
      * once more for the `last_rows`. */
     int64_t turn_bytes[KILN_NORM_DATA];
@@ -177,6 +188,7 @@ typedef struct kiln_norm_merge_args {
     bool starts_early; /* the tables are ready while the kernel before still runs */
     int32_t group_blocks, part_count;
     int64_t groups;
+    double share; /* of one value in its group */
     const void *parts;
     void *merged; /* one part for each group */
 

@@ -14,17 +14,19 @@ enum {
 KILN_DEVICE void merge_group(const kiln_norm_merge_args *args, int64_t group) {
     const int64_t first = group * args->part_count;
     if (args->is_backward) {
-        const kiln_parts parts = {(const kiln_norm_gradient_sums *)args->parts + first,
-                                  args->part_count, 2, true, false};
         double sums[2];
-        kiln_merge_sums(sums, 2, parts, KILN_WAVE_SIZE);
+        kiln_merge_gradient_sums(sums, (const kiln_norm_gradient_sums *)args->parts + first,
+                                 args->part_count, KILN_WAVE_SIZE, KILN_NORM_PART_BATCH);
         const kiln_norm_gradient_sums merged = {sums[0], sums[1]};
         if (kiln_lane() == 0) {
             ((kiln_norm_gradient_sums *)args->merged)[group] = merged;
         }
     } else {
-        const kiln_moments merged = kiln_merge_moments((const kiln_moments *)args->parts + first,
-                                                       args->part_count, 1, KILN_WAVE_SIZE);
+        const kiln_spread whole =
+            kiln_merge_spread((const kiln_moments *)args->parts + first, args->part_count,
+                              args->share, KILN_WAVE_SIZE, KILN_NORM_PART_BATCH);
+        const kiln_moments merged = {1 / args->share, whole.mean,
+                                     sqrt(whole.variance) / whole.shrink};
         if (kiln_lane() == 0) {
             ((kiln_moments *)args->merged)[group] = merged;
         }

@@ -97,6 +97,15 @@ int64_t kiln_norm_slot_bytes(const kiln_norm_problem *problem, const kiln_norm_t
     return bytes * threads;
 }
 
+int32_t kiln_norm_lane_bits(const kiln_device_info *device, int64_t threads, int64_t jobs,
+                            int64_t useful) {
+    int32_t bits = 0;
+    while (1 << bits < kiln_min(useful, device->wave_size) && jobs << (bits + 1) <= threads) {
+        bits++;
+    }
+    return bits;
+}
+
 /* A cluster lies within one group of compute units. */
 int64_t kiln_norm_resident_teams(const kiln_device_info *device, int64_t blocks_per_unit,
                                  kiln_norm_scope scope, int64_t members) {
@@ -199,6 +208,7 @@ void kiln_norm_complete(const kiln_request *request, kiln_schedule *schedule,
         .group_blocks = passes->scope == KILN_NORM_MERGED ? (int32_t)group_blocks : 0,
         .part_count = (int32_t)passes->members,
         .groups = problem->axes.groups,
+        .share = 1 / (double)problem->axes.values,
         .is_f64 = real_bytes(problem) == sizeof(double),
         .table_blocks = (int32_t)kiln_min(
             kiln_ceil_div(problem->axes.parameters, INT64_C(1) << column_bits), 1 << 20),

@@ -44,6 +44,11 @@ void kiln_norm_ask_alignment(const kiln_request *request, kiln_schedule *schedul
 int64_t kiln_norm_slot_bytes(const kiln_norm_problem *problem, const kiln_norm_tuning *tuning,
                              int64_t threads);
 
+/* 2^bits lanes of a wave share each of a block's `jobs`: as many as are `useful`, if it has them.
+ */
+int32_t kiln_norm_lane_bits(const kiln_device_info *device, int64_t threads, int64_t jobs,
+                            int64_t useful);
+
 /* How many teams run at once with so many blocks on each unit. */
 int64_t kiln_norm_resident_teams(const kiln_device_info *device, int64_t blocks_per_unit,
                                  kiln_norm_scope scope, int64_t members);

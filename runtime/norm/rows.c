@@ -30,6 +30,7 @@ KILN_COEFFICIENT(TRIP_MICROSECONDS, 0.302);
 KILN_COEFFICIENT(COPY_MICROSECONDS, 0.35);
 KILN_COEFFICIENT(TEAM_MICROSECONDS, 1.52);
 KILN_COEFFICIENT(MEMORY_FACTOR, 1);
+KILN_COEFFICIENT(RUN_COLUMNS, 16); /* that each position of a channels-last row wastes */
 KILN_COEFFICIENT(CROWDED_MEMORY_FACTOR, 1.13); /* where one block takes all of a unit's registers */
 
 typedef struct state {
@@ -61,18 +62,37 @@ static bool join_axis(kiln_norm_axis *fast, const kiln_norm_axis *slow) {
     return continues;
 }
 
+/* A row is then a few vectors in each position. */
+static bool find_channels_last_rows(job *own) {
+    const kiln_norm_axis *axes = own->problem->simple;
+    const kiln_norm_axis *outer = &axes[KILN_NORM_OUTER];
+    for (int operand = 0; operand < KILN_NORM_DATA; operand++) {
+        if (outer->strides[operand] > UINT32_MAX / 8 / own->kernel->threads) {
+            return kiln_refuse(own->request, "its positions are too far apart");
+        }
+    }
+    own->along = axes[KILN_NORM_INNER];
+    return kiln_norm_runs_in_vectors(own->request, own->tuning, &own->along, "groups' channels") &&
+           kiln_norm_keeps_vectors(own->request, own->tuning, outer) &&
+           kiln_norm_keeps_vectors(own->request, own->tuning, &own->across) &&
+           kiln_norm_keeps_vectors(own->request, own->tuning, &axes[KILN_NORM_BATCH]);
+}
+
 static bool find_rows(job *own) {
     const kiln_norm_axis *axes = own->problem->simple;
     own->along = axes[KILN_NORM_OUTER];
     own->across = axes[KILN_NORM_GROUP];
     own->positions = own->along.length;
     own->groups = own->across.length;
+    if (own->rows > INT32_MAX) {
+        return kiln_refuse(own->request, "it takes fewer than 2^31 rows");
+    }
+    if (own->tuning->takes_channels_last) {
+        return find_channels_last_rows(own);
+    }
     if (!join_axis(&own->along, &axes[KILN_NORM_INNER]) ||
         !join_axis(&own->across, &axes[KILN_NORM_BATCH])) {
         return kiln_refuse(own->request, "it needs packed channels-first data");
-    }
-    if (own->rows > INT32_MAX) {
-        return kiln_refuse(own->request, "it takes fewer than 2^31 rows");
     }
     if (!own->problem->settings.is_layer_norm && own->length > INT32_MAX / 8) {
         return kiln_refuse(own->request, "it takes groups of fewer than 2^28 values");
@@ -102,9 +122,9 @@ static int64_t count_threads(const job *own, int64_t lanes) {
             (fits_one_block(own, lanes) ? 1 : own->request->device->compute_units);
         return kiln_clamp(kiln_round_up(spread, kiln_max(lanes, 128)), lanes, own->kernel->threads);
     }
-    return lanes > own->request->device->wave_size       ? lanes
-           : 64 / lanes * row_bytes >= LEAST_BLOCK_BYTES ? 64
-                                                         : 128;
+    return lanes > own->request->device->wave_size                            ? lanes
+           : 64 / lanes * own->tuning->turns * row_bytes >= LEAST_BLOCK_BYTES ? 64
+                                                                              : 128;
 }
 
 /* A piece is whole lines of the cache, or else whole channels and vectors. */
@@ -133,7 +153,13 @@ static bool cut_rows(const job *own, state *made) {
     const int64_t even = kiln_round_up(kiln_ceil_div(own->length, members), unit);
     const int64_t piece = kiln_max(kiln_min(even, own->length), 1);
     const int64_t wave = request->device->wave_size;
-    const int64_t needed = kiln_ceil_div(piece, thread_columns);
+    const int64_t needed = own->tuning->takes_channels_last
+                               ? kiln_ceil_div(own->positions, own->tuning->steps) *
+                                     (own->along.length / own->tuning->vector)
+                               : kiln_ceil_div(piece, thread_columns);
+    if (needed > (own->tuning->turns > 1 ? wave : own->kernel->threads)) {
+        return kiln_refuse(request, "a row of %" PRId64 " is too long for it", own->length);
+    }
     int64_t lanes = kiln_round_up(needed, wave);
     made->passes.members = kiln_ceil_div(own->length, piece);
     while (made->passes.members == 1 && lanes <= wave && lanes >= 2 * needed) {
@@ -144,6 +170,9 @@ static bool cut_rows(const job *own, state *made) {
     made->args.lanes = kiln_make_divisor(lanes);
     made->args.block_rows = made->passes.members > 1 ? 1 : (int32_t)(threads / lanes);
     made->passes.kernel.threads = (int32_t)lanes * made->args.block_rows;
+    made->args.fold_bits = kiln_norm_lane_bits(
+        request->device, made->passes.kernel.threads,
+        own->tuning->walk == KILN_NORM_GATHER ? piece : piece / 4, made->args.block_rows / 8);
     return true;
 }
 
@@ -211,7 +240,9 @@ static double element_microseconds(const job *own) {
         return BACKWARD_ELEMENT_MICROSECONDS(device) + 2 * activation;
     }
     return ELEMENT_MICROSECONDS(device) + activation +
-           (settings->is_layer_norm ? 0 : LOOK_UP_MICROSECONDS(device));
+           (settings->is_layer_norm || own->tuning->takes_channels_last
+                ? 0
+                : LOOK_UP_MICROSECONDS(device));
 }
 
 /* A backward pass ends by adding up its columns, and in group norm each channel's positions. */
@@ -236,7 +267,8 @@ static double estimate(const job *own, const state *made) {
     const double memory =
         kiln_memory_microseconds(device, (double)(own->rows * own->length) * element_bytes) *
         (is_backward && own->kernel->threads >= 512 ? CROWDED_MEMORY_FACTOR(device)
-                                                    : MEMORY_FACTOR(device));
+                                                    : MEMORY_FACTOR(device)) *
+        (tuning->takes_channels_last ? 1 + RUN_COLUMNS(device) / (double)own->along.length : 1);
 
     const int64_t teams = kiln_min(resident_teams(own, passes), made->args.blocks);
     const double turns =
@@ -245,7 +277,7 @@ static double estimate(const job *own, const state *made) {
                           : tuning->takes_residual         ? FLEXIBLE_FACTOR(device)
                           : tuning->takes_teams            ? LONG_FACTOR(device)
                                                            : 1;
-    const double work = factor * (TURN_MICROSECONDS(device) +
+    const double work = factor * (TURN_MICROSECONDS(device) / tuning->turns +
                                   tuning->steps * tuning->vector * element_microseconds(own));
     const int64_t unit_threads =
         kiln_ceil_div(teams * passes->members, device->compute_units) * passes->kernel.threads;
@@ -269,6 +301,20 @@ static void describe_walk(const job *own, kiln_norm_row_args *args) {
             args->turn_bytes[operand] =
                 args->whole_turns > 0 ? args->turn_rows * args->row_bytes[operand] : 0;
         }
+    }
+}
+
+static void describe_channels_last(const job *own, kiln_norm_row_args *args) {
+    const kiln_norm_axis *axes = own->problem->simple;
+    const int64_t accesses = own->along.length / own->tuning->vector;
+    args->position_accesses = kiln_make_divisor(accesses);
+    args->step_positions = kiln_make_divisor(args->lanes.value / accesses);
+    for (int operand = 0; operand < KILN_NORM_DATA; operand++) {
+        const int64_t bytes = kiln_norm_element_bytes(own->problem, operand);
+        args->sample_bytes[operand] = axes[KILN_NORM_BATCH].strides[operand] * bytes;
+        args->position_bytes[operand] = axes[KILN_NORM_OUTER].strides[operand] * bytes;
+        args->operands.spacings[operand] =
+            (uint32_t)(args->step_positions.value * args->position_bytes[operand]);
     }
 }
 
@@ -326,7 +372,7 @@ static bool schedule_rows(const kiln_request *request, kiln_schedule *schedule) 
     }
     passes->scope = choose_scope(&own, passes->members);
     passes->kernel.shared_bytes = shared_bytes(&own);
-    args->blocks = (uint32_t)kiln_ceil_div(own.rows, args->block_rows);
+    args->blocks = (uint32_t)kiln_ceil_div(own.rows, (int64_t)args->block_rows * own.tuning->turns);
     if (problem->settings.is_backward) {
         choose_turns(&own, made);
     }
@@ -335,15 +381,19 @@ static bool schedule_rows(const kiln_request *request, kiln_schedule *schedule) 
     args->team.first_blocks = (uint32_t)(resident_teams(&own, passes) * passes->members);
     describe_walk(&own, args);
     if (problem->settings.is_backward) {
+        args->operands.streams_results = true;
         set_pace(&own, made);
+    } else if (own.tuning->takes_channels_last) {
+        describe_channels_last(&own, args);
     } else {
         aim_prefetches(&own, args);
     }
     kiln_norm_complete(request, schedule, passes);
     kiln_norm_ask_alignment(request, schedule,
                             own.tuning->walk == KILN_NORM_GATHER ? 0
-                            : problem->settings.is_layer_norm    ? KILN_NORM_BIAS + 1
-                                                                 : KILN_NORM_DATA);
+                            : problem->settings.is_layer_norm || own.tuning->takes_channels_last
+                                ? KILN_NORM_BIAS + 1
+                                : KILN_NORM_DATA);
     schedule->microseconds = estimate(&own, made);
     return true;
 }

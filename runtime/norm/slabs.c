@@ -21,8 +21,25 @@ static int64_t slab_groups(const kiln_norm_slab_job *job, const kiln_norm_cut *c
     return cut->slab_channels / job->group_channels;
 }
 
+static int64_t most_channels(const kiln_norm_slab_job *job) {
+    return kiln_min(job->kernel->threads, KILN_NORM_MOST_CHANNELS);
+}
+
+/* Of shared memory, in which the threads' sums meet. */
+static int64_t sum_planes(const kiln_norm_slab_job *job) {
+    return kiln_ceil_div(job->own_channels, 2);
+}
+
+/* A crew has lanes for its group's channels, or for its parts. */
+static int32_t crew_bits(const kiln_norm_slab_job *job, const kiln_norm_cut *cut) {
+    const int64_t channels = kiln_min(job->group_channels, cut->block_channels);
+    const int64_t parts = cut->scope == KILN_NORM_MERGED ? 1 : cut->pieces * cut->ranges;
+    return kiln_norm_lane_bits(job->request->device, job->kernel->threads, slab_groups(job, cut),
+                               kiln_max(kiln_max(channels, parts), KILN_NORM_LEAST_CREW));
+}
+
 static int64_t ring_offset(const kiln_norm_slab_job *job, const kiln_norm_cut *cut) {
-    const int64_t members = cut->scope == KILN_NORM_MERGED ? 1 : cut->pieces * cut->ranges;
+    const int64_t members = cut->scope == KILN_NORM_ON_CHIP ? cut->pieces * cut->ranges : 0;
     const int64_t part_bytes = members * slab_groups(job, cut) * KILN_NORM_PART_BYTES;
     return kiln_round_up(job->tuning->fixed_shared_bytes + part_bytes, KILN_NORM_RING_ALIGNMENT);
 }
@@ -46,7 +63,7 @@ static void consider(search *own, const kiln_norm_cut *cut) {
 static int64_t count_slots(const kiln_norm_slab_job *job, const kiln_norm_cut *cut, int64_t room) {
     const int64_t ahead = job->tuning->ahead;
     const int64_t fitting = ahead > 0 ? kiln_min(room / job->slot_bytes, cut->steps) : 0;
-    return cut->scope == KILN_NORM_ON_CHIP ? fitting : kiln_min(fitting, ahead + 1);
+    return cut->scope == KILN_NORM_ON_CHIP ? fitting : kiln_min(fitting, ahead);
 }
 
 /* The most shared memory with which so many blocks fit on a unit. */
@@ -72,7 +89,8 @@ static void try_rings(search *own, kiln_norm_cut cut) {
     for (; cut.blocks_per_unit > 0; cut.blocks_per_unit--) {
         const int64_t room = shared_bytes_for(job, cut.blocks_per_unit) - ring_offset(job, &cut);
         cut.slots = count_slots(job, &cut, room);
-        if (room >= 0 && (!has_ring || cut.slots > job->tuning->ahead || cut.slots == cut.steps)) {
+        if (room >= sum_planes(job) * job->kernel->threads * 16 &&
+            (!has_ring || cut.slots >= job->tuning->ahead || cut.slots == cut.steps)) {
             consider(own, &cut);
             if (!has_ring || cut.slots == cut.steps || cut.scope != KILN_NORM_ON_CHIP) {
                 return;
@@ -116,8 +134,14 @@ static void try_ranges(search *own, kiln_norm_cut cut, int64_t ranges, bool is_o
         cut.scope = KILN_NORM_ON_CHIP;
         try_rings(own, cut);
     } else if (!is_on_chip && members > 1) {
-        cut.scope = parts > KILN_NORM_MOST_PARTS ? KILN_NORM_MERGED : KILN_NORM_TWO_PASSES;
-        try_rings(own, cut);
+        cut.scope = KILN_NORM_TWO_PASSES;
+        if (members <= (int64_t)(2 * KILN_NORM_PART_BATCH) << crew_bits(job, &cut)) {
+            try_rings(own, cut);
+        }
+        if (parts > KILN_NORM_MOST_PARTS || members > job->request->device->wave_size) {
+            cut.scope = KILN_NORM_MERGED;
+            try_rings(own, cut);
+        }
     }
 }
 
@@ -131,8 +155,10 @@ static void try_passes(search *own, kiln_norm_cut cut) {
     const int64_t least = kiln_ceil_div(
         job->positions, choose_lanes(job, &cut) * job->step_positions * (KILN_NORM_MOST_STEPS - 4));
     const int64_t fills = kiln_ceil_div(blocks * least, resident);
-    if (job->kernel->blocks_per_unit > 2 && blocks * least <= 2 * units) {
-        try_ranges(own, cut, 2 * units / blocks, false);
+    for (int64_t per_unit = 1; per_unit < kiln_min(job->kernel->blocks_per_unit, 3); per_unit++) {
+        if (blocks * least <= per_unit * units) {
+            try_ranges(own, cut, per_unit * units / blocks, false);
+        }
     }
     for (int64_t times = 1; times <= 4; times *= 2) {
         try_ranges(own, cut, kiln_max(times * fills * resident / blocks, least), false);
@@ -171,7 +197,7 @@ static void try_pieces(search *own) {
     }; /* with more, a block's lanes along positions miss parts of lines */
     const kiln_norm_slab_job *job = &own->job;
     const int64_t group = job->group_channels;
-    const int64_t widest = job->has_channels_fastest ? KILN_NORM_MOST_CHANNELS : FULL_LINE_CHANNELS;
+    const int64_t widest = job->has_channels_fastest ? most_channels(job) : FULL_LINE_CHANNELS;
     if (group > widest / 2) {
         const int64_t pieces = kiln_max(kiln_ceil_div(group, widest), 2);
         try_width(own, kiln_round_up(kiln_ceil_div(group, pieces), job->own_channels));
@@ -180,8 +206,8 @@ static void try_pieces(search *own) {
         try_width(own, 1);
     }
     if (!job->has_channels_fastest && group > (int64_t)KILN_MOST_CLUSTER_BLOCKS * widest) {
-        try_width(
-            own, kiln_min(kiln_ceil_div(group, KILN_MOST_CLUSTER_BLOCKS), KILN_NORM_MOST_CHANNELS));
+        try_width(own,
+                  kiln_min(kiln_ceil_div(group, KILN_MOST_CLUSTER_BLOCKS), most_channels(job)));
     }
 }
 
@@ -190,9 +216,9 @@ static void try_widths(search *own) {
     const int64_t group = job->group_channels;
     const int64_t unit =
         kiln_max(group / kiln_gcd(group, job->own_channels) * job->own_channels, 1);
+    const int64_t most_groups = job->kernel->threads / KILN_NORM_LEAST_CREW;
     const int64_t widest =
-        kiln_min(kiln_min(KILN_NORM_MOST_CHANNELS, KILN_NORM_MOST_GROUPS * group), job->channels) /
-        unit * unit;
+        kiln_min(kiln_min(most_channels(job), most_groups * group), job->channels) / unit * unit;
     const int64_t narrowest = !job->has_channels_fastest ? 1 : 32 / job->x_bytes;
     for (int64_t width = unit; width < 2 * widest; width *= 2) {
         if (width >= kiln_min(narrowest, widest)) {
@@ -276,6 +302,7 @@ static bool can_walk(const kiln_norm_slab_job *job) {
 static kiln_norm_slab_args make_args(const kiln_norm_slab_job *job, const kiln_norm_cut *cut,
                                      const kiln_schedule *schedule) {
     const kiln_norm_problem *problem = kiln_norm_problem_of(job->request);
+    const bool reloads = cut->scope == KILN_NORM_ON_CHIP && cut->slots < cut->steps;
     kiln_norm_slab_args args = {
         .operands = kiln_norm_operands_of(problem, schedule),
         .team.size = kiln_make_divisor(cut->pieces * cut->ranges),
@@ -293,12 +320,17 @@ static kiln_norm_slab_args make_args(const kiln_norm_slab_job *job, const kiln_n
         .pieces = kiln_make_divisor(cut->pieces),
         .columns = kiln_make_divisor(cut->block_channels / job->own_channels),
         .lanes = kiln_make_divisor(cut->lanes),
+        .fold_bits = kiln_norm_lane_bits(job->request->device, job->kernel->threads,
+                                         sum_planes(job) * cut->block_channels / job->own_channels,
+                                         cut->lanes / 4),
+        .crew_bits = crew_bits(job, cut),
         .has_channels_fastest = job->has_channels_fastest,
         .slots = (int32_t)cut->slots,
-        .final_steps = cut->scope == KILN_NORM_ON_CHIP ? (int32_t)cut->slots : 0,
+        .final_steps = reloads ? (int32_t)cut->slots : 0,
         .ring_offset = (int32_t)ring_offset(job, cut),
-        .ring_bytes = (int32_t)(cut->slots * job->slot_bytes),
     };
+    args.operands.streams_results =
+        cut->scope == KILN_NORM_ON_CHIP || problem->settings.is_backward;
     for (int operand = 0; operand < KILN_NORM_DATA; operand++) {
         const int64_t bytes = kiln_norm_element_bytes(problem, operand);
         args.sample_bytes[operand] = problem->simple[KILN_NORM_BATCH].strides[operand] * bytes;
@@ -352,7 +384,9 @@ static bool schedule_slabs(const kiln_request *request, kiln_schedule *schedule)
         .kernel = *job->kernel,
         .grid = kiln_norm_grid(cut->slabs * cut->pieces * cut->ranges, job->samples),
     };
-    own->passes.kernel.shared_bytes = own->args.ring_offset + own->args.ring_bytes;
+    own->passes.kernel.shared_bytes =
+        own->args.ring_offset + (int32_t)kiln_max(cut->slots * job->slot_bytes,
+                                                  sum_planes(job) * job->kernel->threads * 16);
     if (job->tuning->ahead > 0 && cut->blocks_per_unit < job->kernel->blocks_per_unit) {
         const int64_t crowding =
             shared_bytes_for(job, cut->blocks_per_unit + 1) + KILN_NORM_RING_ALIGNMENT;

@@ -10,6 +10,7 @@
 KILN_COEFFICIENT(START_MICROSECONDS, 0.265);
 KILN_COEFFICIENT(SECOND_PASS_MICROSECONDS, 1.3);
 KILN_COEFFICIENT(PART_MICROSECONDS, 0.00394); /* of merging one between the passes */
+KILN_COEFFICIENT(FETCH_MICROSECONDS, 0.0005); /* of a block's, for each part that it merges */
 KILN_COEFFICIENT(TAIL_SHARE, 0.327);          /* of a block's life, once the blocks have drifted */
 
 /* Between a block's sweeps. */
@@ -135,14 +136,19 @@ static sweep find_sweep(const kiln_norm_slab_job *job, const kiln_norm_cut *cut,
     };
 }
 
-static double pause_microseconds(const kiln_norm_slab_job *job, const kiln_norm_cut *cut,
+static double pause_microseconds(const kiln_norm_slab_job *job, const kiln_norm_cut *cut, load own,
                                  double loading) {
     const kiln_device_info *device = job->request->device;
     const double members = (double)(cut->pieces * cut->ranges);
     const double channels = (double)kiln_min(job->group_channels, cut->block_channels);
     const double pause = PAUSE_MICROSECONDS(device) + channels * GROUP_CHANNEL_MICROSECONDS(device);
-    if (cut->scope != KILN_NORM_ON_CHIP) {
+    if (cut->scope == KILN_NORM_MERGED) {
         return pause + SECOND_PASS_MICROSECONDS(device) + members * PART_MICROSECONDS(device);
+    }
+    if (cut->scope == KILN_NORM_TWO_PASSES) {
+        const double parts = members * (double)cut->slab_channels / (double)job->group_channels;
+        return pause + SECOND_PASS_MICROSECONDS(device) +
+               own.unit_blocks * parts * FETCH_MICROSECONDS(device);
     }
     const double meeting = CLUSTER_MICROSECONDS(device) + members * MEMBER_MICROSECONDS(device) +
                            SKEW_SHARE(device) * log2(members) * loading;
@@ -154,7 +160,7 @@ double kiln_norm_cut_microseconds(const kiln_norm_slab_job *job, const kiln_norm
     const load own = find_load(job, cut);
     const sweep sums = find_sweep(job, cut, own, false);
     const sweep results = find_sweep(job, cut, own, true);
-    const double pause = pause_microseconds(job, cut, sums.memory / fmax(own.fill, 1));
+    const double pause = pause_microseconds(job, cut, own, sums.memory / fmax(own.fill, 1));
     const double pauses = cut->scope == KILN_NORM_ON_CHIP ? own.rounds : 1;
     const double together =
         KILN_OVERLAP(2, sums.memory, sums.unit, own.rounds * sums.chain) +

@@ -1,6 +1,6 @@
 /* kiln_early_fence(): lets a kernel that is launched early read some of the previous kernel's
- * results without awaiting it. Each block of the writer stores them and passes a barrier, one of
- * its threads calls this, and after another barrier it admits the next kernel. The reader's threads
+ * results without awaiting it. Each block of the writer stores them and passes a barrier, and
+ * one of its threads calls this and then admits the next kernel. The reader's threads
  * call this first. Where kernels do not overlap it does nothing. */
 #ifndef KILN_PLATFORM_FENCE_H
 #define KILN_PLATFORM_FENCE_H

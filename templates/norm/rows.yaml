@@ -15,7 +15,10 @@ parameters:
     default: 0
   rows: {about: long ones are shared by several blocks, choices: [short, long], default: short}
   kinds: {about: rms leaves out the mean and dbias, choices: [both, rms], default: both}
+  turns: {about: rows that a thread of a forward pass takes, tag: t, range: [1, 4], default: 1}
+  channels: {about: their place in the layout, choices: [first, last], default: first}
 derived:
+  takes_channels_last: channels == "last"
   has_groups: operation.startswith("group")
   takes_mean: kinds == "both"
   takes_teams: rows == "long"
@@ -30,11 +33,27 @@ rules:
   - require: is_backward or (ahead == 0 and takes_mean)
     blame: steps
     message: ahead and kinds are for the backward pass; remove them
+  - require: turns == 1 or not (is_backward or takes_teams or has_groups)
+    blame: turns
+    message: turns are for the forward pass of layer norm, over short rows
+  - require: not takes_channels_last or (has_groups and not (is_backward or takes_teams or gathers))
+    blame: channels
+    message: channels-last rows are for the forward pass of group norm, over short rows of vectors
 tests: |
   {% set rms = "" if takes_mean else "--rms" %}
   {% set unit = 1 if gathers else vector %}
   {% set columns = steps * vector %}
-  {% if has_groups %}
+  {% if takes_channels_last %}
+    {% for vectors, positions in ((1, 1), (3, 7), (5, 13 * steps - 1), (2, block_size * steps // 2)) %}
+      {{ plain_line }} --layout nwc --shape 2,{{ 3 * vectors * vector }},{{ positions }} --groups 3
+    {% endfor %}
+    {{ full_line }} --layout nwc --shape 3,{{ 4 * vector }},9 --groups 2 --rms --in-place
+  {% elif turns > 1 %}
+    {% for length in (unit, 4 * columns - unit, 32 * columns) %}
+      {{ full_line }} --shape {{ 4 * turns + 1 }},{{ length }}
+    {% endfor %}
+    {{ plain_line }} --rms --shape 3,{{ 8 * columns }} --in-place
+  {% elif has_groups %}
     {% for channels, positions in ((1, unit), (unit, 7), (8 * columns, 8), (unit, 64 * steps + 1)) %}
       {{ plain_line }} --shape 2,{{ 3 * channels }},{{ positions }} --groups 3
     {% endfor %}

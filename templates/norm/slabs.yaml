@@ -18,14 +18,17 @@ derived:
   takes_mean: true
   takes_teams: true
   own_channels: vector if walk == "columns" else 1
-  terms: 7 if is_backward else 3
-  fixed_shared_bytes: (2 * (block_size * own_channels + 256 + 64) + terms * 256) * real_bytes + 32
-  least_bytes: fixed_shared_bytes + 256 * 24 + 112 + (ahead + 1 if ahead else 0) * most_planes * block_size * 16
+  sum_planes: (own_channels + 1) // 2
+  terms: 7 if is_backward else 4
+  most_channels: "[block_size, 512] | min"
+  fixed_shared_bytes: (2 + terms) * most_channels * real_bytes + 32
+  least_planes: "[ahead * most_planes, sum_planes] | max"
+  least_bytes: fixed_shared_bytes + 256 * 24 + 112 + least_planes * block_size * 16
   shared_bytes: shared_kb * 1024 if ahead else least_bytes
 rules:
   - require: block_size >= 256
     blame: block_size
-    message: a block needs a thread for each of 256 channels; use 256 or more
+    message: a block needs four threads for each of 64 groups; use 256 or more
   - require: ahead == 0 or depth == 1
     blame: depth
     message: a thread either copies ahead or has a depth; remove one of the two
