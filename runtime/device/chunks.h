@@ -62,7 +62,7 @@ KILN_DEVICE void kiln_copy_chunk_in(kiln_chunk chunk, int line_bytes, const void
 /* The same for a batch, whose loads are in flight together. */
 KILN_DEVICE void kiln_copy_chunks_in(const kiln_chunk chunks[KILN_COPY_BATCH], int line_bytes,
                                      const void *operand, int64_t operand_bytes) {
-    kiln_copy copies[KILN_COPY_BATCH];
+    kiln_split_copy copies[KILN_COPY_BATCH];
     KILN_UNROLL
     for (int turn = 0; turn < KILN_COPY_BATCH; turn++) {
         const kiln_chunk chunk = chunks[turn];

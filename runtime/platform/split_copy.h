@@ -1,7 +1,7 @@
 /* kiln_copy_async in two halves, for chips whose copies go through registers and so wait where they
  * are made. A thread begins several before it ends any, which keeps their loads in flight together:
  *
- *     kiln_copy copies[KILN_COPY_BATCH];
+ *     kiln_split_copy copies[KILN_COPY_BATCH];
  *     for each: copies[index] = kiln_begin_copy(shared, global, bytes, is_wanted);
  *     for each: kiln_end_copy(copies[index], bytes);
  *
@@ -17,14 +17,15 @@ enum { KILN_COPIES_WAIT = false, KILN_COPY_BATCH = 1 };
 enum { KILN_COPIES_WAIT = true, KILN_COPY_BATCH = 4 };
 #endif
 
-typedef struct kiln_copy {
+typedef struct kiln_split_copy {
     void *shared;
     bool is_wanted;
     uint32_t words[4];
-} kiln_copy;
+} kiln_split_copy;
 
-KILN_DEVICE kiln_copy kiln_begin_copy(void *shared, const void *global, int bytes, bool is_wanted) {
-    kiln_copy copy = {shared, is_wanted, {0}};
+KILN_DEVICE kiln_split_copy kiln_begin_copy(void *shared, const void *global, int bytes,
+                                            bool is_wanted) {
+    kiln_split_copy copy = {shared, is_wanted, {0}};
     if (KILN_COPIES_WAIT != 0) {
         kiln_load_or_zero(copy.words, global, bytes, is_wanted);
     } else if (is_wanted) {
@@ -34,9 +35,9 @@ KILN_DEVICE kiln_copy kiln_begin_copy(void *shared, const void *global, int byte
 }
 
 /* As kiln_copy_async_or_zero. */
-KILN_DEVICE kiln_copy kiln_begin_copy_or_zero(void *shared, const void *global, int bytes,
-                                              bool is_wanted, bool is_inside) {
-    kiln_copy copy = {shared, is_wanted, {0}};
+KILN_DEVICE kiln_split_copy kiln_begin_copy_or_zero(void *shared, const void *global, int bytes,
+                                                    bool is_wanted, bool is_inside) {
+    kiln_split_copy copy = {shared, is_wanted, {0}};
     if (KILN_COPIES_WAIT != 0) {
         kiln_load_or_zero(copy.words, global, bytes, is_wanted && is_inside);
     } else if (is_wanted) {
@@ -45,7 +46,7 @@ KILN_DEVICE kiln_copy kiln_begin_copy_or_zero(void *shared, const void *global, 
     return copy;
 }
 
-KILN_DEVICE void kiln_end_copy(kiln_copy copy, int bytes) {
+KILN_DEVICE void kiln_end_copy(kiln_split_copy copy, int bytes) {
     if (KILN_COPIES_WAIT != 0) {
         kiln_start_loads();
         kiln_end_load(copy.words);
@@ -61,7 +62,7 @@ KILN_DEVICE void kiln_copy_batches(void *shared, const void *global, int first, 
                                    int bytes) {
     KILN_UNROLL_BY(1)
     for (; first < end; first += KILN_COPY_BATCH * step) {
-        kiln_copy copies[KILN_COPY_BATCH];
+        kiln_split_copy copies[KILN_COPY_BATCH];
         KILN_UNROLL
         for (int turn = 0; turn < KILN_COPY_BATCH; turn++) {
             const int index = first + turn * step;
