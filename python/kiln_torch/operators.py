@@ -101,6 +101,7 @@ torch.library.register_autograd(
 
 
 @torch.library.register_fake("kiln::batch_norm")
+@torch.library.register_fake("kiln::batch_norm_forward")
 def _batch_norm_shapes(x: Tensor, *_: object) -> tuple[Tensor, Tensor, Tensor]:
     return torch.empty_like(x), _per_channel(x), _per_channel(x)
 
@@ -113,7 +114,10 @@ def _batch_norm_backward_shapes(
 
 
 class _Training(torch.autograd.Function):
-    """register_autograd does not take an operator that updates its arguments."""
+    """register_autograd does not take an operator that updates its arguments.
+
+    A compiled graph calls batch_norm_forward, and is spared the way through Python.
+    """
 
     @staticmethod
     def forward(
@@ -122,8 +126,7 @@ class _Training(torch.autograd.Function):
         *_, activation, ctx.group = rest
         if residual is not None and activation not in (None, "relu"):
             raise ValueError(f"after a residual the activation must be relu, not {activation}")
-        with torch._C._AutoDispatchBelowAutograd():
-            y, mean, inv_std = _kiln.batch_norm(x, scale, bias, residual, *rest)
+        y, mean, inv_std = _kiln.batch_norm_forward(x, scale, bias, residual, *rest)
         # Without a residual, the backward pass works out the activation's input from x.
         ctx.activation = activation if residual is None else None
         mask = y if activation != ctx.activation else None
@@ -142,15 +145,7 @@ class _Training(torch.autograd.Function):
         return _only_wanted(ctx, *gradients, dy)
 
 
-def _train(*arguments: Any) -> Any:
-    """A compiled graph runs without gradients, and is spared the Function's time on the host."""
-    if torch.is_grad_enabled():
-        return _Training.apply(*arguments)
-    with torch._C._AutoDispatchBelowAutograd():
-        return _kiln.batch_norm.default(*arguments)
-
-
-_library.impl("batch_norm", _train, "Autograd")
+_library.impl("batch_norm", _Training.apply, "Autograd")
 
 
 @torch.library.register_fake("kiln::normalize")

@@ -243,11 +243,14 @@ void register_operators() {
     serve("native_batch_norm_backward", "batchnorm_bwd", boxed(backward));
     serve("cudnn_batch_norm_backward", "batchnorm_bwd", boxed(cudnn_backward));
     serve("miopen_batch_norm_backward", "batchnorm_bwd", boxed(miopen_backward));
-    define("batch_norm(Tensor x, Tensor? scale, Tensor? bias, Tensor? residual, Tensor(a!)? "
-           "running_mean, "
-           "Tensor(b!)? running_var, float momentum, float epsilon, str? activation, str? group) "
-           "-> (Tensor, Tensor, Tensor)",
-           boxed(own_forward));
+    /* Only the first gets a derivative. */
+    for (const std::string name : {"batch_norm", "batch_norm_forward"}) {
+        const std::string schema =
+            name + "(Tensor x, Tensor? scale, Tensor? bias, Tensor? residual, "
+                   "Tensor(a!)? running_mean, Tensor(b!)? running_var, float momentum, "
+                   "float epsilon, str? activation, str? group) -> (Tensor, Tensor, Tensor)";
+        define(schema.c_str(), boxed(own_forward));
+    }
     define("batch_norm_backward(Tensor dy, Tensor x, Tensor? scale, Tensor? bias, Tensor mean, "
            "Tensor inv_std, str? activation, str? group) -> (Tensor, Tensor, Tensor)",
            boxed(own_backward));

@@ -8,6 +8,7 @@ import torch
 from functorch.compile import make_boxed_func
 from kiln_torch import backend
 from kiln_torch.backend import fusions, planning
+from kiln_torch.backend.joins import expansion, pooling
 from torch import nn
 from torch._inductor.compile_fx import compile_fx, view_to_reshape
 from torch._inductor.virtualized import V
@@ -28,15 +29,16 @@ def layer(channels, filters, window=1, **options):
 
 
 class Residual(nn.Module):
-    def __init__(self, channels, filters):
+    def __init__(self, channels, filters, waist=3):
         super().__init__()
-        self.main = nn.Sequential(*layer(channels, 3, 3), nn.ReLU(True), *layer(3, filters))
+        self.main = nn.Sequential(*layer(channels, waist, 3), nn.ReLU(True), *layer(waist, filters))
         self.side = nn.Sequential(*(layer(channels, filters) if channels != filters else ()))
+        self.relu = nn.ReLU(True)
 
     def forward(self, x):
         y = self.main(x)
         y += self.side(x)
-        return functional.relu(y, inplace=True)
+        return self.relu(y)
 
 
 def resnet():
@@ -53,7 +55,7 @@ def can_run(fusion):
     return True
 
 
-class Fusing(Test):
+class Rewriting(Test):
     def setUp(self):
         super().setUp()
         torch.compiler.reset()
@@ -65,7 +67,7 @@ class Fusing(Test):
             patch.__enter__()
             self.addCleanup(patch.__exit__, None, None, None)
 
-    def compiled(self, network, **options):
+    def compile_graph(self, graph, inputs):
         """Runs the rewritten graphs as they are, since Inductor would spend its time on C++."""
 
         def run_rewritten(graph, inputs, **_):
@@ -84,13 +86,15 @@ class Fusing(Test):
                     self.made[str(node.target)] += 1
             return make_boxed_func(graph.forward)
 
-        def compile_graph(graph, inputs):
-            backend.layers.rewrite(graph)
-            return compile_fx(graph, inputs, run_rewritten, config_patches=backend.with_passes({}))
+        backend.layers.rewrite(graph)
+        return compile_fx(graph, inputs, run_rewritten, config_patches=backend.with_passes({}))
 
+    def compiled(self, network, **options):
         network = copy.deepcopy(network)
-        return torch.compile(network, backend=compile_graph, fullgraph=True, **options)
+        return torch.compile(network, backend=self.compile_graph, fullgraph=True, **options)
 
+
+class Fusing(Rewriting):
     def test_residual_blocks(self):
         stock = resnet()
         network = self.compiled(stock, dynamic=True)
@@ -100,6 +104,27 @@ class Fusing(Test):
         forward = {"None, statistics": 5, "kiln.normalize.default": 2}  # those without a residual
         backward = {"mask_sums": 2, "add_mask_sums": 1, "add": 1, "None": 1}
         self.assertEqual(self.made, {**forward, **backward}, self.made)
+
+    def test_expansions(self):
+        stock = resnet()
+        with mock.patch.object(expansion, "pays", return_value=True):
+            network = self.compiled(stock, dynamic=True)
+            for samples in (3, 5):
+                x = random(samples, 2, 5, 4, channels_last=True)
+                assert_close(step(network, x), step(stock, x), **CLOSE)
+        forward = {"None, statistics": 2, "kiln.normalize.default": 2, "bias_add_relu": 2}
+        backward = {"add_mask_total": 1, "add": 4}
+        self.assertEqual(self.made, {**forward, **backward, "bias": 1 + 3}, self.made)
+
+    def test_pooling_before_its_batchnorm(self):
+        stock = nn.Sequential(*layer(2, 8, 3), nn.ReLU(True), nn.MaxPool2d(3, 2, 1)).to(DEVICE)
+        self.assertEqual(set(stock[1].weight.sign().tolist()), {-1, 1})
+        with mock.patch.object(pooling, "pays", return_value=True):
+            network = self.compiled(stock, dynamic=True)
+            for samples in (3, 5):
+                x = random(samples, 2, 6, 7, channels_last=True)
+                assert_close(step(network, x), step(stock, x), **CLOSE)
+        self.assertEqual(self.made, {"None, statistics": 1, "None": 1}, self.made)
 
     def test_through_inductor(self):
         stock, x = resnet(), random(3, 2, 5, 4, channels_last=True)

@@ -12,6 +12,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from .. import native, reporting
 
+SMALL_KERNEL_MICROSECONDS = 2.5
+
 
 class Refusal(Exception):
     """Why something stays Inductor's."""
@@ -99,3 +101,8 @@ def microseconds(function: Callable[..., Any], *arguments: Any) -> float:
     with only_planned():
         function(*fx.map_arg(arguments, stand_in))
     return native.take_estimate()
+
+
+def pass_microseconds(tensor: Any) -> float:
+    """The estimated time to read or write it once."""
+    return microseconds(torch.ops.kiln.add_relu, tensor, tensor) / 3

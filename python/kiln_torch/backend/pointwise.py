@@ -13,11 +13,11 @@ from .graphs import (
     calls,
     is_call,
     kiln,
-    per_channel,
     results,
     substitute,
     trace_before,
 )
+from .moments import normalized
 
 
 def save_less(joint: fx.Graph) -> None:
@@ -28,7 +28,10 @@ def save_less(joint: fx.Graph) -> None:
     """
     norm: Any
     for norm in calls(joint, FUNCTIONAL):
-        if norm.args[0] is not kiln.batch_norm.default or norm.kwargs.get("residual") is not None:
+        if (
+            norm.args[0] is not kiln.batch_norm_forward.default
+            or norm.kwargs.get("residual") is not None
+        ):
             continue
         y, mean, inv_std, *_ = results(norm)
         later = [user for user in (y.users if y else ()) if _is_backward(user)]
@@ -62,22 +65,15 @@ def _is_backward(node: fx.Node) -> bool:
 
 
 def _again(tensors: Sequence[Any], activation: str | None) -> Tensor:
-    return _activated(_normalized(*tensors), activation).to(tensors[0].dtype)
+    return _activated(normalized(*tensors), activation).to(tensors[0].dtype)
 
 
 def _added(branches: Sequence[Any], others: Sequence[Tensor], activation: str | None) -> Tensor:
     first, *rest = (
-        _normalized(x, scale, bias, mean, torch.rsqrt(variance + epsilon))
+        normalized(x, scale, bias, mean, torch.rsqrt(variance + epsilon))
         for x, scale, bias, mean, variance, epsilon in branches
     )
     return _activated(sum([*rest, *others], first), activation).to(branches[0][0].dtype)
-
-
-def _normalized(
-    x: Tensor, scale: Tensor | None, bias: Tensor | None, mean: Tensor, inv_std: Tensor
-) -> Tensor:
-    y = (x - per_channel(mean, x)) * per_channel(inv_std if scale is None else inv_std * scale, x)
-    return y if bias is None else y + per_channel(bias, x)
 
 
 def _activated(y: Tensor, activation: str | None) -> Tensor:

@@ -9,16 +9,16 @@ from collections.abc import Callable, Iterator
 from torch import fx
 
 from ..graphs import aten, calls, kiln, substitute
-from ..planning import Refusal, microseconds
+from ..planning import SMALL_KERNEL_MICROSECONDS, Refusal, microseconds, pass_microseconds
 from . import batchnorm, functions, linear
 from .fusion import Fusion
 
-_SMALL_KERNEL_MICROSECONDS = 2.5
-
 _FINDERS: tuple[tuple[object, Callable[[fx.Node], Iterator[Fusion]]], ...] = (
     (kiln.convolve.default, batchnorm.with_gradient),
+    (kiln.convolve.default, batchnorm.with_total),
     (kiln.convolve.default, functions.with_function),
     (kiln.convolve.default, batchnorm.with_statistics),
+    (kiln.convolve.default, batchnorm.with_moments),
     (aten.mm.default, linear.with_gelu_gradient),
 )
 
@@ -34,9 +34,9 @@ def rewrite(graph: fx.Graph) -> None:
 
 def is_faster(fusion: Fusion) -> bool:
     try:
-        fused = microseconds(*fusion.call) + fusion.small_kernels * _SMALL_KERNEL_MICROSECONDS
+        fused = microseconds(*fusion.call) + fusion.small_kernels * SMALL_KERNEL_MICROSECONDS
         apart = sum(microseconds(*call) for call in fusion.spared_calls)
-        one_pass = microseconds(kiln.add_relu, fusion.result, fusion.result) / 3
+        one_pass = pass_microseconds(fusion.result)
     except Refusal:
         return False
     return fused < apart + fusion.spared_passes * one_pass

@@ -6,8 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor, fx
 
-from ..graphs import FUNCTIONAL, aten, is_call, kiln, only_user, per_channel, results
-from ..planning import is_like
+from .. import moments
+from ..graphs import FUNCTIONAL, aten, is_call, kiln, only_user, prims, results
+from ..planning import is_like, value
 from .fusion import Call, Fusion, Layer, addition, after, is_plain, parts
 
 
@@ -15,7 +16,7 @@ def with_statistics(node: fx.Node) -> Iterator[Fusion]:
     """Batchnorm then reads its input once, where it would read a large one twice."""
     layer, y, plain = parts(node)
     norm: Any = min(y.users)
-    if not is_call(norm, FUNCTIONAL) or norm.args[0] is not kiln.batch_norm.default:
+    if not is_call(norm, FUNCTIONAL) or norm.args[0] is not kiln.batch_norm_forward.default:
         return
     given = dict(norm.kwargs)
     running = given.pop("_all_bases")
@@ -31,10 +32,6 @@ def with_statistics(node: fx.Node) -> Iterator[Fusion]:
     yield Fusion(norm, call, [y, *results(norm)], y, [plain, spared], small_kernels=2)
 
 
-def _count(x: Tensor) -> Any:
-    return x.numel() // x.shape[1]
-
-
 def _normalize(
     layer: Layer, fusion: Sequence[Any], norm: dict[str, Any], running: Sequence[Tensor]
 ) -> list[Tensor]:
@@ -42,12 +39,22 @@ def _normalize(
     x, mean, variance = kiln.convolve(*layer, *fusion, True)
     parameters = norm["scale"], norm["bias"], norm["residual"]
     y = kiln.normalize(x, *parameters, mean, variance, norm["epsilon"], norm["activation"])
-    unbiased = variance * (_count(x) / torch.sym_max(_count(x) - 1, 1))
-    updated = [
-        ((1 - norm["momentum"]) * old + norm["momentum"] * new).to(old.dtype)
-        for old, new in zip(running, (mean, unbiased), strict=False)
-    ]
+    updated = moments.updated(running, norm["momentum"], mean, variance, moments.count(x))
     return [x, y, mean, torch.rsqrt(variance + norm["epsilon"]), *updated]
+
+
+def with_moments(node: fx.Node) -> Iterator[Fusion]:
+    """The result's variance and mean in f32, which Inductor would read it again for."""
+    layer, y, plain = parts(node)
+    widened = [user for user in y.users if is_call(user, prims.convert_element_type.default)]
+    both: Any
+    for both in (user for source in (y, *widened) for user in source.users):
+        if is_call(both, aten.var_mean.correction) and value(both)[0].dtype == torch.float32:
+            is_biased = both.kwargs == {"correction": 0}
+            if is_plain(node) and is_biased and both.args[1:] == (moments.pixel_axes(value(y)),):
+                variance, mean = results(both)
+                call: Call = kiln.convolve, *layer, None, [], True
+                yield Fusion(node, call, [y, mean, variance], y, [plain], 1)
 
 
 def with_gradient(node: fx.Node) -> Iterator[Fusion]:
@@ -72,6 +79,23 @@ def with_gradient(node: fx.Node) -> Iterator[Fusion]:
         yield Fusion(norm, call, results(norm), y, spared, -3, small_kernels=2)
 
 
+def with_total(node: fx.Node) -> Iterator[Fusion]:
+    """The end of a residual block, where no more than the gradient's own sum is wanted."""
+    layer, y, plain = parts(node)
+    added = addition(y) if is_plain(node) else None
+    if added and (masked := _masking(added[0])):
+        dy, output = masked
+        totals = [user for user in dy.users if _is_channel_total(user)]
+        call = _add_mask_total, layer, added[1], output, len(totals)
+        yield Fusion(dy, call, [dy, *totals], y, [plain], 4 + bool(totals))
+
+
+def _is_channel_total(node: Any) -> bool:
+    if not is_call(node, aten.sum.dim_IntList) or value(node).dtype != torch.float32:
+        return False
+    return bool(node.args[1:] == (moments.pixel_axes(value(node.args[0])),))
+
+
 def _masking(gradient: fx.Node) -> tuple[fx.Node, fx.Node] | None:
     """ReLU's backward pass, if that is all that reads the gradient, and ReLU's output."""
     masked: Any = only_user(gradient)
@@ -85,17 +109,6 @@ def _masking(gradient: fx.Node) -> tuple[fx.Node, fx.Node] | None:
     return (masked, output) if is_like(output, gradient) and is_like(masked, gradient) else None
 
 
-def _from_sums(
-    sums: Sequence[Tensor], x: Tensor, scale: Tensor, mean: Tensor, inv_std: Tensor
-) -> list[Tensor]:
-    """Batchnorm's gradients from dy, its sum, and the sum of dy * (x - mean)."""
-    dy, total, moment = sums
-    slope = moment * inv_std * inv_std / _count(x)
-    dx = dy - per_channel(total / _count(x), x) - (x - per_channel(mean, x)) * per_channel(slope, x)
-    dx = (dx * per_channel(scale * inv_std, x)).to(x.dtype)
-    return [dx, (moment * inv_std).to(scale.dtype), total.to(scale.dtype)]
-
-
 def _activation_sums(
     layer: Layer, activation: str, bias: Tensor, norm: Sequence[Tensor]
 ) -> list[Tensor]:
@@ -103,7 +116,7 @@ def _activation_sums(
     factor = scale * inv_std
     inputs = {"scale": factor, "shift": bias - mean * factor, "center": mean, "input": x}
     function = "mask_sums" if activation == "relu" else f"{activation}_sums"
-    return _from_sums(after(layer, function, **inputs), *norm)
+    return moments.gradients(after(layer, function, **inputs), *norm)
 
 
 def _add_mask_sums(
@@ -111,4 +124,9 @@ def _add_mask_sums(
 ) -> list[Tensor]:
     x, _, mean, _ = norm
     sums = after(layer, "add_mask_sums", residual=residual, output=output, input=x, center=mean)
-    return [sums[0], *_from_sums(sums, *norm)]
+    return [sums[0], *moments.gradients(sums, *norm)]
+
+
+def _add_mask_total(layer: Layer, residual: Tensor, output: Tensor, totals: int) -> list[Tensor]:
+    dy, total = after(layer, "add_mask_total", residual=residual, output=output)
+    return [dy, *[total] * totals]
