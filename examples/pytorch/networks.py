@@ -51,6 +51,7 @@ class Video(nn.Module):
         self.block = nn.Sequential(
             *_layer(width, width), nn.ReLU(), *_layer(width, width, groups=4)
         )
+        self.relu = nn.ReLU()
         self.head = nn.Sequential(
             nn.AvgPool3d(2),
             *_layer(width, 2 * width),
@@ -65,7 +66,7 @@ class Video(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.stem(x)
-        return self.head(torch.relu(self.block(x) + x))
+        return self.head(self.relu(self.block(x) + x))
 
 
 def _layer(

@@ -31,7 +31,7 @@ class Networks(Test):
         self.assert_passes(checks.check_training(*steps, count=8))
 
     def test_it_trains_through_the_back_end(self):
-        """test_fusions.py checks its gradients, in f32."""
+        """test_rounding.py checks its gradients."""
         network, batch = copy.deepcopy(self.stock), self.batches[0]
         network.compile(backend="kiln")
         steps = Step(self.stock, batch), Step(network, batch)
