@@ -338,7 +338,6 @@ conv_bwd_data:
      after: gelu.backward, whole_inputs: 1}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 64, turns: 2,
      after: add_mask_sums, whole_inputs: 3}
-<<<<<<< /tmp/team/catalogs/torch.yaml
   # Where two gradients meet: at the end of a bottleneck in bf16, and with nothing but their sum.
   - {kernel: hopper_im2col, types: bf16, tile_filters: 128, tile_pixels: 64, turns: 2,
      after: add_mask_total, whole_inputs: 2}
@@ -346,7 +345,6 @@ conv_bwd_data:
      after: add_mask_total, whole_inputs: 2}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2,
      blocks: 2, after: add, whole_inputs: 1}
-=======
   # The smallest layers.
   - {kernel: hopper_direct, types: [f16, bf16], tile_filters: 16,
      tile_pixels: 16, steps: 2, block_size: 128, blocks_per_unit: 6}
@@ -356,7 +354,6 @@ conv_bwd_data:
      tile_pixels: 32, steps: 2, block_size: 128, blocks_per_unit: 4}
   - {kernel: hopper_direct, types: [f16, bf16], vectors: pixels, tile_filters: 32,
      tile_pixels: 16, steps: 2, block_size: 256, blocks_per_unit: 2}
->>>>>>> instances.yaml
   # Small layers, and those that the copy engine cannot address.
   - {kernel: hopper_threads, types: [f16, bf16], vectors: [channels, pixels], tile_filters: 64,
      tile_pixels: 64, tile_depth: 128, stages: 3}
