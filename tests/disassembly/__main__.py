@@ -10,8 +10,11 @@ from subprocess import CalledProcessError
 from tests.disassembly import excuses
 from tests.disassembly.choices import Launches, find_launches
 from tests.disassembly.findings import Finding, faults, needless, summary
+from tests.disassembly.hoists import find_hoists
 from tests.disassembly.objects import read_code_objects, read_kernels
 from tests.disassembly.units import Unit, find_units
+
+MOST_SWITCHES = "elementwise_stream_any_*"  # they choose their types, and some their function too
 
 
 def examine(unit: Unit, launches: Launches) -> list[Finding]:
@@ -26,6 +29,8 @@ def examine(unit: Unit, launches: Launches) -> list[Finding]:
         findings += map(Finding.of, kernels)
         if unit.uses_matrices and not any(each.has_matrix_instructions for each in kernels):
             findings[-1].broken_rules.append("no matrix instruction")
+    if fnmatchcase(unit.name, MOST_SWITCHES):
+        findings[-1].broken_rules.extend(find_hoists(unit, "gfx950"))
     return findings
 
 

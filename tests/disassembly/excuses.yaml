@@ -10,8 +10,3 @@ most_loads:
   - reason: It pads pixels of 1 or 3 channels, or writes one zero into each pixel's padding.
     bound: 0
     kernels: [elementwise_general_*]
-
-fewest_loads:
-  - reason: That loop takes what the batches of four leave over.
-    bound: 1
-    kernels: ["groupnorm_fwd_slabs_*_d4 *"]

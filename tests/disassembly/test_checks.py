@@ -6,6 +6,7 @@ from codegen.targets import TARGETS
 from tests.disassembly import excuses, findings
 from tests.disassembly.findings import Finding
 from tests.disassembly.flow import read_blocks
+from tests.disassembly.hoists import lifted_wrongly
 from tests.disassembly.kernel import Kernel, Launch
 
 # The GEMM's loop as clang makes it from a barrier of fences alone: the write is last in the
@@ -134,6 +135,19 @@ class Counts(unittest.TestCase):
         exchange = "ds_bpermute_b32 v0, v1, v2"
         self.assertEqual(missed(loop(exchange)), {"dpp": 0})
         self.assertEqual(missed(loop(exchange, "v_add_f32_dpp v1, v1, v1 row_ror:8")), {})
+
+
+class Hoists(unittest.TestCase):
+    def lifted(self, ways_in):
+        module = "define void @k() {{\nnode:\n{}\ndefault:  ; preds = " + ways_in + "\n{}"
+        cast = "  %cast = bitcast i32 %word to float"
+        before = module.format("", cast)
+        self.assertEqual(list(lifted_wrongly(before, before)), [])
+        return len(list(lifted_wrongly(before, module.format(cast, ""))))
+
+    def test_only_a_block_with_two_ways_in_loses_its_value(self):
+        self.assertEqual(self.lifted("%low, %high"), 1)
+        self.assertEqual(self.lifted("%node"), 0)
 
 
 class Excuses(unittest.TestCase):

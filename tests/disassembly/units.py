@@ -39,14 +39,16 @@ class Unit:
     def uses_matrices(self) -> bool:
         return "platform/matrix" in self.source.read_text()
 
-    def compile(self, target: str) -> bytes:
+    def compile(self, target: str, *flags: str) -> bytes:
         """The code object alone. Scratch memory is for the checks to report, not the compiler."""
         command = [word for word in self.command if not word.startswith("--offload-arch")]
         command += [f"--offload-arch={target}", "--cuda-device-only", "--no-gpu-bundle-output"]
         with tempfile.TemporaryDirectory() as folder:
             code = Path(folder, "code")
             command[command.index("-o") + 1] = str(code)
-            subprocess.run([*command, "-Wno-frame-larger-than"], cwd=self.folder, check=True)
+            subprocess.run(
+                [*command, *flags, "-Wno-frame-larger-than"], cwd=self.folder, check=True
+            )
             return code.read_bytes()
 
 
