@@ -33,6 +33,8 @@ KILN_COEFFICIENT(RAGGED_ROW_RATE, 36600);
 KILN_COEFFICIENT(KEPT_ROW_RATE, 67800);
 /* A ring brings in its own size at most once in this time. */
 KILN_COEFFICIENT(LATENCY_MICROSECONDS, 0.979);
+/* Without a second turn, it stands full for this share of each epilogue. */
+KILN_COEFFICIENT(STALLING_SHARE, 0.6);
 KILN_COEFFICIENT(READING_SLOWDOWN, 1.16);
 KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.15);
 /* More where several blocks write each pixel, a line at a time, and where they share lines. */
@@ -288,5 +290,7 @@ double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *in
     if (fixed + working >= request->time_to_beat) {
         return fixed + working; /* it loses however fast its data moves */
     }
-    return fixed + KILN_OVERLAP(8, working, moving_microseconds(&own, cut));
+    const double stalls = own.tuning->turns == 1 ? own.rounds * own.jobs - 1 : 0;
+    const double stalled = stalls * STALLING_SHARE(device) * epilogue_cycles(&own) * cycle;
+    return fixed + KILN_OVERLAP(8, working, moving_microseconds(&own, cut) + stalled);
 }
