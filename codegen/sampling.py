@@ -1,6 +1,7 @@
 """Ways to check a whole catalog without compiling every instance for every target."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 from codegen.expand import Instance
@@ -13,21 +14,26 @@ def template_of(instance: Instance) -> str:
     return f"{instance.entry.operation.name}/{instance.entry.template.name}"
 
 
+def _traits(instance: Instance) -> set[tuple[str, str]]:
+    words = [str(value) for value in instance.settings.values() if not isinstance(value, int)]
+    return {(target, word) for target in instance.targets for word in (instance.signature, *words)}
+
+
+def _cover(traits: dict[str, set[tuple[str, str]]]) -> Iterator[str]:
+    """Names that together have every trait: each time, the one that adds most."""
+    while any(traits.values()):
+        name = max(traits, key=lambda name: len(traits[name]))
+        yield name
+        traits = {other: own - traits[name] for other, own in traits.items()}
+
+
 def sample(instances: list[Instance]) -> list[Instance]:
     """On each target, few instances that cover each template with each of its types and words."""
-    covered: set[tuple[str, str, str]] = set()
-    kept = []
+    templates: dict[str, dict[str, set[tuple[str, str]]]] = defaultdict(dict)
     for instance in instances:
-        words = [str(value) for value in instance.settings.values() if not isinstance(value, int)]
-        traits = {
-            (template_of(instance), target, word)
-            for target in instance.targets
-            for word in (instance.signature, *words)
-        }
-        if not traits <= covered:
-            covered |= traits
-            kept.append(instance)
-    return kept
+        templates[template_of(instance)][instance.name] = _traits(instance)
+    kept = {name for traits in templates.values() for name in _cover(traits)}
+    return [instance for instance in instances if instance.name in kept]
 
 
 def thin(instances: list[Instance]) -> list[Instance]:
