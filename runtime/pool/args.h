@@ -68,6 +68,7 @@ typedef struct kiln_pool_team {
 /* What most kernels take besides the geometry. */
 typedef struct kiln_pool_common {
     void *buffers[KILN_POOL_OPERANDS];
+    uint32_t prefetch_bytes[KILN_POOL_OPERANDS]; /* see pool/prefetch.h */
     uint32_t ignores_nan; /* all ones or zero */
     uint8_t index_bytes;  /* 0 without indices */
     bool is_y_wide;       /* f32, from 16-bit x */
@@ -111,6 +112,7 @@ typedef struct kiln_pool_global_args {
     void *y;
     int64_t x_sample_stride, y_sample_stride;
     int32_t cells, cell_stride, channels;
+    uint32_t prefetch_bytes;
     bool is_y_wide;
 } kiln_pool_global_args;
 

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+enum { MOST_PREFETCH_BYTES = 8 << 20 };
+
 static kiln_status check_choice(const char *field, int value, int last) {
     if (value < 0 || value > last) {
         return kiln_invalid("%s is %d, which is no kiln_pool_%s", field, value, field);
@@ -137,6 +139,19 @@ static void add_settings(kiln_problem *problem, const kiln_pool_fwd_desc *desc) 
     kiln_add_setting(problem, "nan", desc->nan);
 }
 
+/* Of small operands, but not of slices, which would bring their neighbours along. */
+static void plan_prefetches(kiln_pool_problem *problem) {
+    for (int index = 0; index < KILN_POOL_OPERANDS; index++) {
+        const kiln_operand *operand = &problem->common.operands[index];
+        const int64_t bytes = operand->span.end;
+        if (operand->name != NULL && bytes <= MOST_PREFETCH_BYTES &&
+            bytes / (int64_t)kiln_dtype_size(operand->tensor.dtype) ==
+                kiln_element_count(&operand->tensor)) {
+            problem->args.common.prefetch_bytes[index] = (uint32_t)bytes;
+        }
+    }
+}
+
 kiln_status kiln_pool_describe(kiln_pool_problem *problem, const kiln_pool_fwd_desc *desc) {
     const char *x = name_of(problem, KILN_POOL_X);
     KILN_TRY(check_settings(desc));
@@ -147,6 +162,7 @@ kiln_status kiln_pool_describe(kiln_pool_problem *problem, const kiln_pool_fwd_d
     complete_axes(problem, desc);
     add_settings(&problem->common, desc);
     problem->mode = desc->mode;
+    plan_prefetches(problem);
     problem->args.common.ignores_nan = desc->nan == KILN_POOL_NAN_IGNORE ? UINT32_MAX : 0;
     return KILN_OK;
 }

@@ -62,6 +62,7 @@ static kiln_status launch_global(const kiln_schedule *schedule, const kiln_call 
         .cells = (int32_t)axes[KILN_POOL_LAST].length,
         .cell_stride = (int32_t)axes[KILN_POOL_LAST].strides[KILN_POOL_X],
         .channels = (int32_t)axes[KILN_POOL_CHANNEL].length,
+        .prefetch_bytes = state->args.common.prefetch_bytes[KILN_POOL_X],
         .is_y_wide = state->args.common.is_y_wide,
     };
     const kiln_grid grid = {.x = state->blocks, .y = axes[KILN_POOL_BATCH].length};
