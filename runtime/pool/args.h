@@ -69,9 +69,9 @@ typedef struct kiln_pool_team {
 typedef struct kiln_pool_common {
     void *buffers[KILN_POOL_OPERANDS];
     uint32_t prefetch_bytes[KILN_POOL_OPERANDS]; /* see pool/prefetch.h */
-    uint32_t ignores_nan; /* all ones or zero */
-    uint8_t index_bytes;  /* 0 without indices */
-    bool is_y_wide;       /* f32, from 16-bit x */
+    uint32_t ignores_nan;                        /* all ones or zero */
+    uint8_t index_bytes;                         /* 0 without indices */
+    bool is_y_wide;                              /* f32, from 16-bit x */
 } kiln_pool_common;
 
 /* Host logic and the general kernels have the geometry in 64 bits. Tuned kernels get it in 32,

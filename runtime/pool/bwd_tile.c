@@ -55,6 +55,7 @@ KILN_COEFFICIENT(START, 90);
 KILN_COEFFICIENT(PASS, 30);
 KILN_COEFFICIENT(LOAD, 5);
 KILN_COEFFICIENT(ROUTED_LOAD, 8);
+KILN_COEFFICIENT(HALO_LOAD, 14); /* more, for a single element of a fixed window at stride 1 */
 KILN_COEFFICIENT(ROUTED_TERM, 3);
 KILN_COEFFICIENT(STORE, 8);
 KILN_COEFFICIENT(RESULT, 2);
@@ -75,7 +76,9 @@ static kiln_pool_demand count_demand(const kiln_request *request, const kiln_poo
     const double pairs = elements * (tuning->window != 0 ? overlap * overlap : windows);
     const double loads = windows - tuning->row_windows * (tuning->read - 1);
     const bool routes = kiln_pool_selects(problem->mode);
-    const double load = routes ? ROUTED_LOAD(device) : LOAD(device);
+    const bool is_halo = tuning->vector == 1 && tuning->window > 1 && tuning->stride == 1;
+    const double load =
+        (routes ? ROUTED_LOAD(device) : LOAD(device)) + (is_halo ? HALO_LOAD(device) : 0);
     const double pair = routes ? 1 + ROUTED_TERM(device) * channels : channels;
     const double pass = PASS(device) + loads * load + windows * channels + pairs * pair;
     const double stores = elements * channels / tuning->vector;

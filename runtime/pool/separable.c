@@ -133,6 +133,7 @@ KILN_COEFFICIENT(RUN_DOWN, 84);
 KILN_COEFFICIENT(READ_DOWN, 5.6);
 KILN_COEFFICIENT(SUM_DOWN, 11.2);
 KILN_COEFFICIENT(CHOICE_DOWN, 42);
+KILN_COEFFICIENT(QUOTIENT_DOWN, 90); /* of an average that counts its own taps */
 
 static kiln_pool_demand count_demand(const kiln_request *request, const kiln_pool_boxes *boxes,
                                      const kiln_pool_box_state *state, int run) {
@@ -142,7 +143,10 @@ static kiln_pool_demand count_demand(const kiln_request *request, const kiln_poo
     const bool selects = kiln_pool_selects(problem->mode);
     const double chunks = args->image.lines.count * args->image.chunks.value;
     const double read = selects ? COMPARED_READ_ACROSS(device) : SUMMED_READ_ACROSS(device);
-    const double result = selects ? CHOICE_DOWN(device) : SUM_DOWN(device);
+    const bool divides = !problem->is_backward && !args->box.lean.has_one_divisor;
+    const double result = selects   ? CHOICE_DOWN(device)
+                          : divides ? QUOTIENT_DOWN(device)
+                                    : SUM_DOWN(device);
     const double across =
         RUN_ACROSS(device) + count_reads(boxes, ACROSS, run) * read + run * RESULT_ACROSS(device);
     const double down =
