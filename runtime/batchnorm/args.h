@@ -128,10 +128,9 @@ typedef struct kiln_batchnorm_args {
     void *buffers[KILN_BN_OPERANDS];
     void *partials;   /* each share's sums */
     void *terms;      /* multi_pass: [slab][term][channel] */
-    kiln_teams teams; /* on_chip; per_block and per_wave have only the size */
+    kiln_teams teams; /* on_chip; per_block has only the size */
     kiln_batchnorm_geometry geometry;
     int32_t lead_steps;        /* prefetched while the previous kernel ends */
-    int32_t block_channels;    /* per_wave */
     int32_t prefetch_steps;    /* on_chip: of the next share, while the team meets */
     int32_t attempt, attempts; /* multi_pass: sweeps for the sums so far, and launched in all */
     kiln_batchnorm_part part;

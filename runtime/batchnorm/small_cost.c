@@ -9,9 +9,7 @@
 KILN_COEFFICIENT(START_MICROSECONDS, 0.762);
 
 /* A block's chain. */
-KILN_COEFFICIENT(PER_WAVE_MICROSECONDS, 0.792);
 KILN_COEFFICIENT(PER_BLOCK_MICROSECONDS, 1.64);
-KILN_COEFFICIENT(BARRIER_MICROSECONDS, 0.243); /* where per_wave needs one */
 KILN_COEFFICIENT(SAMPLES_MICROSECONDS, 0.428);
 KILN_COEFFICIENT(ANY_TILE_MICROSECONDS, 0.787);
 KILN_COEFFICIENT(CLUSTER_MICROSECONDS, 0.126);
@@ -20,7 +18,6 @@ KILN_COEFFICIENT(TRIP_MICROSECONDS, 0.672); /* for each batch of loads after the
 KILN_COEFFICIENT(ALONE_FACTOR, 15.2);       /* a wave's steps, when nothing hides their latency */
 
 /* Of a unit's time, for one wave. */
-KILN_COEFFICIENT(PRIVATE_WAVE_MICROSECONDS, 0.0948);
 KILN_COEFFICIENT(ROWS_WAVE_MICROSECONDS, 0.168);
 KILN_COEFFICIENT(RUNS_WAVE_MICROSECONDS, 0.0474);
 KILN_COEFFICIENT(ROWS_STEP_MICROSECONDS, 0.00372);
@@ -57,10 +54,6 @@ static double pause_microseconds(const kiln_device_info *device,
                                  const kiln_batchnorm_tuning *tuning, const kiln_batchnorm_cut *cut,
                                  const kiln_batchnorm_spread *spread) {
     double pause = tuning->stats == KILN_STATS_RECOMPUTE ? SAMPLES_MICROSECONDS(device) : 0;
-    if (spread->channel_threads > 0) {
-        return pause + PER_WAVE_MICROSECONDS(device) +
-               (spread->channel_threads > device->wave_size ? BARRIER_MICROSECONDS(device) : 0);
-    }
     if (tuning->walk == KILN_BN_WALK_ROWS && !kiln_batchnorm_is_narrow(cut)) {
         pause += ANY_TILE_MICROSECONDS(device);
     }
@@ -103,15 +96,11 @@ double kiln_batchnorm_small_microseconds(const kiln_request *request, const kiln
     const double chain = pause_microseconds(device, tuning, cut, spread) +
                          trips * TRIP_MICROSECONDS(device) + steps * step * ALONE_FACTOR(device);
 
-    const double wave = spread->channel_threads > 0         ? PRIVATE_WAVE_MICROSECONDS(device)
-                        : tuning->walk == KILN_BN_WALK_ROWS ? ROWS_WAVE_MICROSECONDS(device)
-                                                            : RUNS_WAVE_MICROSECONDS(device);
+    const double wave = tuning->walk == KILN_BN_WALK_ROWS ? ROWS_WAVE_MICROSECONDS(device)
+                                                          : RUNS_WAVE_MICROSECONDS(device);
     const double instructions =
         unit_blocks * spread->kernel.threads / device->wave_size * (wave + steps * step);
-    const int wave_channels = spread->channel_threads > 0
-                                  ? (int)kiln_max(device->wave_size / spread->channel_threads, 1)
-                                  : 1;
-    const double piece = cut->piece_bytes * wave_channels;
+    const double piece = cut->piece_bytes;
     const double pieces = (cut->read_bytes + cut->write_bytes) / fmin(piece, 128) * unit_blocks /
                           (double)spread->blocks;
     const double again = cut->write_bytes > 0 ? fmax(1 - tuning->steps_in_flight / steps, 0) : 0;

@@ -1,5 +1,4 @@
-/* The cost model of per_wave and per_block. They suit small problems, whose time is mostly latency.
- */
+/* The cost model of per_block. It suits small problems, whose time is mostly latency. */
 #ifndef KILN_BATCHNORM_SMALL_COST_H
 #define KILN_BATCHNORM_SMALL_COST_H
 
@@ -9,7 +8,6 @@
 typedef struct kiln_batchnorm_spread {
     kiln_kernel kernel;
     int64_t blocks, cluster_blocks, steps;
-    int channel_threads; /* per_wave, or else 0 */
 } kiln_batchnorm_spread;
 
 /* A cluster runs within one group of units, so those of four or more reach only about ten units in

@@ -29,7 +29,6 @@ derived:
   is_rows: walk == "rows"
   is_ragged: walk == "ragged"
   is_strided: false
-  has_private_terms: false
   takes_residual: residual == "residual"
   vector: "[vector_bytes // types.x.bytes, 1] | max"
   takes_uneven: walk != "runs" and 1 < vector and types.x.bytes < 8

@@ -14,7 +14,6 @@ derived:
   takes_residual: true
   planes: 1
   takes_uneven: false
-  has_private_terms: false
   walk: "'strided'"
   vector: 1
   depth: 2

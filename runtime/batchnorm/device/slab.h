@@ -1,5 +1,4 @@
-/* A block's shared memory for one slab. Thread c speaks for the slab's channel c. With private
- * terms a slab is one channel, and each of its threads speaks for it, in registers. */
+/* A block's shared memory for one slab. Thread c speaks for the slab's channel c. */
 #ifndef KILN_BATCHNORM_DEVICE_SLAB_H
 #define KILN_BATCHNORM_DEVICE_SLAB_H
 
@@ -21,24 +20,20 @@ typedef struct KILN_ALIGNED(16) slab_memory {
     real terms[TERMS][MAX_SLAB_CHANNELS];
 } slab_memory;
 
-KILN_DEVICE int own_place(void) {
-    return HAS_PRIVATE_TERMS ? 0 : (int)threadIdx.x;
-}
-
 KILN_DEVICE bool speaks_for_channel(const kiln_batchnorm_args *args) {
-    return HAS_PRIVATE_TERMS || own_place() < args->geometry.slab_channels;
+    return (int)threadIdx.x < args->geometry.slab_channels;
 }
 
 /* Its key, or negative for none. */
 KILN_DEVICE int64_t own_channel(const kiln_batchnorm_args *args, int64_t slab) {
-    const int64_t channel = slab * (IS_ROWS ? args->geometry.slab_channels : 1) + own_place();
+    const int64_t channel = slab * (IS_ROWS ? args->geometry.slab_channels : 1) + (int)threadIdx.x;
     return speaks_for_channel(args) && channel < args->geometry.channels
                ? channel_key(args, channel)
                : -1;
 }
 
 KILN_DEVICE real *own(slab_memory *memory, int term) {
-    return &memory->terms[term][own_place()];
+    return &memory->terms[term][(int)threadIdx.x];
 }
 
 KILN_DEVICE void set_centering(slab_memory *memory, kiln_centering centering) {
@@ -47,7 +42,7 @@ KILN_DEVICE void set_centering(slab_memory *memory, kiln_centering centering) {
 }
 
 KILN_DEVICE real own_total(const slab_memory *memory, int sum) {
-    return memory->totals[own_place() * SUMS + sum];
+    return memory->totals[(int)threadIdx.x * SUMS + sum];
 }
 
 /* The channel's numbers in the all-reduce between the halves. */

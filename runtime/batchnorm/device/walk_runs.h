@@ -54,9 +54,8 @@ KILN_DEVICE bool has_cut_step(walk at) {
     return at.has_cut_step;
 }
 
-/* For the thread with this place among those of the channel. */
-KILN_DEVICE walk open_walk_from(const kiln_batchnorm_args *args, int64_t channel,
-                                uint32_t first_vector) {
+KILN_DEVICE walk open_walk(const kiln_batchnorm_args *args, int64_t channel, int member) {
+    const uint32_t first_vector = member * BLOCK_SIZE + threadIdx.x;
     const kiln_batchnorm_geometry *geometry = &args->geometry;
     const int64_t last_vector = first_vector + (geometry->steps - 1) * geometry->team_threads;
     const bool ends_early = last_vector >= geometry->outer * geometry->inner.value;
@@ -68,10 +67,6 @@ KILN_DEVICE walk open_walk_from(const kiln_batchnorm_args *args, int64_t channel
         opened.steps -= opened.has_cut_step;
     }
     return opened;
-}
-
-KILN_DEVICE walk open_walk(const kiln_batchnorm_args *args, int64_t slab, int member) {
-    return open_walk_from(args, slab, member * BLOCK_SIZE + threadIdx.x);
 }
 
 #include "batchnorm/device/one_channel.h"

@@ -9,29 +9,27 @@
 #include "core/costs.h"
 #include "platform/platform.h"
 
-KILN_COEFFICIENT(START_MICROSECONDS, 0.761);
-KILN_COEFFICIENT(MEMORY_FACTOR, 1.19);
-KILN_COEFFICIENT(SPLIT_SECTOR_BYTES, 22.5); /* that a piece wastes if it ends inside a sector */
+KILN_COEFFICIENT(START_MICROSECONDS, 0.76);
+KILN_COEFFICIENT(MEMORY_FACTOR, 0.78);
+KILN_COEFFICIENT(SPLIT_SECTOR_BYTES, 23.2); /* that a piece wastes if it ends inside a sector */
 
 /* A thread's instructions. */
-KILN_COEFFICIENT(THREAD_INSTRUCTIONS, 4.2);
-KILN_COEFFICIENT(CHANNEL_INSTRUCTIONS, 4.6);
-KILN_COEFFICIENT(ACCESS_INSTRUCTIONS, 3.2);
-KILN_COEFFICIENT(OFFSET_INSTRUCTIONS, 8.9);
-KILN_COEFFICIENT(ELEMENT_INSTRUCTIONS, 8.6); /* for each operand */
-KILN_COEFFICIENT(STAGE_INSTRUCTIONS, 26.7);  /* for each channel */
+KILN_COEFFICIENT(CHANNEL_INSTRUCTIONS, 66);
+KILN_COEFFICIENT(ACCESS_INSTRUCTIONS, 2.9);
+KILN_COEFFICIENT(OFFSET_INSTRUCTIONS, 4.1);
+KILN_COEFFICIENT(ELEMENT_INSTRUCTIONS, 4.3); /* for each operand */
+KILN_COEFFICIENT(STAGE_INSTRUCTIONS, 21);    /* for each channel */
 
 /* Its chain. */
-KILN_COEFFICIENT(LONE_INSTRUCTION_MICROSECONDS, 0.000528);
-KILN_COEFFICIENT(STAGE_MICROSECONDS, 0.0358);
-KILN_COEFFICIENT(BARRIER_MICROSECONDS, 0.0712);
-KILN_COEFFICIENT(CLUSTER_MICROSECONDS, 0.07);
-KILN_COEFFICIENT(MEMBER_MICROSECONDS, 0.05);
-KILN_COEFFICIENT(ROUND_MICROSECONDS, 0.979); /* for each round of blocks after the first */
+KILN_COEFFICIENT(LONE_INSTRUCTION_MICROSECONDS, 0.00052);
+KILN_COEFFICIENT(STAGE_MICROSECONDS, 0.0162);
+KILN_COEFFICIENT(BARRIER_MICROSECONDS, 0.157);
+KILN_COEFFICIENT(MEMBER_MICROSECONDS, 0.028);
+KILN_COEFFICIENT(ROUND_MICROSECONDS, 0.85); /* for each round of blocks after the first */
 
 /* Of a unit's time. */
-KILN_COEFFICIENT(INSTRUCTION_MICROSECONDS, 5.5e-05);
-KILN_COEFFICIENT(PIECE_MICROSECONDS, 0.000729);
+KILN_COEFFICIENT(INSTRUCTION_MICROSECONDS, 0.000116);
+KILN_COEFFICIENT(PIECE_MICROSECONDS, 0.00056);
 
 enum { WAVE = 32, MOST_COLUMN_BITS = 4, SECTOR_BYTES = 32, LINE_BYTES = 128 };
 
@@ -78,8 +76,7 @@ static double count_instructions(const search *own, const kiln_batchnorm_layout 
     const double elements = held <= 4 ? 4 : (held + 7) & -8; /* as kernels round them up */
     const double step = ACCESS_INSTRUCTIONS(device) * own->operands +
                         (own->tuning->walk == KILN_BN_WALK_RUNS ? OFFSET_INSTRUCTIONS(device) : 0);
-    return THREAD_INSTRUCTIONS(device) +
-           own->own_channels *
+    return own->own_channels *
                (CHANNEL_INSTRUCTIONS(device) + STAGE_INSTRUCTIONS(device) * stages) +
            elements * (step / own->tuning->vector + ELEMENT_INSTRUCTIONS(device) * own->operands);
 }
@@ -101,7 +98,7 @@ static double estimate(const search *own, const kiln_batchnorm_layout *layout) {
         chain += BARRIER_MICROSECONDS(device);
     }
     if (layout->members > 1) {
-        chain += CLUSTER_MICROSECONDS(device) + MEMBER_MICROSECONDS(device) * layout->members;
+        chain += MEMBER_MICROSECONDS(device) * layout->members;
     }
     const double issue = unit_blocks * layout->block_threads / WAVE * instructions *
                          INSTRUCTION_MICROSECONDS(device);
@@ -121,10 +118,10 @@ static int32_t round_group(int32_t threads) {
                           : (int32_t)(1U << (31 - __builtin_clz(2U * (unsigned)threads - 1)));
 }
 
-/* With at least `places` threads of each team in a block. */
-static void consider(const search *own, int32_t column_bits, int32_t members, int32_t places) {
+/* With at least `places` threads of each team in a block. Returns the time. */
+static double consider(const search *own, int32_t column_bits, int32_t members, int32_t places) {
     if (places > own->most_threads >> column_bits) {
-        return;
+        return INFINITY;
     }
     kiln_batchnorm_layout layout = *own->best;
     layout.column_bits = column_bits;
@@ -139,29 +136,41 @@ static void consider(const search *own, int32_t column_bits, int32_t members, in
     if (layout.steps > own->tuning->steps_in_flight || layout.blocks > KILN_MAX_GRID_X ||
         (members > 1 && layout.group_threads <= WAVE) ||
         (own->request->split != 0 && own->request->split != team_threads)) {
-        return;
+        return INFINITY;
     }
     layout.microseconds = estimate(own, &layout);
     if (layout.microseconds < own->best->microseconds) {
         *own->best = layout;
     }
+    return layout.microseconds;
 }
 
-static void consider_teams(const search *own, int32_t column_bits) {
-    const kiln_request *request = own->request;
-    const int32_t most_members = kiln_platform_most_cluster_blocks(request->device);
+static double consider_teams(const search *own, int32_t column_bits, int32_t members) {
+    if (own->request->split != 0) {
+        return consider(own, column_bits, members, (own->request->split - 1) / members + 1);
+    }
+    double least = INFINITY;
+    for (int32_t steps = own->tuning->steps_in_flight; steps * own->tuning->vector >= 4;
+         steps /= 2) {
+        const int32_t places = divide_up(own->best->vectors, steps * members);
+        least = fmin(least, consider(own, column_bits, members, places));
+    }
+    return least;
+}
+
+/* Ever larger ones, until that no longer helps. */
+static void consider_clusters(const search *own, int32_t column_bits) {
+    const kiln_device_info *device = own->request->device;
     const int64_t slabs = divide_up(own->best->columns, 1 << column_bits);
-    const int64_t room = (int64_t)MOST_CLUSTERED_BLOCKS_PER_UNIT * request->device->compute_units;
-    for (int32_t members = 1; members <= most_members && (members == 1 || slabs * members <= room);
-         members *= 2) {
-        if (request->split != 0) {
-            consider(own, column_bits, members, (request->split - 1) / members + 1);
-            continue;
+    const int64_t room = (int64_t)MOST_CLUSTERED_BLOCKS_PER_UNIT * device->compute_units;
+    const int64_t most = kiln_clamp(room / slabs, 1, kiln_platform_most_cluster_blocks(device));
+    double before = INFINITY;
+    for (int32_t members = 1; members <= most; members *= 2) {
+        const double microseconds = consider_teams(own, column_bits, members);
+        if (microseconds > before && own->request->split == 0) {
+            return;
         }
-        for (int32_t steps = own->tuning->steps_in_flight; steps * own->tuning->vector >= 4;
-             steps /= 2) {
-            consider(own, column_bits, members, divide_up(own->best->vectors, steps * members));
-        }
+        before = microseconds;
     }
 }
 
@@ -191,7 +200,7 @@ bool kiln_batchnorm_lay_out(const kiln_request *request, const kiln_instance *in
     };
     const int32_t most_bits = own.has_runs ? 0 : MOST_COLUMN_BITS;
     for (int32_t bits = 0; bits <= most_bits && 1 << bits >> 1 < best->columns; bits++) {
-        consider_teams(&own, bits);
+        consider_clusters(&own, bits);
     }
     return best->microseconds < INFINITY ||
            kiln_refuse(request, "no team of that size holds %d vectors, %d in each thread",
