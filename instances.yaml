@@ -101,18 +101,12 @@ batchnorm_bwd:
     vector_bytes: 2
     depth: 8
     threads_per_unit: 1024
-  - kernel: per_wave # channels-first with odd images, too large for the next entries
-    targets: sm_90
-    types: [f16, bf16]
-    walk: ragged
-    block_size: 512
 
   # Small problems: channels-first, then one element at a time in any layout, then channels-last.
   - {kernel: in_registers, types: [f16, bf16, f32], walk: runs, vector_bytes: 16, depth: 4, block_size: 768}
   - {kernel: in_registers, types: [f16, bf16], walk: runs, vector_bytes: 8, depth: 8, block_size: 768}
   - {kernel: in_registers, types: [f16, bf16, f32], walk: runs, vector_bytes: 2, depth: 16, block_size: 768}
-  - {kernel: in_registers, types: [f16, bf16], walk: rows, vector_bytes: 4, depth: 8}
-  - {kernel: in_registers, types: [f16, bf16], walk: rows, vector_bytes: 8, depth: 16, block_size: 512}
+  - {kernel: in_registers, types: [f16, bf16], walk: rows, vector_bytes: 4, depth: 16, block_size: 768}
 
   # The entries above hold ReLU alone, and general holds everything.
   - kernel: on_chip # two blocks overlap each other's arithmetic
@@ -204,17 +198,12 @@ batchnorm_fwd:
     walk: [rows, runs]
     block_size: 256
     depth: 8
-  - kernel: per_wave # channels-first with odd images, too large for the next entries
-    targets: sm_90
-    types: [f16, bf16]
-    walk: ragged
-    block_size: 512
 
   # Small problems: channels-first, then one element at a time in any layout, then channels-last.
-  - {kernel: in_registers, types: [f16, bf16, f32], walk: runs, vector_bytes: 16, depth: 4}
+  - {kernel: in_registers, types: [f16, bf16, f32], walk: runs, vector_bytes: 16, depth: 8, block_size: 768}
   - {kernel: in_registers, types: [f16, bf16], walk: runs, vector_bytes: 8, depth: 8}
   - {kernel: in_registers, types: [f16, bf16, f32], walk: runs, vector_bytes: 2, depth: 16}
-  - {kernel: in_registers, types: [f16, bf16], walk: rows, vector_bytes: 4, depth: 8}
+  - {kernel: in_registers, types: [f16, bf16], walk: rows, vector_bytes: 4, depth: 16, block_size: 768}
   - {kernel: in_registers, types: [f16, bf16], walk: rows, vector_bytes: 8, depth: 16, block_size: 512}
 
   # The entries above hold ReLU alone, and general holds everything.
@@ -1694,6 +1683,10 @@ pool_bwd:
   - {kernel: tile, types: [f16, bf16], walk: rows, vector: [2, 4], window: 2, stride: 2, rows: 4,
      targets: nvidia}
   - {kernel: tile, types: f32, walk: rows, vector: 4, window: 3, stride: 2}
+
+  # Small tensors under windows of 3 with stride 1, in any layout.
+  - {kernel: tile, types: [f16, bf16], walk: channels, vector: 1, window: 3, threads_per_unit: 768,
+     targets: sm_90}
 
   # The usual windows with odd widths or odd channel counts.
   - {kernel: tile, types: [f16, bf16, f32], walk: channels, vector: 1, window: [2, 3], stride: 2,
