@@ -116,6 +116,19 @@ class Fusing(Rewriting):
         backward = {"add_mask_total": 1, "add": 4}
         self.assertEqual(self.made, {**forward, **backward, "bias": 1 + 3}, self.made)
 
+    def test_a_convolution_without_gradients_is_not_joined(self):
+        class Frozen(nn.Sequential):
+            def forward(self, x):
+                with torch.no_grad():
+                    x = self[0](x)
+                return self[1](x)
+
+        network = Frozen(*layer(2, 4)).to(DEVICE)
+        with mock.patch.object(expansion, "pays", return_value=True):
+            network = self.compiled(network)
+            network(random(3, 2, 5, 4, channels_last=True)).sum().backward()
+        self.assertEqual([part.grad is None for part in network.parameters()], [True, False, False])
+
     def test_pooling_before_its_batchnorm(self):
         stock = nn.Sequential(*layer(2, 8, 3), nn.ReLU(True), nn.MaxPool2d(3, 2, 1)).to(DEVICE)
         self.assertEqual(set(stock[1].weight.sign().tolist()), {-1, 1})

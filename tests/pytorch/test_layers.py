@@ -92,6 +92,7 @@ class Operators(Test):
                 (x, *parameters, leaf(3, 4, 2, 3), *statistics, 0.1, 1e-5, "relu", None),
             ),
             (kiln.batch_norm, (x, *[None] * 5, 0.1, 1e-5, None, None)),
+            (kiln.batch_norm_forward, (*saved[1:4], None, *statistics, 0.1, 1e-5, "relu", None)),
             (kiln.batch_norm_backward, (*saved, "relu", None)),
             (kiln.batch_norm_inference, (x, *parameters, *statistics, 1e-5, True)),
             (kiln.normalize, (saved[1], *saved[2:4], saved[0], *statistics, 1e-5, "silu")),

@@ -29,6 +29,12 @@ def only_user(node: fx.Node | None) -> fx.Node | None:
     return next(iter(node.users)) if node is not None and len(node.users) == 1 else None
 
 
+def in_one_mode(first: fx.Node, last: fx.Node) -> bool:
+    """In Dynamo's graph, a node that switches gradients or autocast has no tensor for its value."""
+    between = (node for node in first.graph.nodes if first < node < last)
+    return all(isinstance(value(node), Tensor) for node in between)
+
+
 def results(node: fx.Node) -> list[fx.Node | None]:
     """Of a node that has several. None for one that is not used."""
     used = {user.args[1]: user for user in node.users if is_call(user, operator.getitem)}

@@ -10,7 +10,7 @@ from torch import Tensor, fx
 from torch.nn import functional
 
 from . import joins, replacements, upsampling
-from .graphs import is_call, only_user
+from .graphs import in_one_mode, is_call, only_user
 from .planning import (
     Refusal,
     have_one_layout,
@@ -190,8 +190,7 @@ def _residual_after(node: fx.Node) -> tuple[dict[str, Any], tuple[fx.Node, ...]]
     is_touched = any(node < user < total for source in sources for user in source.users)
     if is_touched or value(sources[0])._version != 0 or not is_like(residual, node):
         return {}, ()
-    between = (other for other in node.graph.nodes if node < other < total)
-    if not all(isinstance(value(other), Tensor) for other in between):  # as a change of mode
+    if not in_one_mode(node, total):
         return {}, ()
     return {"residual": residual}, (total,)
 

@@ -11,7 +11,7 @@ import torch
 from torch import fx
 
 from .. import replacements
-from ..graphs import calls, is_call, only_user
+from ..graphs import calls, in_one_mode, is_call, only_user
 from ..planning import Refusal, only_planned, stand_in, value
 from . import expansion, pooling
 from .join import Join, Norm
@@ -36,9 +36,9 @@ def _can_move(layer: Any, norm: fx.Node) -> bool:
     # Nothing may write over an input that is saved, but autocast saves a copy.
     is_saved = value(w).requires_grad and value(x).dtype == value(layer).dtype
     is_steady = is_saved or value(x)._version == 0
-    is_alone = only_user(layer) is norm and only_user(w) is layer
     is_residual = norm.kwargs.get("residual") is layer
-    return is_alone and not is_residual and is_steady and value(norm).requires_grad
+    is_alone = only_user(layer) is norm and only_user(w) is layer and not is_residual
+    return is_alone and is_steady and in_one_mode(layer, norm) and value(norm).requires_grad
 
 
 def _make(join: Join, norm: Any) -> None:
