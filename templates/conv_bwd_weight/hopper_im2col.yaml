@@ -4,9 +4,7 @@ summary: >
   consecutive taps.
 extends: hopper_panels.yaml
 derived:
-  lends_registers: is_tf32 and consumers > 1 and tile_columns > 128
-  # One for each panel of x. Where registers are lent, they must fill a warpgroup.
-  turners: 0 if not is_tf32 else 7 if lends_registers else tile_panels
+  turners: 0 if not is_tf32 else 3 if tile_panels % 3 == 0 else tile_panels # that divide x's panels
   line_cells: slices
   tile_pitch: tile_columns + (4 if is_tf32 else 8) # spreads a wave's sums over all banks
 rules:

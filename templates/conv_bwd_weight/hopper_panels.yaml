@@ -12,6 +12,7 @@ derived:
   panel_channels: 32 if is_tf32 else 64
   row_channels: panel_channels
   bands: 1
+  lends_registers: false
   slices: 4
   tile_panels: tile_columns // panel_channels
   consumers: tile_filters // 64

@@ -4,7 +4,6 @@ summary: >
 extends: hopper_panels.yaml
 derived:
   turners: 0
-  lends_registers: false
   tile_pitch: tile_columns + 8 # spreads a wave's pairs of sums over all banks
 tests: |
   {% for extra in (-1, 0, 1) %}

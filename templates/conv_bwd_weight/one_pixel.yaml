@@ -4,7 +4,7 @@ summary: >
 parameters:
   block_size: {about: threads in a block, tag: b, range: [64, 1024], step: 64}
 derived:
-  blocks_per_unit: "[1024 // block_size, 1] | max"
+  blocks_per_unit: "[768 // block_size, 1] | max"
 tests: |
   {% set line = "conv-bwd-weight --dtype %s" % types.x %}
   {% for extra in (-1, 0, 1) %}

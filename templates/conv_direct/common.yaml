@@ -1,6 +1,6 @@
 # What `depthwise_direct` has in all directions. runtime/conv/direct/args.h defines the words.
 parameters:
-  window: {about: taps along the height and the width, tag: w, range: [2, 7]}
+  window: {about: taps along the height and the width, tag: w, range: [2, 9]}
   rows: {about: of a thread's patch with a stride of 1, tag: h, range: [1, 14]}
   vector:
     about: sources in a load. With 2 it takes only channels-first rows of even width, and is faster

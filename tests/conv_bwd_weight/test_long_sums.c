@@ -26,18 +26,19 @@ static void check_one_chain_is_lost(const bench_trial *trial, const bench_result
     CHECK_THAT(lost < LONGEST_CHAIN + 1024, "%s lost %g products", result->instance, lost);
 }
 
-/* The first f16 instance of a template, where the build has one. A block's crews each have a chain
+/* The first instance of a template, where the build has one. A block's crews each have a chain
  * of their own. */
 static void test_unsplit_sums(const char *words, int crews) {
+    const char *type = strstr(words, "tf32") != NULL ? "f32 --math tf32" : "f16";
     const kiln_operation *operation = kiln_conv_bwd_weight_operation();
     const bench_hooks hooks = {lead_with_a_large_product, check_one_chain_is_lost, NULL};
     for (size_t index = 0; index < kiln_instance_count(operation); index++) {
         const char *name = kiln_instance_name(operation, index);
         if (strstr(name, words) != NULL) {
             check_line(&hooks,
-                       "conv-bwd-weight --dtype f16 --type dw=f32 --layout nhwc --shape 1,8,%d,%d "
+                       "conv-bwd-weight --dtype %s --type dw=f32 --layout nhwc --shape 1,8,%d,%d "
                        "--filters 8 --window 3,3 --pad 1,1 --split-k 1 --instance %s",
-                       ROWS * crews, WIDTH, name);
+                       type, ROWS * crews, WIDTH, name);
             return;
         }
     }
@@ -80,6 +81,7 @@ int main(void) {
     test_unsplit_sums("_gemm_matrix_f16", 1);
     test_unsplit_sums("_hopper_im2col_f16", 1);
     test_unsplit_sums("_hopper_halo_f16", 1);
+    test_unsplit_sums("_hopper_halo_f32_tf32", 1);
     test_unsplit_sums("_stem_f16", 2);
     test_unsplit_sums("_stem_interleaved_f16", 4);
     test_unsplit_sums("_grouped_f16", 4);

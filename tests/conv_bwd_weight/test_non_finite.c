@@ -43,6 +43,8 @@ static void test_a_corner(void) {
                   "--accumulate");
     check_spoiled((spoiling){-1, 1, INFINITY, 4 * 5},
                   "--dtype bf16 --shape 1,3,5,6 --filters 5 --window 3,3 --pad 1,1 --type dw=f32");
+    check_spoiled((spoiling){0, 1, INFINITY, 4 * 12},
+                  "--dtype f32 --math tf32 --shape 1,8,5,6 --filters 12 --window 3,3 --pad 1,1");
     /* So few filters that dy is the one that is read through windows. */
     check_spoiled((spoiling){0, 1, INFINITY, 4 * 2},
                   "--dtype bf16 --shape 1,8,5,6 --filters 2 --window 3,3 --pad 1,1");
@@ -61,6 +63,12 @@ static void test_a_value_that_no_window_reads(void) {
                   "--dtype f32 --shape 1,4,8,8 --filters 4 --groups 4 --window 3,3 --stride 2,2");
 }
 
+/* A copy of whole vectors brings the end of one pixel with the start of the next. */
+static void test_pixels_that_fill_no_vector(void) {
+    check_spoiled((spoiling){-2, 1, NAN, 11},
+                  "--dtype bf16 --shape 1,13,4,6 --filters 11 --window 1,1");
+}
+
 static void test_a_tensor_of_nans(void) {
     check_spoiled((spoiling){0, INT64_MAX, NAN, 8 * 8 * 9},
                   "--dtype f16 --shape 1,8,5,7 --filters 8 --window 3,3 --pad 1,1");
@@ -69,6 +77,7 @@ static void test_a_tensor_of_nans(void) {
 int main(void) {
     test_a_corner();
     test_a_value_that_no_window_reads();
+    test_pixels_that_fill_no_vector();
     test_a_tensor_of_nans();
     return test_status();
 }

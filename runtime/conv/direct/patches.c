@@ -87,18 +87,26 @@ int kiln_direct_run_bytes(const kiln_direct_image *image, int element_bytes, int
     return (int)(all & -all);
 }
 
+static bool has_pairs(const kiln_request *request, kiln_schedule *schedule,
+                      const kiln_direct_image *image, int operand, int element_bytes) {
+    const int bytes = 2 * element_bytes;
+    schedule->alignments[operand] = bytes;
+    return kiln_direct_run_bytes(image, element_bytes, bytes) == bytes &&
+           kiln_operand_alignment(request, operand) >= bytes;
+}
+
 /* The kernel knows where in a pair the usual padding starts a patch's sources. */
 static bool check_pairs(const kiln_request *request, kiln_schedule *schedule,
                         const kiln_depthwise_layer *layer, const kiln_direct_layer *cut) {
-    const int bytes = 2 * layer->element_bytes;
+    const int bytes = layer->element_bytes;
     const int up = layer->is_transposed ? cut->stride : 1;
     const int64_t lead = layer->axes[KILN_CONV_WIDTH].window / 2 / up;
-    if (kiln_direct_run_bytes(&cut->source, layer->element_bytes, bytes) < bytes ||
-        (int)cut->target.columns.step != layer->element_bytes ||
-        kiln_operand_alignment(request, layer->source.operand) < bytes) {
+    if (!has_pairs(request, schedule, &cut->source, layer->source.operand, bytes) ||
+        (int)cut->target.columns.step != bytes ||
+        (layer->sums_taps &&
+         !has_pairs(request, schedule, &cut->target, layer->target.operand, bytes))) {
         return kiln_refuse(request, "the rows are not packed and undilated, in aligned pairs");
     }
-    schedule->alignments[layer->source.operand] = bytes;
     return (cut->source.columns.first + lead) % 2 == 0 ||
            kiln_refuse(request, "the padding starts a window elsewhere in a pair");
 }

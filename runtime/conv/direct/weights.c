@@ -8,6 +8,9 @@
 /* Instructions for each tap, to add up a team's sums. */
 KILN_COEFFICIENT(TEAM_SUM, 31.2);
 
+/* Loads of pairs gain less here than in the other directions. */
+KILN_COEFFICIENT(PAIRS_SLOWDOWN, 1.31);
+
 enum {
     LEAST_NEAR_CHANNELS = 8, /* fewer would waste most of each sector */
     MOST_ROUNDS = 1 << 12    /* which keeps a thread's f32 sums short */
@@ -40,7 +43,8 @@ static void consider(const kiln_request *request, const kiln_instance *instance,
     const int64_t rounds = kiln_ceil_div(jobs, option.parts << option.shift);
     const double sums = tuning->window * tuning->window * TEAM_SUM(request->device);
     option.microseconds =
-        kiln_direct_microseconds(request, instance, layer, tiles * option.parts, rounds, sums);
+        kiln_direct_microseconds(request, instance, layer, tiles * option.parts, rounds, sums) *
+        (tuning->vector > 1 ? PAIRS_SLOWDOWN(request->device) : 1);
     option.merge_microseconds =
         option.parts > 1 ? kiln_conv_merge_microseconds(request, option.parts) : 0;
     if (rounds <= MOST_ROUNDS && option.microseconds + option.merge_microseconds <

@@ -11,8 +11,8 @@ KILN_COEFFICIENT(START_MICROSECONDS, 0.58);
 KILN_COEFFICIENT(ROUND_MICROSECONDS, 0.45); /* of the samples that are loaded at once */
 
 /* What one unit finishes in a cycle. */
-KILN_COEFFICIENT(SUMS_PER_CYCLE, 0.7);
-KILN_COEFFICIENT(PRODUCTS_PER_CYCLE, 2);
+KILN_COEFFICIENT(SUMS_PER_CYCLE, 1.25);
+KILN_COEFFICIENT(PRODUCTS_PER_CYCLE, 1.68);
 
 typedef struct one_pixel_state {
     kiln_conv_state common;

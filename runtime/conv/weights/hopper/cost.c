@@ -33,16 +33,17 @@ KILN_COEFFICIENT(DRIFT_IN_CACHES, 3.15);
 
 /* A block fills its pipeline, and at the end lays its sums out and adds them over its team. */
 KILN_COEFFICIENT(START_MICROSECONDS, 1.67);
-KILN_COEFFICIENT(BRIEF_START_MICROSECONDS, 1.2);
+KILN_COEFFICIENT(BRIEF_START_MICROSECONDS, 1.35);
 KILN_COEFFICIENT(FILLING_STEPS, 0.423);
 KILN_COEFFICIENT(MICROSECONDS_PER_SUM, 96.3e-6);
 KILN_COEFFICIENT(MICROSECONDS_PER_TEAM_SUM, 126e-6);
 KILN_COEFFICIENT(TEAM_MICROSECONDS, 0.153);
 KILN_COEFFICIENT(PATCH_MICROSECONDS, 1.05); /* to find the first patches, and look for NaNs */
+KILN_COEFFICIENT(PHASE_MICROSECONDS, 1.1);  /* to write single sums */
 KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.145);
 
-/* Shared memory is the limit where x is turned, which reads it and writes it once more. */
-KILN_COEFFICIENT(TURNING_CYCLES_PER_BYTE, 0.016);
+/* Turning x reads it from shared memory and writes it there once more. */
+KILN_COEFFICIENT(TURNING_CYCLES_PER_BYTE, 0.025);
 
 /* A cluster lies within one of the chip's 8 groups of units, whose sizes are only sure to be even.
  */
@@ -135,6 +136,7 @@ static model make_model(const kiln_request *request, const kiln_conv_hopper_tuni
         .written_sums = (double)problem->sums / (double)(tiles.x * tiles.y),
         .block_microseconds = FILLING_STEPS(device) * intake + sums * MICROSECONDS_PER_SUM(device) +
                               (cut->has_patches ? PATCH_MICROSECONDS(device) : 0) +
+                              (cut->phases > 1 ? PHASE_MICROSECONDS(device) : 0) +
                               (is_paired ? PAIR_MICROSECONDS(device) : 0),
     };
 }
