@@ -530,11 +530,13 @@ conv_bwd_weight:
   # Depthwise: on the matrix cores with any window, and small or channels-first layers.
   - {kernel: depthwise_matrix, types: [f16, bf16], targets: sm_90, rows: [3, 5, 7]}
   - {kernel: depthwise_direct, types: [f16, bf16], targets: sm_90, window: 3, rows: 7,
-     block_size: 256, blocks_per_unit: 2}
+     vector: [1, 2], block_size: 256, blocks_per_unit: 2}
   - {kernel: depthwise_direct, types: [f16, bf16], targets: sm_90, window: 5, rows: 4,
      block_size: 256, blocks_per_unit: 2}
   - {kernel: depthwise_direct, types: [f16, bf16], targets: sm_90, window: 7, rows: 4,
      block_size: 256, blocks_per_unit: 1}
+  - {kernel: depthwise_direct, types: [f16, bf16], targets: sm_90, window: 9, rows: 2,
+     blocks_per_unit: 2}
 
   - kernel: grouped # 3x3, depthwise or up to 8 channels a group
     types: [f16, bf16]
