@@ -7,29 +7,32 @@
 #include "batchnorm/small_cost.h"
 #include "core/arithmetic.h"
 #include "core/costs.h"
+#include "device/prefetch_range.h"
 #include "platform/platform.h"
 
-KILN_COEFFICIENT(START_MICROSECONDS, 0.76);
-KILN_COEFFICIENT(MEMORY_FACTOR, 0.78);
-KILN_COEFFICIENT(SPLIT_SECTOR_BYTES, 23.2); /* that a piece wastes if it ends inside a sector */
+KILN_COEFFICIENT(START_MICROSECONDS, 0.813);
+KILN_COEFFICIENT(MEMORY_FACTOR, 0.824);
+KILN_COEFFICIENT(LATE_FACTOR, 0.0925);      /* more, for the share that is not prefetched */
+KILN_COEFFICIENT(LONE_FACTOR, 0.25);        /* and where a unit takes its blocks one by one */
+KILN_COEFFICIENT(SPLIT_SECTOR_BYTES, 24.3); /* that a piece wastes if it ends inside a sector */
 
 /* A thread's instructions. */
-KILN_COEFFICIENT(CHANNEL_INSTRUCTIONS, 66);
-KILN_COEFFICIENT(ACCESS_INSTRUCTIONS, 2.9);
-KILN_COEFFICIENT(OFFSET_INSTRUCTIONS, 4.1);
-KILN_COEFFICIENT(ELEMENT_INSTRUCTIONS, 4.3); /* for each operand */
-KILN_COEFFICIENT(STAGE_INSTRUCTIONS, 21);    /* for each channel */
+KILN_COEFFICIENT(CHANNEL_INSTRUCTIONS, 35.3);
+KILN_COEFFICIENT(ACCESS_INSTRUCTIONS, 3.18);
+KILN_COEFFICIENT(OFFSET_INSTRUCTIONS, 6.63);
+KILN_COEFFICIENT(ELEMENT_INSTRUCTIONS, 3.5); /* for each operand */
+KILN_COEFFICIENT(STAGE_INSTRUCTIONS, 21.7);  /* for each channel */
 
 /* Its chain. */
-KILN_COEFFICIENT(LONE_INSTRUCTION_MICROSECONDS, 0.00052);
-KILN_COEFFICIENT(STAGE_MICROSECONDS, 0.0162);
-KILN_COEFFICIENT(BARRIER_MICROSECONDS, 0.157);
-KILN_COEFFICIENT(MEMBER_MICROSECONDS, 0.028);
-KILN_COEFFICIENT(ROUND_MICROSECONDS, 0.85); /* for each round of blocks after the first */
+KILN_COEFFICIENT(LONE_INSTRUCTION_MICROSECONDS, 0.000561);
+KILN_COEFFICIENT(STAGE_MICROSECONDS, 0.0163);
+KILN_COEFFICIENT(BARRIER_MICROSECONDS, 0.134);
+KILN_COEFFICIENT(MEMBER_MICROSECONDS, 0.0249);
+KILN_COEFFICIENT(ROUND_MICROSECONDS, 0.638); /* for each round of blocks after the first */
 
 /* Of a unit's time. */
-KILN_COEFFICIENT(INSTRUCTION_MICROSECONDS, 0.000116);
-KILN_COEFFICIENT(PIECE_MICROSECONDS, 0.00056);
+KILN_COEFFICIENT(INSTRUCTION_MICROSECONDS, 0.000112);
+KILN_COEFFICIENT(PIECE_MICROSECONDS, 0.000499);
 
 enum { WAVE = 32, MOST_COLUMN_BITS = 4, SECTOR_BYTES = 32, LINE_BYTES = 128 };
 
@@ -108,7 +111,8 @@ static double estimate(const search *own, const kiln_batchnorm_layout *layout) {
     const double pieces = own->bytes * unit_blocks / blocks / (double)kiln_min(piece, LINE_BYTES);
     const double waste =
         (piece | own->stretch_bytes) % SECTOR_BYTES != 0 ? SPLIT_SECTOR_BYTES(device) / piece : 0;
-    return START_MICROSECONDS(device) + own->memory_microseconds * (1 + waste) +
+    const double lone = resident == 1 ? LONE_FACTOR(device) * (1 - 1 / unit_blocks) : 0;
+    return START_MICROSECONDS(device) + own->memory_microseconds * (1 + waste + lone) +
            KILN_OVERLAP(2, chain, issue, pieces * PIECE_MICROSECONDS(device));
 }
 
@@ -190,9 +194,12 @@ bool kiln_batchnorm_lay_out(const kiln_request *request, const kiln_instance *in
         .has_runs = problem->inner > 1,
         .best = best,
     };
-    own.bytes = (double)(problem->channels * problem->values) * bytes * own.operands;
+    const double x_bytes = (double)(problem->channels * problem->values) * bytes;
+    const double late = fmax(1 - KILN_MOST_PREFETCH_BYTES / x_bytes, 0);
+    own.bytes = x_bytes * own.operands;
     own.memory_microseconds =
-        MEMORY_FACTOR(request->device) * kiln_memory_microseconds(request->device, own.bytes);
+        (MEMORY_FACTOR(request->device) + LATE_FACTOR(request->device) * late) *
+        kiln_memory_microseconds(request->device, own.bytes);
     *best = (kiln_batchnorm_layout){
         .columns = (int32_t)(problem->channels / own.own_channels),
         .vectors = (int32_t)(problem->values * own.own_channels / tuning->vector),
