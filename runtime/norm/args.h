@@ -102,7 +102,6 @@ typedef struct kiln_norm_tuning {
     kiln_norm_walk walk;
     int32_t vector;
     int32_t steps; /* rows: of a row that one thread has */
-    int32_t turns; /* rows: that one thread of a forward pass has */
     int32_t ahead; /* steps, or rows, that a thread copies ahead into shared memory; 0 for none */
     int32_t depth; /* steps on their way into registers, without that */
     int32_t fixed_shared_bytes; /* that come before those copies */

@@ -8,7 +8,8 @@
 #include <inttypes.h>
 
 static const double PREFETCH_MICROSECONDS = 1.4;
-static const double PACE_SHARE = 0.9; /* of the peak bandwidth */
+static const double PACE_SHARE = 0.89; /* of the peak bandwidth */
+static const double CROWDED_PACE_SHARE = 0.855;
 enum { PACED_CACHES = 3 };
 
 /* Fitted on an H100. A turn is a block's work on its rows, and its time is a unit's for 128
@@ -19,6 +20,7 @@ KILN_COEFFICIENT(TURN_MICROSECONDS, 0.0535);
 KILN_COEFFICIENT(ELEMENT_MICROSECONDS, 0.0113);
 KILN_COEFFICIENT(BACKWARD_ELEMENT_MICROSECONDS, 0.00658);
 KILN_COEFFICIENT(ACTIVATION_MICROSECONDS, 0.0168);
+KILN_COEFFICIENT(FAST_MATHS_FACTOR, 0.4);
 KILN_COEFFICIENT(LOOK_UP_MICROSECONDS, 0.0148);
 KILN_COEFFICIENT(COLUMNS_MICROSECONDS, 0.3); /* of adding up a step's */
 KILN_COEFFICIENT(GROUPS_FACTOR, 2.5);
@@ -30,8 +32,9 @@ KILN_COEFFICIENT(TRIP_MICROSECONDS, 0.302);
 KILN_COEFFICIENT(COPY_MICROSECONDS, 0.35);
 KILN_COEFFICIENT(TEAM_MICROSECONDS, 1.52);
 KILN_COEFFICIENT(MEMORY_FACTOR, 1);
-KILN_COEFFICIENT(RUN_COLUMNS, 16); /* that each position of a channels-last row wastes */
-KILN_COEFFICIENT(CROWDED_MEMORY_FACTOR, 1.13); /* where one block takes all of a unit's registers */
+KILN_COEFFICIENT(CROWDED_MEMORY_FACTOR, 1.13);
+KILN_COEFFICIENT(BLOCK_MICROSECONDS, 0.163); /* the least from one of a unit's blocks to its next */
+KILN_COEFFICIENT(RUN_COLUMNS, 14); /* in channels-last, runs this short take twice their time */
 
 typedef struct state {
     kiln_norm_row_args args;
@@ -122,9 +125,9 @@ static int64_t count_threads(const job *own, int64_t lanes) {
             (fits_one_block(own, lanes) ? 1 : own->request->device->compute_units);
         return kiln_clamp(kiln_round_up(spread, kiln_max(lanes, 128)), lanes, own->kernel->threads);
     }
-    return lanes > own->request->device->wave_size                            ? lanes
-           : 64 / lanes * own->tuning->turns * row_bytes >= LEAST_BLOCK_BYTES ? 64
-                                                                              : 128;
+    return lanes > own->request->device->wave_size       ? lanes
+           : 64 / lanes * row_bytes >= LEAST_BLOCK_BYTES ? 64
+                                                         : 128;
 }
 
 /* A piece is whole lines of the cache, or else whole channels and vectors. */
@@ -157,7 +160,7 @@ static bool cut_rows(const job *own, state *made) {
                                ? kiln_ceil_div(own->positions, own->tuning->steps) *
                                      (own->along.length / own->tuning->vector)
                                : kiln_ceil_div(piece, thread_columns);
-    if (needed > (own->tuning->turns > 1 ? wave : own->kernel->threads)) {
+    if (needed > own->kernel->threads) {
         return kiln_refuse(request, "a row of %" PRId64 " is too long for it", own->length);
     }
     int64_t lanes = kiln_round_up(needed, wave);
@@ -183,16 +186,18 @@ static kiln_norm_scope choose_scope(const job *own, int64_t members) {
     return members > KILN_NORM_MOST_ROW_PARTS ? KILN_NORM_MERGED : KILN_NORM_TWO_PASSES;
 }
 
-/* The stages of a backward pass, or the sums that take their place at its end. */
-static int32_t shared_bytes(const job *own) {
+/* The stages of a backward pass, or the sums that take their place at its end. A forward pass has
+ * a word for each thread. */
+static int32_t shared_bytes(const job *own, int32_t threads) {
     const kiln_norm_tuning *tuning = own->tuning;
     const int64_t real_bytes = kiln_norm_element_bytes(own->problem, KILN_NORM_INV_STD);
     const int64_t stages = tuning->ahead > 0 ? tuning->ahead + 1 : 0;
     const int64_t step_bytes =
         kiln_max(stages * kiln_norm_slot_bytes(own->problem, tuning, own->kernel->threads),
                  real_bytes * own->kernel->threads * tuning->vector);
-    return tuning->fixed_shared_bytes +
-           (own->problem->settings.is_backward ? (int32_t)(step_bytes * tuning->steps) : 0);
+    return tuning->fixed_shared_bytes + (own->problem->settings.is_backward
+                                             ? (int32_t)(step_bytes * tuning->steps)
+                                             : 4 * threads);
 }
 
 static int64_t resident_teams(const job *own, const kiln_norm_passes *passes) {
@@ -239,10 +244,11 @@ static double element_microseconds(const job *own) {
     if (settings->is_backward) {
         return BACKWARD_ELEMENT_MICROSECONDS(device) + 2 * activation;
     }
+    if (own->tuning->takes_channels_last) {
+        return ELEMENT_MICROSECONDS(device) + activation * FAST_MATHS_FACTOR(device);
+    }
     return ELEMENT_MICROSECONDS(device) + activation +
-           (settings->is_layer_norm || own->tuning->takes_channels_last
-                ? 0
-                : LOOK_UP_MICROSECONDS(device));
+           (settings->is_layer_norm ? 0 : LOOK_UP_MICROSECONDS(device));
 }
 
 /* A backward pass ends by adding up its columns, and in group norm each channel's positions. */
@@ -254,21 +260,26 @@ static double ending_microseconds(const job *own) {
                                   : columns * (settings->is_layer_norm ? 1 : GROUPS_FACTOR(device));
 }
 
+/* One block then takes all of a unit's registers, and the merge cannot wait beside it. */
+static bool is_crowded(const job *own) {
+    return own->problem->settings.is_backward && own->kernel->threads >= 512;
+}
+
 /* The device's memory, the instructions of a unit and one block's chain of turns overlap. */
 static double estimate(const job *own, const state *made) {
     const kiln_device_info *device = own->request->device;
     const kiln_norm_passes *passes = &made->passes;
     const kiln_norm_tuning *tuning = own->tuning;
-    const bool is_backward = own->problem->settings.is_backward;
     const double sweeps = passes->scope == KILN_NORM_ON_CHIP ? 1 : 2;
     const double element_bytes =
         (double)kiln_norm_bytes_of_first(own->problem, KILN_NORM_DATA) +
         (sweeps - 1) * (double)kiln_norm_bytes_of_first(own->problem, KILN_NORM_LOADED);
+    const double shortness =
+        tuning->takes_channels_last ? RUN_COLUMNS(device) / (double)own->along.length : 0;
     const double memory =
         kiln_memory_microseconds(device, (double)(own->rows * own->length) * element_bytes) *
-        (is_backward && own->kernel->threads >= 512 ? CROWDED_MEMORY_FACTOR(device)
-                                                    : MEMORY_FACTOR(device)) *
-        (tuning->takes_channels_last ? 1 + RUN_COLUMNS(device) / (double)own->along.length : 1);
+        (is_crowded(own) ? CROWDED_MEMORY_FACTOR(device) : MEMORY_FACTOR(device)) *
+        (1 + shortness * shortness);
 
     const int64_t teams = kiln_min(resident_teams(own, passes), made->args.blocks);
     const double turns =
@@ -277,7 +288,7 @@ static double estimate(const job *own, const state *made) {
                           : tuning->takes_residual         ? FLEXIBLE_FACTOR(device)
                           : tuning->takes_teams            ? LONG_FACTOR(device)
                                                            : 1;
-    const double work = factor * (TURN_MICROSECONDS(device) / tuning->turns +
+    const double work = factor * (TURN_MICROSECONDS(device) +
                                   tuning->steps * tuning->vector * element_microseconds(own));
     const int64_t unit_threads =
         kiln_ceil_div(teams * passes->members, device->compute_units) * passes->kernel.threads;
@@ -288,7 +299,8 @@ static double estimate(const job *own, const state *made) {
            ending_microseconds(own) +
            kiln_norm_merge_microseconds(own->request, passes->scope, passes->table_rows, false) +
            KILN_OVERLAP(4, memory, turns * work * (double)unit_threads / 128,
-                        turns * (wait + ALONE_FACTOR(device) * work));
+                        turns * (wait + ALONE_FACTOR(device) * work),
+                        BLOCK_MICROSECONDS(device) * made->args.blocks / device->compute_units);
 }
 
 static void describe_walk(const job *own, kiln_norm_row_args *args) {
@@ -339,8 +351,9 @@ static void set_pace(const job *own, state *made) {
     if (made->passes.scope == KILN_NORM_ON_CHIP &&
         args->blocks <= resident_teams(own, &made->passes) &&
         (double)own->rows * row_bytes > PACED_CACHES * (double)device->l2_bytes) {
-        args->turn_nanoseconds = (int32_t)(1e9 * args->turn_rows * row_bytes /
-                                           (PACE_SHARE * device->peak_bytes_per_second));
+        const double share = is_crowded(own) ? CROWDED_PACE_SHARE : PACE_SHARE;
+        args->turn_nanoseconds =
+            (int32_t)(1e9 * args->turn_rows * row_bytes / (share * device->peak_bytes_per_second));
     }
 }
 
@@ -371,8 +384,8 @@ static bool schedule_rows(const kiln_request *request, kiln_schedule *schedule) 
         return false;
     }
     passes->scope = choose_scope(&own, passes->members);
-    passes->kernel.shared_bytes = shared_bytes(&own);
-    args->blocks = (uint32_t)kiln_ceil_div(own.rows, (int64_t)args->block_rows * own.tuning->turns);
+    passes->kernel.shared_bytes = shared_bytes(&own, passes->kernel.threads);
+    args->blocks = (uint32_t)kiln_ceil_div(own.rows, args->block_rows);
     if (problem->settings.is_backward) {
         choose_turns(&own, made);
     }

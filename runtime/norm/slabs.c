@@ -329,8 +329,7 @@ static kiln_norm_slab_args make_args(const kiln_norm_slab_job *job, const kiln_n
         .final_steps = reloads ? (int32_t)cut->slots : 0,
         .ring_offset = (int32_t)ring_offset(job, cut),
     };
-    args.operands.streams_results =
-        cut->scope == KILN_NORM_ON_CHIP || problem->settings.is_backward;
+    args.operands.streams_results = reloads || problem->settings.is_backward;
     for (int operand = 0; operand < KILN_NORM_DATA; operand++) {
         const int64_t bytes = kiln_norm_element_bytes(problem, operand);
         args.sample_bytes[operand] = problem->simple[KILN_NORM_BATCH].strides[operand] * bytes;
@@ -346,10 +345,10 @@ static kiln_norm_slab_args make_args(const kiln_norm_slab_job *job, const kiln_n
 /* A second pass has no sums to add up, so it can afford small blocks, which keep the device's
  * accesses close together and end together. */
 static int64_t choose_result_positions(const kiln_norm_slab_job *job, const kiln_norm_cut *cut) {
-    enum { STEPS = 16 };
+    enum { STEPS = 12 };
     const int64_t positions = STEPS * cut->lanes * job->step_positions;
     const int64_t blocks = cut->slabs * cut->pieces * kiln_ceil_div(job->positions, positions);
-    const bool is_worthwhile = cut->steps > 3 * STEPS && blocks <= KILN_MAX_GRID_X;
+    const bool is_worthwhile = cut->steps > 4 * STEPS && blocks <= KILN_MAX_GRID_X;
     return is_worthwhile ? positions : cut->block_positions;
 }
 

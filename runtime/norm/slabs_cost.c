@@ -1,48 +1,52 @@
 /* The time of one cut of a group norm. In each sweep three things overlap: the device's memory, the
  * instructions of its busiest unit, and one block's chain of steps. Blocks that start together
  * sweep together. Over several rounds they drift apart, and then the two sweeps overlap as well.
- * The coefficients were fitted on an H100, over the better cuts of some eighty problems. */
+ * The coefficients were fitted on an H200, over the better cuts of some sixty problems. */
 #include "norm/slabs.h"
 
 #include "core/arithmetic.h"
 #include "core/costs.h"
 
-KILN_COEFFICIENT(START_MICROSECONDS, 0.265);
-KILN_COEFFICIENT(SECOND_PASS_MICROSECONDS, 1.3);
-KILN_COEFFICIENT(PART_MICROSECONDS, 0.00394); /* of merging one between the passes */
-KILN_COEFFICIENT(FETCH_MICROSECONDS, 0.0005); /* of a block's, for each part that it merges */
-KILN_COEFFICIENT(TAIL_SHARE, 0.327);          /* of a block's life, once the blocks have drifted */
+KILN_COEFFICIENT(START_MICROSECONDS, 0.411);
+KILN_COEFFICIENT(SECOND_PASS_MICROSECONDS, 1.51);
+KILN_COEFFICIENT(PART_MICROSECONDS, 0.00622);      /* of merging one between the passes */
+KILN_COEFFICIENT(FETCH_MICROSECONDS, 0.000785);    /* of a block's, for each part that it merges */
+KILN_COEFFICIENT(CROWDED_PASS_MICROSECONDS, 1.94); /* where a unit has several blocks */
+KILN_COEFFICIENT(EXPOSED_SHARE, 0.551);            /* of a pause, if its block is alone on a unit */
+KILN_COEFFICIENT(TAIL_SHARE, 0.121); /* of a block's life, once the blocks have drifted */
 
 /* Between a block's sweeps. */
-KILN_COEFFICIENT(PAUSE_MICROSECONDS, 1.93);
-KILN_COEFFICIENT(GROUP_CHANNEL_MICROSECONDS, 0.00194);
-KILN_COEFFICIENT(CLUSTER_MICROSECONDS, 0.646);
-KILN_COEFFICIENT(MEMBER_MICROSECONDS, 0.04);
-KILN_COEFFICIENT(SKEW_SHARE, 0.02); /* of a block's loading, each time that a cluster doubles */
+KILN_COEFFICIENT(PAUSE_MICROSECONDS, 1.28);
+KILN_COEFFICIENT(GROUP_CHANNEL_MICROSECONDS, 0.00259);
+KILN_COEFFICIENT(CLUSTER_MICROSECONDS, 0.28);
+KILN_COEFFICIENT(MEMBER_MICROSECONDS, 0.0275);
+KILN_COEFFICIENT(SKEW_SHARE, 0.039); /* of a block's loading, each time that a cluster doubles */
 
 /* Of a unit's time, for a block of 256 threads. */
-KILN_COEFFICIENT(BLOCK_MICROSECONDS, 0.395);
-KILN_COEFFICIENT(CHANNEL_MICROSECONDS, 0.00275);
-KILN_COEFFICIENT(STEP_MICROSECONDS, 0.00736);
-KILN_COEFFICIENT(ELEMENT_MICROSECONDS, 0.00362);
-KILN_COEFFICIENT(ACTIVATION_MICROSECONDS, 0.0051);
-KILN_COEFFICIENT(RELOAD_MICROSECONDS, 0.0255);
-KILN_COEFFICIENT(BACKWARD_FACTOR, 1.57);
-KILN_COEFFICIENT(FLEXIBLE_FACTOR, 1.6);
-KILN_COEFFICIENT(GATHER_FACTOR, 4.9);
+KILN_COEFFICIENT(BLOCK_MICROSECONDS, 0.792);
+KILN_COEFFICIENT(LARGE_BLOCK_FACTOR, 1.49);
+KILN_COEFFICIENT(CHANNEL_MICROSECONDS, 0.00317);
+KILN_COEFFICIENT(STEP_MICROSECONDS, 0.00299);
+KILN_COEFFICIENT(ELEMENT_MICROSECONDS, 0.00105);
+KILN_COEFFICIENT(ACTIVATION_MICROSECONDS, 0.00494);
+KILN_COEFFICIENT(RELOAD_MICROSECONDS, 0.00668);
+KILN_COEFFICIENT(BACKWARD_FACTOR, 4.5);
+KILN_COEFFICIENT(FLEXIBLE_MICROSECONDS, 0.0045); /* more, for each element */
+KILN_COEFFICIENT(GATHER_MICROSECONDS, 0.023);
 
 /* What a step waits for, when no other block hides it. */
-KILN_COEFFICIENT(LATENCY_MICROSECONDS, 0.0361);
-KILN_COEFFICIENT(TRIP_MICROSECONDS, 0.108);
+KILN_COEFFICIENT(LATENCY_MICROSECONDS, 0.0973);
+KILN_COEFFICIENT(TRIP_MICROSECONDS, 0.106);
 
-KILN_COEFFICIENT(READ_FACTOR, 0.961);
-KILN_COEFFICIENT(WRITE_FACTOR, 0.929);
-KILN_COEFFICIENT(CACHE_REACH, 0.648); /* in L2s: half of so many bytes are found there again */
-KILN_COEFFICIENT(RUN_BYTES, 4.78);    /* that each run of adjacent bytes wastes */
-KILN_COEFFICIENT(SPLIT_SECTOR_SHARE, 1.47);
-KILN_COEFFICIENT(SPLIT_LINE_SHARE, 0.18);
-KILN_COEFFICIENT(CROWD_SHARE, 0.0129);
-KILN_COEFFICIENT(RAGGED_SHARE, 0.108);
+KILN_COEFFICIENT(READ_FACTOR, 0.817);
+KILN_COEFFICIENT(WRITE_FACTOR, 1.03);
+KILN_COEFFICIENT(CACHE_REACH, 0.788); /* in L2s: half of so many bytes are found there again */
+KILN_COEFFICIENT(RUN_BYTES, 9.51);    /* that each run of adjacent channels wastes */
+KILN_COEFFICIENT(SPLIT_SECTOR_SHARE, 2.27);
+KILN_COEFFICIENT(SPLIT_LINE_SHARE, 0.134);
+KILN_COEFFICIENT(CROWD_SHARE, 0.0174);
+KILN_COEFFICIENT(RELOAD_SHARE, 0.136);
+KILN_COEFFICIENT(RAGGED_SHARE, 0.0362);
 
 typedef struct load {
     double fill;        /* how many times over the blocks fill the device */
@@ -69,7 +73,8 @@ static load find_load(const kiln_norm_slab_job *job, const kiln_norm_cut *cut) {
 }
 
 /* The memory's time over the least. Runs of adjacent bytes may split sectors and lines, more blocks
- * make more streams, and the last round may be too small to keep the memory busy. */
+ * make more streams, reloads mix with the results, and the last round may be too small to keep the
+ * memory busy. */
 static double waste(const kiln_norm_slab_job *job, const kiln_norm_cut *cut, load own) {
     const kiln_device_info *device = job->request->device;
     const int64_t run =
@@ -78,8 +83,11 @@ static double waste(const kiln_norm_slab_job *job, const kiln_norm_cut *cut, loa
     const bool is_dense = job->has_channels_fastest && cut->block_channels == job->channels;
     const double split = SPLIT_SECTOR_SHARE(device) * (double)(32 - kiln_min(run & -run, 32)) +
                          SPLIT_LINE_SHARE(device) * (double)(128 - kiln_min(run & -run, 128));
-    return (is_dense ? 1 : 1 + (RUN_BYTES(device) + split) / (double)run) *
-           (1 + CROWD_SHARE(device) * (double)(cut->blocks_per_unit - 1) +
+    const double again = cut->scope == KILN_NORM_ON_CHIP ? own.again : 0;
+    const double gap = job->has_channels_fastest ? RUN_BYTES(device) : 0;
+    return (is_dense ? 1 : 1 + (gap + split) / (double)run) *
+           (1 + RELOAD_SHARE(device) * again +
+            CROWD_SHARE(device) * (double)(cut->blocks_per_unit - 1) +
             RAGGED_SHARE(device) * (own.rounds / fmax(own.fill, 1) - 1));
 }
 
@@ -105,14 +113,14 @@ static double step_microseconds(const kiln_norm_slab_job *job, bool of_results, 
     const kiln_device_info *device = job->request->device;
     const bool is_backward = kiln_norm_problem_of(job->request)->settings.is_backward;
     const bool activates = job->has_costly_activation && (of_results || is_backward);
+    const double generality = job->tuning->walk == KILN_NORM_GATHER ? GATHER_MICROSECONDS(device)
+                              : job->tuning->takes_residual         ? FLEXIBLE_MICROSECONDS(device)
+                                                                    : 0;
     const double element =
         ELEMENT_MICROSECONDS(device) * (is_backward ? BACKWARD_FACTOR(device) : 1) +
-        (activates ? ACTIVATION_MICROSECONDS(device) : 0);
-    const double factor = job->tuning->walk == KILN_NORM_GATHER ? GATHER_FACTOR(device)
-                          : job->tuning->takes_residual         ? FLEXIBLE_FACTOR(device)
-                                                                : 1;
+        (activates ? ACTIVATION_MICROSECONDS(device) : 0) + generality;
     const double reload = again * (is_backward ? 2 : 1) * RELOAD_MICROSECONDS(device);
-    return (factor * (STEP_MICROSECONDS(device) + job->tuning->vector * element) + reload) *
+    return (STEP_MICROSECONDS(device) + job->tuning->vector * element + reload) *
            job->kernel->threads / 256;
 }
 
@@ -127,7 +135,7 @@ static sweep find_sweep(const kiln_norm_slab_job *job, const kiln_norm_cut *cut,
     const double starts = !of_results ? 1 : cut->scope == KILN_NORM_ON_CHIP ? 0 : 0.5;
     const double block =
         (BLOCK_MICROSECONDS(device) + (double)cut->block_channels * CHANNEL_MICROSECONDS(device)) *
-        job->kernel->threads / 256;
+        (job->kernel->threads > 256 ? LARGE_BLOCK_FACTOR(device) : 1);
     return (sweep){
         .memory = memory_microseconds(job, read, written, waste(job, cut, own)),
         .unit = own.unit_blocks * (starts * block + (double)cut->steps * step),
@@ -142,13 +150,14 @@ static double pause_microseconds(const kiln_norm_slab_job *job, const kiln_norm_
     const double members = (double)(cut->pieces * cut->ranges);
     const double channels = (double)kiln_min(job->group_channels, cut->block_channels);
     const double pause = PAUSE_MICROSECONDS(device) + channels * GROUP_CHANNEL_MICROSECONDS(device);
+    const double between = pause + SECOND_PASS_MICROSECONDS(device) +
+                           (cut->blocks_per_unit > 1 ? CROWDED_PASS_MICROSECONDS(device) : 0);
     if (cut->scope == KILN_NORM_MERGED) {
-        return pause + SECOND_PASS_MICROSECONDS(device) + members * PART_MICROSECONDS(device);
+        return between + members * PART_MICROSECONDS(device);
     }
     if (cut->scope == KILN_NORM_TWO_PASSES) {
         const double parts = members * (double)cut->slab_channels / (double)job->group_channels;
-        return pause + SECOND_PASS_MICROSECONDS(device) +
-               own.unit_blocks * parts * FETCH_MICROSECONDS(device);
+        return between + own.unit_blocks * parts * FETCH_MICROSECONDS(device);
     }
     const double meeting = CLUSTER_MICROSECONDS(device) + members * MEMBER_MICROSECONDS(device) +
                            SKEW_SHARE(device) * log2(members) * loading;
@@ -168,7 +177,8 @@ double kiln_norm_cut_microseconds(const kiln_norm_slab_job *job, const kiln_norm
     const double life = sums.chain + pause + results.chain;
     const double apart =
         KILN_OVERLAP(2, sums.memory + results.memory, sums.unit + results.unit, own.rounds * life) +
-        TAIL_SHARE(device) * life;
+        TAIL_SHARE(device) * life +
+        EXPOSED_SHARE(device) * pauses * pause / (double)cut->blocks_per_unit;
     const double merge = kiln_norm_merge_microseconds(
         job->request, cut->scope, job->samples * cut->ranges, kiln_norm_publishes_tables(job, cut));
     return START_MICROSECONDS(device) + merge + apart + (together - apart) / sqrt(pauses);

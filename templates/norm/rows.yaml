@@ -15,7 +15,6 @@ parameters:
     default: 0
   rows: {about: long ones are shared by several blocks, choices: [short, long], default: short}
   kinds: {about: rms leaves out the mean and dbias, choices: [both, rms], default: both}
-  turns: {about: rows that a thread of a forward pass takes, tag: t, range: [1, 4], default: 1}
   channels: {about: their place in the layout, choices: [first, last], default: first}
 derived:
   takes_channels_last: channels == "last"
@@ -24,8 +23,8 @@ derived:
   takes_teams: rows == "long"
   fixed_shared_bytes: (block_size // 32 * 4 * real_bytes + (784 if takes_teams else 64) + 127) // 128 * 128
   shared_bytes: >-
-    fixed_shared_bytes + (is_backward | int) * steps * block_size *
-    [(ahead + 1 if ahead else 0) * most_planes * 16, vector * real_bytes] | max
+    fixed_shared_bytes + block_size * (4 if not is_backward else
+    steps * [(ahead + 1 if ahead else 0) * most_planes * 16, vector * real_bytes] | max)
 rules:
   - require: block_size >= 128
     blame: block_size
@@ -33,9 +32,6 @@ rules:
   - require: is_backward or (ahead == 0 and takes_mean)
     blame: steps
     message: ahead and kinds are for the backward pass; remove them
-  - require: turns == 1 or not (is_backward or takes_teams or has_groups)
-    blame: turns
-    message: turns are for the forward pass of layer norm, over short rows
   - require: not takes_channels_last or (has_groups and not (is_backward or takes_teams or gathers))
     blame: channels
     message: channels-last rows are for the forward pass of group norm, over short rows of vectors
@@ -48,11 +44,6 @@ tests: |
       {{ plain_line }} --layout nwc --shape 2,{{ 3 * vectors * vector }},{{ positions }} --groups 3
     {% endfor %}
     {{ full_line }} --layout nwc --shape 3,{{ 4 * vector }},9 --groups 2 --rms --in-place
-  {% elif turns > 1 %}
-    {% for length in (unit, 4 * columns - unit, 32 * columns) %}
-      {{ full_line }} --shape {{ 4 * turns + 1 }},{{ length }}
-    {% endfor %}
-    {{ plain_line }} --rms --shape 3,{{ 8 * columns }} --in-place
   {% elif has_groups %}
     {% for channels, positions in ((1, unit), (unit, 7), (8 * columns, 8), (unit, 64 * steps + 1)) %}
       {{ plain_line }} --shape 2,{{ 3 * channels }},{{ positions }} --groups 3
