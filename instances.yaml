@@ -1029,6 +1029,22 @@ groupnorm_bwd:
     blocks_per_unit: 3
     activation: [none or relu or leaky_relu, silu]
     ahead: 6
+  - kernel: slabs # one block on each unit
+    targets: sm_90
+    types: [f16, bf16]
+    walk: columns
+    block_size: 512
+    blocks_per_unit: 1
+    activation: silu
+    ahead: 6
+  - kernel: slabs # long groups, with more of them on chip
+    targets: sm_90
+    types: f32
+    walk: runs
+    block_size: 512
+    blocks_per_unit: 2
+    activation: none or relu or leaky_relu
+    ahead: 4
   - kernel: slabs # the fast maths that only 16-bit results allow
     targets: sm_90
     types: [f16, bf16]
@@ -1172,8 +1188,24 @@ groupnorm_fwd:
     walk: columns
     block_size: 512
     blocks_per_unit: 1
-    activation: [none or relu or leaky_relu, silu]
+    activation: silu
     ahead: 8
+  - kernel: slabs # long groups, with more of them on chip
+    targets: sm_90
+    types: [f16, bf16, f32]
+    walk: runs
+    block_size: 512
+    blocks_per_unit: 2
+    activation: none or relu or leaky_relu
+    ahead: 8
+  - kernel: rows # channels-last with few positions
+    targets: sm_90
+    types: [f16, bf16]
+    channels: last
+    steps: 4
+    block_size: 384
+    blocks_per_unit: 2
+    activation: none or relu or silu
   - kernel: rows # channels-first with few positions
     targets: sm_90
     types: [f16_any, bf16_any, f32_any]
@@ -1254,13 +1286,6 @@ layernorm_bwd:
     steps: 3
     block_size: 384
     blocks_per_unit: 1
-    ahead: 1
-  - kernel: rows
-    targets: sm_90
-    types: [f16, bf16]
-    steps: 2
-    block_size: 256
-    blocks_per_unit: 2
     ahead: 1
   - kernel: rows
     targets: sm_90
@@ -1369,10 +1394,10 @@ layernorm_fwd:
     activation: none or all
     residual: 1
 
-  - kernel: rows # three steps suit rows of 96, 384, 768...
+  - kernel: rows # one step suits a few rows, and three rows of 96, 384, 768...
     targets: sm_90
     types: [f16, bf16]
-    steps: [3, 4]
+    steps: [1, 3, 4]
     block_size: 512
     blocks_per_unit: 2
   - kernel: rows
