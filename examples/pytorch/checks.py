@@ -64,10 +64,8 @@ class _Errors:
     def __init__(self) -> None:
         self._squares: dict[str, Tensor] = {}
 
-    def add(self, name: str, kiln: Tensor, stock: Tensor, exact: Tensor, least: float = 0) -> None:
-        """Errors are relative to the exact result's norm, or to `least` if that is more."""
-        norms = (kiln - exact).norm(), (stock - exact).norm(), exact.norm().clamp(least)
-        squares = torch.stack(norms) ** 2
+    def add(self, name: str, kiln: Tensor, stock: Tensor, exact: Tensor) -> None:
+        squares = torch.stack([part.norm() ** 2 for part in (kiln - exact, stock - exact, exact)])
         self._squares[name] = self._squares.get(name, 0) + squares
 
     def verdict(self, *, most_ratio: float, most_error: float) -> Verdict:
@@ -119,18 +117,8 @@ def check_layers(stock: nn.Module, kiln: nn.Module, batch: Batch) -> Verdict:
             exact = _results(copy.deepcopy(theirs).double(), x.double(), dy)
         sides = [_results(copy.deepcopy(layer), x, dy) for layer in (ours, theirs)]
         for result in exact:
-            least = _least_mean(theirs, x) if result == "running_mean" else 0
-            errors.add(f"{name} {result}", sides[0][result], sides[1][result], exact[result], least)
+            errors.add(f"{name} {result}", *(side[result] for side in (*sides, exact)))
     return errors.verdict(most_ratio=1.5, most_error=0.01)
-
-
-def _least_mean(norm: Any, x: Tensor) -> float:
-    """The running mean of which a negligible share is one rounding of x's deviation in f32.
-
-    After another batchnorm and a linear layer, a mean is 0 but for the noise of x's own rounding.
-    """
-    deviation = x.double().std([0, *range(2, x.dim())]).norm()
-    return float(norm.momentum * deviation * torch.finfo(torch.float32).eps / _NEGLIGIBLE)
 
 
 def _layer_inputs(kiln: nn.Module, batch: Batch) -> dict[str, Tensor]:
