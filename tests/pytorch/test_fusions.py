@@ -7,8 +7,7 @@ from unittest import mock
 import torch
 from functorch.compile import make_boxed_func
 from kiln_torch import backend
-from kiln_torch.backend import fusions, planning
-from kiln_torch.backend.joins import expansion, pooling
+from kiln_torch.backend import expansion, fusions, planning
 from torch import nn
 from torch._inductor.compile_fx import compile_fx, view_to_reshape
 from torch._inductor.virtualized import V
@@ -128,16 +127,6 @@ class Fusing(Rewriting):
             network = self.compiled(network)
             network(random(3, 2, 5, 4, channels_last=True)).sum().backward()
         self.assertEqual([part.grad is None for part in network.parameters()], [True, False, False])
-
-    def test_pooling_before_its_batchnorm(self):
-        stock = nn.Sequential(*layer(2, 8, 3), nn.ReLU(True), nn.MaxPool2d(3, 2, 1)).to(DEVICE)
-        self.assertEqual(set(stock[1].weight.sign().tolist()), {-1, 1})
-        with mock.patch.object(pooling, "pays", return_value=True):
-            network = self.compiled(stock, dynamic=True)
-            for samples in (3, 5):
-                x = random(samples, 2, 6, 7, channels_last=True)
-                assert_close(step(network, x), step(stock, x), **CLOSE)
-        self.assertEqual(self.made, {"None, statistics": 1, "None": 1}, self.made)
 
     def test_through_inductor(self):
         stock, x = resnet(), random(3, 2, 5, 4, channels_last=True)

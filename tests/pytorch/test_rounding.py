@@ -11,7 +11,7 @@ from unittest import mock
 
 import networks
 import torch
-from kiln_torch.backend.joins import expansion
+from kiln_torch.backend import expansion
 from steps import backpropagate
 from torch import nn
 from torch.nn import functional
@@ -112,3 +112,10 @@ class Rounding(Rewriting):
                 for ours, theirs, true in zip(*results, strict=True):
                     self.assertLess((ours - true).norm(), 1.1 * (theirs - true).norm(), mean)
         self.assertEqual(self.made["bias"], 2)
+
+    def test_a_bias_gradient_is_rounded_as_pytorchs(self):
+        stock, x = nn.Linear(3, 16).to(DEVICE), random(32, 3)
+        network = torch.compile(copy.deepcopy(stock), backend="kiln")
+        with torch.autocast(DEVICE, torch.bfloat16):
+            ours, theirs = (step(side, x)[1][-1] for side in (network, stock))
+        self.assertTrue(torch.equal(ours, theirs), ours - theirs)

@@ -2,7 +2,7 @@
 
     layers.py        in Dynamo's graph: norms and pooling become Kiln's differentiable operators
     upsampling.py    there too: a form whose gradient needs no atomic additions
-    joins/           and some batchnorms with their convolutions, in forms that move fewer bytes
+    expansion.py     and a widening convolution with its batchnorm, whose input is never stored
     convolutions.py  in the forward and the backward graph: convolutions become Kiln's operators
     fusions/         then each takes in its neighbours, where Kiln's planner expects a gain
     pointwise.py     some of batchnorm goes back to Inductor, to spare memory or a pass
@@ -44,6 +44,7 @@ def rewrite(graph: fx.Graph) -> None:
     fusions.rewrite(graph)
     pointwise.add_residuals(graph)
     casts.merge(graph)
+    casts.round_sums(graph)
 
 
 def with_passes(settings: dict[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Autocast rounds each layer's parameters in kernels of their own, which are mostly launch."""
+"""Autocast's changes of type, for many parameters in one call."""
 
 from collections import defaultdict
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import fx
 
-from .graphs import aten, is_call, kiln, substitute, uncast
+from .graphs import aten, is_call, kiln, only_user, prims, substitute, uncast
 from .planning import value
 
 # A larger one fills the chip by itself, and should not be kept for longer than it is needed.
@@ -16,6 +16,7 @@ _PLACES = {kiln.convolve.default: (1,), aten.mm.default: (1,), aten.addmm.defaul
 
 
 def merge(graph: fx.Graph) -> None:
+    """Each layer's parameters are rounded in kernels of their own, which are mostly launch."""
     inputs = graph.find_nodes(op="placeholder")
     casts: dict[tuple[torch.device, torch.dtype], list[fx.Node]] = defaultdict(list)
     for parameter in inputs:
@@ -26,6 +27,26 @@ def merge(graph: fx.Graph) -> None:
         if len(nodes) > 1 and max(inputs) < min(nodes):
             substitute(max(inputs).next, nodes, kiln.cast, list(map(uncast, nodes)), dtype)
     graph.eliminate_dead_code()
+
+
+def round_sums(graph: fx.Graph) -> None:
+    """PyTorch rounds a bias's gradient to autocast's type before it widens it, and Inductor would
+    not. A call of Kiln's keeps that rounding, and widens them all."""
+    end = graph.output_node()
+    nodes = [node for node in end.all_input_nodes if _is_widened_sum(node) and only_user(node)]
+    if nodes:
+        substitute(end, nodes, kiln.cast, [node.args[0] for node in nodes], torch.float32)
+        graph.eliminate_dead_code()
+
+
+def _is_widened_sum(node: Any) -> bool:
+    if not is_call(node, prims.convert_element_type.default) or node.args[1] != torch.float32:
+        return False
+    source = node.args[0]
+    while is_call(source, aten.view.default, aten.reshape.default):
+        source = source.args[0]
+    is_narrow = value(source).dtype in (torch.float16, torch.bfloat16)
+    return is_narrow and is_call(source, aten.sum.dim_IntList) and value(node).dim() == 1
 
 
 def _is_small(node: fx.Node) -> bool:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, fx
 from torch.nn import functional
 
-from . import joins, replacements, upsampling
+from . import expansion, replacements, upsampling
 from .graphs import in_one_mode, is_call, only_user
 from .planning import (
     Refusal,
@@ -56,7 +56,7 @@ def rewrite(graph: fx.GraphModule) -> int:
                 _replace(node, replacement)
             except Refusal as refusal:
                 refusal.report(replacement.operation, value(node))
-    joins.rewrite(graph.graph)
+    expansion.rewrite(graph.graph)
     _count_batches_together(graph.graph)
     graph.recompile()
     return folds

@@ -105,11 +105,7 @@ def _window(x: Tensor, axes: int, *parts: Lengths) -> list[int]:
     return [value for part in listed for value in (part * axes if len(part) == 1 else part)]
 
 
-def max_pool(input: Tensor, *arguments: Any, **keywords: Any) -> Tensor:
-    return torch.ops.kiln.pool(input, *max_pool_settings(input, *arguments, **keywords))[0]
-
-
-def max_pool_settings(
+def max_pool(
     input: Tensor,
     kernel_size: Lengths,
     stride: Lengths | None = None,
@@ -120,10 +116,9 @@ def max_pool_settings(
     *,
     axes: int,
     channels_last: bool,
-) -> tuple[Any, ...]:
-    """The arguments of kiln.pool after its input."""
+) -> Tensor:
     window = _window(input, axes, kernel_size, stride or kernel_size, padding, dilation)
-    return True, window, ceil_mode, True, channels_last
+    return torch.ops.kiln.pool(input, True, window, ceil_mode, True, channels_last)[0]
 
 
 def global_average(input: Tensor, output_size: Lengths, *, channels_last: bool) -> Tensor:

@@ -18,7 +18,6 @@ _FINDERS: tuple[tuple[object, Callable[[fx.Node], Iterator[Fusion]]], ...] = (
     (kiln.convolve.default, batchnorm.with_total),
     (kiln.convolve.default, functions.with_function),
     (kiln.convolve.default, batchnorm.with_statistics),
-    (kiln.convolve.default, batchnorm.with_moments),
     (aten.mm.default, linear.with_gelu_gradient),
 )
 

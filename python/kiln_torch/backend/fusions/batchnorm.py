@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, fx
 
 from .. import moments
-from ..graphs import FUNCTIONAL, aten, is_call, kiln, only_user, prims, results
+from ..graphs import FUNCTIONAL, aten, is_call, kiln, only_user, results
 from ..planning import is_like, value
 from .fusion import Call, Fusion, Layer, addition, after, is_plain, parts
 
@@ -41,20 +41,6 @@ def _normalize(
     y = kiln.normalize(x, *parameters, mean, variance, norm["epsilon"], norm["activation"])
     updated = moments.updated(running, norm["momentum"], mean, variance, moments.count(x))
     return [x, y, mean, torch.rsqrt(variance + norm["epsilon"]), *updated]
-
-
-def with_moments(node: fx.Node) -> Iterator[Fusion]:
-    """The result's variance and mean in f32, which Inductor would read it again for."""
-    layer, y, plain = parts(node)
-    widened = [user for user in y.users if is_call(user, prims.convert_element_type.default)]
-    both: Any
-    for both in (user for source in (y, *widened) for user in source.users):
-        if is_call(both, aten.var_mean.correction) and value(both)[0].dtype == torch.float32:
-            is_biased = both.kwargs == {"correction": 0}
-            if is_plain(node) and is_biased and both.args[1:] == (moments.pixel_axes(value(y)),):
-                variance, mean = results(both)
-                call: Call = kiln.convolve, *layer, None, [], True
-                yield Fusion(node, call, [y, mean, variance], y, [plain], 1)
 
 
 def with_gradient(node: fx.Node) -> Iterator[Fusion]:

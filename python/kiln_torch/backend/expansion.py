@@ -9,19 +9,28 @@ back, x's gradient would be factor (dy - mean(dy) - slope (x - mean)). That is l
 so both of the convolution's gradients are taken from those two, and mended with small matrices.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import torch
 from torch import Tensor, fx
 from torch.autograd.function import once_differentiable
 
-from ... import native
-from ..graphs import kiln
-from ..moments import count, pixel_axes
-from ..planning import SMALL_KERNEL_MICROSECONDS, microseconds, pass_microseconds, stand_in
-from .join import Join, Norm
+from .. import native
+from . import replacements
+from .graphs import calls, in_one_mode, is_call, kiln, only_user
+from .moments import count, pixel_axes, updated
+from .planning import (
+    SMALL_KERNEL_MICROSECONDS,
+    Refusal,
+    microseconds,
+    only_planned,
+    pass_microseconds,
+    stand_in,
+    value,
+)
 
-_PLAIN = (1, 1), (0, 0), (1, 1), 1  # strides, pads, dilations and groups
+_PLAIN = None, (1, 1), (0, 0), (1, 1), 1  # the bias, strides, pads, dilations and groups
 _GEOMETRY = [1, 1, 0, 0, 1, 1, 1]
 _FUNCTIONS = {(False, None): "bias", (True, "relu"): "bias_add_relu"}
 
@@ -35,19 +44,51 @@ _F32_PRODUCTS_IN_A_MICROSECOND = 1.5e7
 _RESOLUTION = 2**-9
 
 
-def find(node: fx.Node, norm: Norm) -> Join | None:
-    layer: Any = node.args[0]
-    residual, activation = node.kwargs.get("residual"), node.kwargs.get("activation")
-    if layer.args[3:] != _PLAIN or (residual is not None, activation) not in _FUNCTIONS:
-        return None
-    a, w, y = map(stand_in, (*layer.args[:2], layer))
-    is_packed = all(tensor.is_contiguous(memory_format=torch.channels_last) for tensor in (a, y))
-    if w.shape[2:] != (1, 1) or not is_packed or a.dtype != y.dtype or not pays(a, w, y):
-        return None
-    return Join(node, _expand, (*layer.args[:2], residual, activation, *norm))
+def rewrite(graph: fx.Graph) -> None:
+    """Dynamo's graph, since the backward pass then needs other tensors saved."""
+    norm: Any
+    for norm in calls(graph, replacements.batch_norm):
+        with suppress(Refusal):
+            if _has_form(norm) and _can_move(norm.args[0], norm):
+                _join(norm.args[0], norm)
 
 
-def pays(a: Tensor, w: Tensor, y: Tensor) -> bool:
+def _has_form(norm: Any) -> bool:
+    if len(norm.args) != 8 or not is_call(norm.args[0], torch.conv2d):
+        return False
+    layer, _, _, scale, bias, *_ = norm.args
+    form = "residual" in norm.kwargs, norm.kwargs.get("activation")
+    if form not in _FUNCTIONS or None in (scale, bias) or layer.args[2:] != _PLAIN:
+        return False
+    a, w, x = map(stand_in, (*layer.args[:2], layer))
+    is_packed = all(tensor.is_contiguous(memory_format=torch.channels_last) for tensor in (a, x))
+    return is_packed and w.shape[2:] == (1, 1) and a.dtype == x.dtype
+
+
+def _can_move(layer: Any, norm: fx.Node) -> bool:
+    """Whether it could as well run where the norm does. Nothing may write over its input on the
+    way, since the weights' gradient needs that."""
+    w = layer.args[1]
+    is_residual = norm.kwargs.get("residual") is layer
+    is_alone = only_user(layer) is norm and only_user(w) is layer and not is_residual
+    trains = value(w).requires_grad and value(layer).requires_grad
+    return is_alone and trains and in_one_mode(layer, norm)
+
+
+def _join(layer: Any, norm: Any) -> None:
+    if not pays(*map(stand_in, (*layer.args[:2], layer))):
+        return
+    _, *parameters, _, momentum, epsilon = norm.args
+    arguments = *layer.args[:2], parameters, momentum, epsilon
+    with only_planned(gradients=True):  # It raises a Refusal.
+        given, keywords = fx.map_arg((arguments, norm.kwargs), stand_in)
+        y = _expand(*given, **keywords)
+        y.backward(torch.empty_like(y))
+    norm.target, norm.args = _expand, arguments
+    norm.graph.erase_node(layer)
+
+
+def pays(a: Tensor, w: Tensor, x: Tensor) -> bool:
     """Of stand-ins. The small matrices need the range of bf16, which f16 lacks."""
     if a.dtype != torch.bfloat16:
         return False
@@ -59,16 +100,27 @@ def pays(a: Tensor, w: Tensor, y: Tensor) -> bool:
         + _SMALL_KERNELS * SMALL_KERNEL_MICROSECONDS
         + filters * channels**2 / _F32_PRODUCTS_IN_A_MICROSECOND
     )
-    return added < _SPARED_PASSES * pass_microseconds(y)
+    return added < _SPARED_PASSES * pass_microseconds(x)
 
 
 def _expand(
-    a: Tensor, w: Tensor, residual: Tensor | None, activation: str | None, *rest: Any
+    a: Tensor,
+    w: Tensor,
+    norm: Any,
+    momentum: float,
+    epsilon: float,
+    *,
+    activation: str | None = None,
+    residual: Tensor | None = None,
 ) -> Tensor:
-    norm = Norm(*rest)
-    parameters = w.flatten(1).float(), norm.scale.float(), norm.bias.float()
-    y, mean, variance = _Expansion.apply(a, *parameters, residual, activation, norm.epsilon)
-    norm.update(mean, variance, count(a))
+    *running, scale, bias = norm
+    parameters = w.flatten(1).float(), scale.float(), bias.float()
+    y, mean, variance = _Expansion.apply(a, *parameters, residual, activation, epsilon)
+    if running[0] is not None:
+        for old, new in zip(
+            running, updated(running, momentum, mean, variance, count(a)), strict=True
+        ):
+            old.copy_(new)
     return y
 
 
