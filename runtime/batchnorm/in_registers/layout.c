@@ -12,9 +12,9 @@
 
 KILN_COEFFICIENT(START_MICROSECONDS, 0.813);
 KILN_COEFFICIENT(MEMORY_FACTOR, 0.824);
-KILN_COEFFICIENT(LATE_FACTOR, 0.0925);      /* more, for the share that is not prefetched */
-KILN_COEFFICIENT(LONE_FACTOR, 0.25);        /* and where a unit takes its blocks one by one */
-KILN_COEFFICIENT(SPLIT_SECTOR_BYTES, 24.3); /* that a piece wastes if it ends inside a sector */
+KILN_COEFFICIENT(LATE_FACTOR, 0.0925);    /* more, for the share that is not prefetched */
+KILN_COEFFICIENT(LONE_FACTOR, 0.25);      /* and where a unit takes its blocks one by one */
+KILN_COEFFICIENT(SPLIT_SECTOR_BYTES, 32); /* that a piece wastes if it ends inside a sector */
 
 /* A thread's instructions. */
 KILN_COEFFICIENT(CHANNEL_INSTRUCTIONS, 35.3);
