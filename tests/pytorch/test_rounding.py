@@ -114,8 +114,28 @@ class Rounding(Rewriting):
         self.assertEqual(self.made["bias"], 2)
 
     def test_a_bias_gradient_is_rounded_as_pytorchs(self):
+        """On a GPU only the cast that Inductor cannot see into makes it so."""
         stock, x = nn.Linear(3, 16).to(DEVICE), random(32, 3)
-        network = torch.compile(copy.deepcopy(stock), backend="kiln")
+        network = self.compiled(stock)
         with torch.autocast(DEVICE, torch.bfloat16):
-            ours, theirs = (step(side, x)[1][-1] for side in (network, stock))
+            y = network(x.requires_grad_())
+            self.made.clear()  # The backward graph is compiled at its first use.
+            (ours,) = torch.autograd.grad(y, [*network.parameters()][-1], y)
+            (theirs,) = torch.autograd.grad(stock(x), stock.bias, y)
+        self.assertEqual(self.made, {"kiln.cast.default": 1})
         self.assertTrue(torch.equal(ours, theirs), ours - theirs)
+
+    def test_so_is_one_that_a_gpus_autocast_has_widened(self):
+        class Bias(torch.autograd.Function):
+            @staticmethod
+            def forward(_, x, bias):
+                return x + bias.to(x.dtype)
+
+            @staticmethod
+            def backward(_, dy):
+                return None, dy.sum(0, keepdim=True, dtype=torch.float32).view(-1)
+
+        bias, x = random(16).requires_grad_(), random(32, 16, dtype=torch.bfloat16)
+        y = torch.compile(lambda x, bias: Bias.apply(x, bias), backend="kiln")(x, bias)
+        y.backward(x)
+        self.assertTrue(torch.equal(bias.grad, x.sum(0).float()))

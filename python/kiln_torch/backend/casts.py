@@ -4,15 +4,16 @@ from collections import defaultdict
 from typing import Any
 
 import torch
-from torch import fx
+from torch import Tensor, fx
 
-from .graphs import aten, is_call, kiln, only_user, prims, substitute, uncast
+from .graphs import aten, is_call, kiln, only_user, prims, substitute, trace_before, uncast
 from .planning import value
 
 # A larger one fills the chip by itself, and should not be kept for longer than it is needed.
 _MOST_ELEMENTS = 1 << 23
 # Where each operator takes parameters. Inductor could fuse no cast into these.
 _PLACES = {kiln.convolve.default: (1,), aten.mm.default: (1,), aten.addmm.default: (0, 2)}
+_RELABELLINGS = aten.view.default, aten.reshape.default, prims.convert_element_type.default
 
 
 def merge(graph: fx.Graph) -> None:
@@ -32,21 +33,32 @@ def merge(graph: fx.Graph) -> None:
 def round_sums(graph: fx.Graph) -> None:
     """PyTorch rounds a bias's gradient to autocast's type before it widens it, and Inductor would
     not. A call of Kiln's keeps that rounding, and widens them all."""
+    if not any(node.name.startswith("tangents") for node in graph.find_nodes(op="placeholder")):
+        return
     end = graph.output_node()
-    nodes = [node for node in end.all_input_nodes if _is_widened_sum(node) and only_user(node)]
-    if nodes:
-        substitute(end, nodes, kiln.cast, [node.args[0] for node in nodes], torch.float32)
-        graph.eliminate_dead_code()
+    types = {node: _summed_type(node) for node in end.all_input_nodes if only_user(node)}
+    for dtype in (torch.float16, torch.bfloat16):
+        if nodes := [node for node in types if types[node] == dtype]:
+            for old, new in zip(nodes, trace_before(end, _round, nodes, dtype), strict=True):
+                end.replace_input_with(old, new)
 
 
-def _is_widened_sum(node: Any) -> bool:
-    if not is_call(node, prims.convert_element_type.default) or node.args[1] != torch.float32:
-        return False
-    source = node.args[0]
-    while is_call(source, aten.view.default, aten.reshape.default):
-        source = source.args[0]
-    is_narrow = value(source).dtype in (torch.float16, torch.bfloat16)
-    return is_narrow and is_call(source, aten.sum.dim_IntList) and value(node).dim() == 1
+def _round(sums: list[Tensor], dtype: torch.dtype) -> Any:
+    return kiln.cast([tensor.to(dtype) for tensor in sums], torch.float32)
+
+
+def _summed_type(node: Any) -> Any:
+    """The type of the terms, if it is a vector in f32 that autograd made by summing over axes."""
+    total, vector = node, value(node)
+    if not isinstance(vector, Tensor) or vector.dim() != 1 or vector.dtype != torch.float32:
+        return None
+    while is_call(total, *_RELABELLINGS):
+        total = total.args[0]
+    if not is_call(total, aten.sum.dim_IntList):
+        return None
+    # A GPU's autocast widens the sum that undoes a broadcast, which keeps its axes.
+    is_autograds = "dtype" not in total.kwargs or total.args[2:] == (True,)
+    return value(total.args[0]).dtype if is_autograds else None
 
 
 def _is_small(node: fx.Node) -> bool:
