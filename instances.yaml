@@ -86,6 +86,14 @@ batchnorm_bwd:
     walk: ragged
     block_size: 256
 
+  - kernel: multi_pass # odd rows, which on_chip takes elsewhere
+    targets: amd
+    types: [f16, bf16]
+    walk: rows
+    stats: [saved, recompute]
+    block_size: 256
+    ends: uneven
+
   # Unaligned buffers and odd rows, one element at a time.
   - kernel: multi_pass
     types: [f16, bf16, f32]
@@ -193,6 +201,13 @@ batchnorm_fwd:
     vector_bytes: 2
     depth: 8
     threads_per_unit: 1024
+  - kernel: multi_pass # odd rows and ends, which on_chip takes elsewhere
+    targets: amd
+    types: [f16, bf16]
+    walk: [rows, ragged]
+    block_size: 256
+    depth: 8
+    ends: uneven
   - kernel: per_block # many small channels, or no workspace
     types: [f16, bf16, f32]
     walk: [rows, runs]
@@ -450,14 +465,18 @@ conv_bwd_data:
   - {kernel: planes, types: [f16, bf16, f32], targets: [sm_80, sm_100, nvidia_small], shared_kb: 48,
      blocks_per_unit: 2}
   # The same on AMD.
-  - {kernel: depthwise, types: [f16, bf16], targets: amd, window: 3, stride: [1, 2], vector: 4,
-     run: 4, block_size: 256, blocks_per_unit: 2}
-  - {kernel: grouped, types: [f16, bf16], targets: cdna, window: 3, run: 4, block_size: 256,
-     blocks_per_unit: 2}
-  - {kernel: any_window, types: [f16, bf16], targets: amd, vector: 2, run: 8, taps: 8,
+  - {kernel: depthwise, types: [f16, bf16], targets: amd, window: 3, vector: 8, run: 2,
+     block_size: 256, blocks_per_unit: 2}
+  - {kernel: depthwise, types: [f16, bf16], targets: amd, window: 3, stride: 2, vector: 8, run: 6,
+     block_size: 256, blocks_per_unit: 2, accumulates: 0}
+  - {kernel: grouped, types: [f16, bf16], targets: cdna, window: 3, run: 8, block_size: 256,
+     blocks_per_unit: 2, accumulates: 0}
+  - {kernel: grouped, types: [f16, bf16], targets: [rdna3, rdna4], window: 3, vector: 8, run: 2,
+     block_size: 256, blocks_per_unit: 2}
+  - {kernel: any_window, types: [f16, bf16], targets: amd, vector: 8, run: 7, taps: 4,
      block_size: 256, blocks_per_unit: 2, shared_kb: 32}
-  - {kernel: any_window, types: f32, targets: amd, vector: 1, shares_source: 1, run: 14, taps: 7,
-     block_size: 256, blocks_per_unit: 2, shared_kb: 32}
+  - {kernel: any_window, types: [f16, bf16, f32], targets: amd, vector: 1, shares_source: 1,
+     run: 14, taps: 7, block_size: 256, blocks_per_unit: 2, shared_kb: 32}
   - {kernel: planes, types: [f16, bf16, f32], targets: amd, block_size: 512, blocks_per_unit: 1,
      shared_kb: 64}
 
@@ -809,8 +828,10 @@ conv_bwd_weight:
   - {kernel: planes, types: [f16, bf16, f32], targets: sm_90, shared_kb: 55}
   - {kernel: planes, types: [f16, bf16, f32], targets: [sm_80, sm_100, nvidia_small], shared_kb: 48,
      blocks_per_unit: 2}
-  - {kernel: planes, types: [f16, bf16, f32], targets: amd, block_size: 512, blocks_per_unit: 1,
-     shared_kb: 64}
+  - {kernel: planes, types: [f16, bf16, f32], targets: [gfx90a, gfx942], block_size: 512,
+     blocks_per_unit: 1, shared_kb: 64}
+  - {kernel: planes, types: [f16, bf16, f32], targets: [gfx950, rdna], block_size: 256,
+     blocks_per_unit: 2, shared_kb: 64}
 
 conv_fwd:
   - {kernel: general, types: [f16, bf16, f32], block_size: 256} # any strides, any alignment
@@ -1001,14 +1022,16 @@ conv_fwd:
   - {kernel: planes, types: [f16, bf16, f32], targets: [sm_80, sm_100, nvidia_small], shared_kb: 48,
      blocks_per_unit: 2, after: bias}
   # The same on AMD.
-  - {kernel: depthwise, types: [f16, bf16], targets: amd, window: 3, vector: 4, run: 4,
+  - {kernel: depthwise, types: [f16, bf16], targets: amd, window: 3, vector: 8, run: 2,
+     block_size: 256, blocks_per_unit: 2, after: bias or bias_relu or bias_silu}
+  - {kernel: grouped, types: [f16, bf16], targets: cdna, window: 3, run: 8, block_size: 256,
+     blocks_per_unit: 2, accumulates: 0, after: bias}
+  - {kernel: grouped, types: [f16, bf16], targets: [rdna3, rdna4], window: 3, vector: 8, run: 2,
      block_size: 256, blocks_per_unit: 2, after: bias}
-  - {kernel: grouped, types: [f16, bf16], targets: cdna, window: 3, run: 4, block_size: 256,
-     blocks_per_unit: 2, after: bias}
-  - {kernel: any_window, types: [f16, bf16], targets: amd, vector: 2, run: 8, taps: 8,
+  - {kernel: any_window, types: [f16, bf16], targets: amd, vector: 8, run: 7, taps: 4,
      block_size: 256, blocks_per_unit: 2, shared_kb: 32, after: bias}
-  - {kernel: any_window, types: f32, targets: amd, vector: 1, shares_source: 1, run: 14, taps: 7,
-     block_size: 256, blocks_per_unit: 2, shared_kb: 32, after: bias}
+  - {kernel: any_window, types: [f16, bf16, f32], targets: amd, vector: 1, shares_source: 1,
+     run: 14, taps: 7, block_size: 256, blocks_per_unit: 2, shared_kb: 32, after: bias}
   - {kernel: planes, types: [f16, bf16, f32], targets: amd, block_size: 512, blocks_per_unit: 1,
      shared_kb: 64, after: bias}
 
@@ -1216,13 +1239,21 @@ groupnorm_fwd:
     activation: none or relu or silu
 
   - kernel: slabs
-    targets: all_but_sm_90
+    targets: [rdna, sm_80, sm_100, nvidia_small]
     types: [f16, bf16, f32]
     walk: [columns, runs]
     block_size: 256
     blocks_per_unit: 2
-    activation: none or relu or leaky_relu or silu
+    activation: none or relu or leaky_relu or silu or gelu
     depth: 4
+  - kernel: slabs # deeper, since CDNA counts stores among the loads that it waits for
+    targets: cdna
+    types: [f16, bf16, f32]
+    walk: [columns, runs]
+    block_size: 256
+    blocks_per_unit: 2
+    activation: none or relu or leaky_relu or silu or gelu
+    depth: 6
   - kernel: slabs
     targets: all_but_sm_90
     types: [f16_any, bf16_any, f32_any]
@@ -1348,6 +1379,13 @@ layernorm_bwd:
     targets: all_but_sm_90
     types: [f16, bf16, f32]
     steps: [2, 3]
+    block_size: 256
+    blocks_per_unit: 1
+  - kernel: rows
+    targets: amd
+    types: [f16, bf16]
+    rows: long
+    steps: 2
     block_size: 256
     blocks_per_unit: 1
   - kernel: rows
@@ -1560,7 +1598,6 @@ elementwise:
     thread_rows: 2
 
   - kernel: direct # copies with one odd side, and small ones: most of a convolution's
-    targets: nvidia
     types: [f16, bf16, f32]
     function: copy
 
@@ -1627,6 +1664,8 @@ pool_fwd:
 
 
   # Large windows that overlap, odd widths and odd channel counts.
+  - {kernel: separable, types: [f16, bf16, f32], mode: [max, avg], shared_kb: 32,
+     threads_per_unit: 512, targets: amd}
   - {kernel: separable, types: [f16, bf16], mode: [max, avg], targets: nvidia}
   - {kernel: separable, types: f32, mode: [max, avg], threads_per_unit: 512, targets: nvidia}
 
@@ -1661,6 +1700,12 @@ pool_fwd:
      depth: 2}
   - {kernel: slide, types: f32, mode: max, walk: rows, vector: 2, window: [2, 3], stride: 2,
      full_threads_per_unit: 1024, targets: nvidia}
+  - {kernel: slide, types: f32, mode: max, walk: rows, vector: 2, window: [2, 3], stride: 2,
+     depth: 2, targets: amd}
+  - {kernel: slide, types: f32, mode: max, walk: rows, vector: 1, window: 4, stride: 4,
+     first_axis: any, depth: 4, targets: amd}
+  - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: rows, vector: 4, window: 2,
+     stride: 2, depth: 2, targets: amd}
   - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: rows, vector: 4, window: 3,
      depth: 2, targets: nvidia}
   - {kernel: slide, types: [f16, bf16], mode: max, walk: rows, vector: 4, window: 2, stride: 2,
@@ -1689,6 +1734,8 @@ pool_bwd:
   # Large windows that overlap, dilated ones, odd widths, and f32 dy: for sums, then for maxima.
   - {kernel: separable, types: [f16, bf16, f32, f16_f32, bf16_f32], targets: nvidia}
   - {kernel: scatter, types: [f16, bf16, f32, f16_f32, bf16_f32], targets: nvidia}
+  - {kernel: separable, types: [f16, bf16, f32], shared_kb: 32, threads_per_unit: 512, targets: amd}
+  - {kernel: scatter, types: [f16, bf16, f32], shared_kb: 32, targets: amd}
 
   # Any other window: channels-last, then one element at a time in any layout.
   - {kernel: tile, types: [f16, bf16], walk: channels, vector: 4, threads_per_unit: 640,
@@ -1710,6 +1757,10 @@ pool_bwd:
   - {kernel: tile, types: [f16, bf16], walk: rows, vector: [2, 4], window: 2, stride: 2, rows: 4,
      targets: nvidia}
   - {kernel: tile, types: f32, walk: rows, vector: 4, window: 3, stride: 2}
+  - {kernel: tile, types: f32, walk: rows, vector: 8, window: 3, stride: 2, read: 4,
+     threads_per_unit: 512, targets: amd}
+  - {kernel: tile, types: f32, walk: rows, vector: 8, window: 2, stride: 2, rows: 4, read: 4,
+     threads_per_unit: 512, targets: amd}
 
   # Small tensors under windows of 3 with stride 1, in any layout.
   - {kernel: tile, types: [f16, bf16], walk: channels, vector: 1, window: 3, threads_per_unit: 768,
