@@ -1,11 +1,18 @@
-/* Takes the place of cuda_runtime.h, which nvcc puts before every source, and whose C++ interface
- * would be a sixth of an instance's compile time. The build uses this only if the toolkit compiles
- * a kernel with it. */
+/* Takes the place of cuda_runtime.h, which nvcc puts before every source, and most of which no
+ * kernel uses: it would be a quarter of an instance's compile time. The build uses this only if the
+ * toolkit compiles a kernel with it. */
 #ifndef KILN_PLATFORM_NVIDIA_PRELUDE_H
 #define KILN_PLATFORM_NVIDIA_PRELUDE_H
 
-/* The guards of what no kernel uses. */
+/* With this, <math.h> declares each function for five more types. */
+#undef _GNU_SOURCE
+
+/* The guards of what is left out. */
 #define __CUDA_DEVICE_RUNTIME_API_H__
+#define __CUDA_RUNTIME_API_H__
+#define __SM_32_ATOMIC_FUNCTIONS_H__
+#define __SM_60_ATOMIC_FUNCTIONS_H__
+#define __SM_61_INTRINSICS_H__
 #define __SURFACE_INDIRECT_FUNCTIONS_H__
 #define __TEXTURE_INDIRECT_FUNCTIONS_H__
 
