@@ -62,7 +62,8 @@ class Compiling(Test):
 
     def test_the_back_end_by_its_name(self):
         stock, x = block(), random(3, 2, 6, 6)
-        network = torch.compile(copy.deepcopy(stock), backend="kiln")
+        options = {"implicit_fallbacks": False}  # Those take exponential time in a deep network.
+        network = torch.compile(copy.deepcopy(stock), backend="kiln", options=options)
         with counted() as calls:
             assert_close(step(network, x), step(stock, x), **CLOSE)
         directions = "conv_fwd conv_bwd_data conv_bwd_weight batchnorm_fwd batchnorm_bwd"

@@ -7,6 +7,7 @@
     fusions/         then each takes in its neighbours, where Kiln's planner expects a gain
     pointwise.py     some of batchnorm goes back to Inductor, to spare memory or a pass
     casts.py         and autocast's rounding of the parameters becomes one call
+    lowerings.py     Inductor is told to call Kiln's operators as they are
 
 Inductor compiles what is left.
 """
@@ -21,7 +22,7 @@ from torch import fx
 from torch._inductor.compile_fx import compile_fx
 from torch._inductor.custom_graph_pass import CustomGraphPass
 
-from . import casts, convolutions, fusions, layers, pointwise
+from . import casts, convolutions, fusions, layers, lowerings, pointwise
 
 
 def compile_graph(
@@ -45,6 +46,7 @@ def rewrite(graph: fx.Graph) -> None:
     pointwise.add_residuals(graph)
     casts.merge(graph)
     casts.round_sums(graph)
+    lowerings.register()
 
 
 def with_passes(settings: dict[str, Any]) -> dict[str, Any]:
