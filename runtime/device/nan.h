@@ -11,6 +11,7 @@
 #define KILN_DEVICE_NAN_H
 
 #include "platform/kernel.h"
+#include "platform/sums_in_turn.h"
 
 KILN_DEVICE bool kiln_is_nan(float value) {
     return value != value;
@@ -25,44 +26,6 @@ KILN_DEVICE bool kiln_holds_nan(const float *values, int count) {
     }
     return found;
 }
-
-/* No register can be indexed, so KILN_REDO_NANS takes each sum out and puts it back. */
-#if defined(__CUDACC__) || defined(KILN_HOST_SM_90)
-/* The sums pass through the first register in turn. */
-KILN_DEVICE float kiln_take_sum(const float *sums, int count, int index) {
-    (void)count, (void)index;
-    return sums[0];
-}
-
-KILN_DEVICE void kiln_return_sum(float *sums, int count, int index, float sum) {
-    (void)index;
-    KILN_UNROLL
-    for (int place = 1; place < count; place++) {
-        sums[place - 1] = sums[place];
-    }
-    sums[count - 1] = sum;
-}
-#else
-/* They stay where they are, or AMD's compiler would copy them all, even in the loop around this.
- * Holding the index keeps it from saving each comparison in scalar registers. */
-KILN_DEVICE float kiln_take_sum(const float *sums, int count, int index) {
-    const int wanted = (int)kiln_hold((uint32_t)index);
-    float sum = 0;
-    KILN_UNROLL
-    for (int place = 0; place < count; place++) {
-        sum = place == wanted ? sums[place] : sum;
-    }
-    return sum;
-}
-
-KILN_DEVICE void kiln_return_sum(float *sums, int count, int index, float sum) {
-    const int wanted = (int)kiln_hold((uint32_t)index);
-    KILN_UNROLL
-    for (int place = 0; place < count; place++) {
-        sums[place] = place == wanted ? sum : sums[place];
-    }
-}
-#endif
 
 /* Replaces each NaN among `count` sums by `plain`, an expression in `index`. */
 // NOLINTBEGIN(bugprone-macro-parentheses): `index` is a name to declare

@@ -99,7 +99,6 @@ static bool takes_runs(const kiln_request *request, const kiln_pool_axis *axes, 
            kiln_refuse(request, "dx and dy are not packed channels-first");
 }
 
-/* Here an item is an element of dx, and a thread takes many. */
 /* A thread's instructions in runs. */
 KILN_COEFFICIENT(RUNS_START, 20);
 KILN_COEFFICIENT(RUN, 50);
@@ -107,6 +106,7 @@ KILN_COEFFICIENT(RUN_IN_ROWS, 30); /* more, to find its row */
 KILN_COEFFICIENT(CHOSEN_ELEMENT, 6);
 KILN_COEFFICIENT(SHARED_ELEMENT, 4);
 
+/* Here an item is an element of dx, and a thread takes many. */
 static bool schedule_runs(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_pool_bwd_tuning *tuning = schedule->instance->tuning;
     kiln_pool_division division = {.channels = 1, .thread_items = tuning->depth * tuning->vector};

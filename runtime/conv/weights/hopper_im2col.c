@@ -1,6 +1,7 @@
 /* Host logic of the Hopper algorithm for any window: the copy engine gathers each tap's pixels. */
 #include "conv/weights/hopper/schedule.h"
 #include "core/arithmetic.h"
+#include "matrix/schedule.h"
 
 enum { MOST_PHASED_PITCH = 1 << 26 };
 
@@ -14,8 +15,7 @@ static int64_t vector_of(const kiln_conv_problem *problem) {
 
 /* The largest power of two that divides both the pitch and a vector. */
 static int64_t find_grain(const kiln_conv_problem *problem, const kiln_conv_strides *strides) {
-    const int64_t bits = pitch_of(strides) | vector_of(problem);
-    return bits & -bits;
+    return kiln_common_vector(pitch_of(strides) | vector_of(problem));
 }
 
 /* Layers of one tap whose pixels fill no vectors are cut into phases, if their pixels fall into

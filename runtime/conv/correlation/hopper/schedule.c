@@ -1,5 +1,6 @@
 #include "conv/correlation/hopper/schedule.h"
 
+#include "conv/planes_map.h"
 #include "core/arithmetic.h"
 
 enum { VECTOR_BYTES = 16, SLICE_BYTES = 32, BAND_FILTERS = 64, STAGE_ALIGNMENT = 1024 };
@@ -14,24 +15,20 @@ _Static_assert((int)KILN_HOPPER_MOST_PHASES <= KILN_CORRELATION_MOST_PHASES,
 /* Kernels count in 32 bits, and round up. */
 static const int64_t MOST_COUNT = INT64_C(1) << 30;
 
-static bool is_addressable(int64_t stride, int element_bytes) {
-    const int64_t bytes = stride * element_bytes;
-    return bytes > 0 && bytes % KILN_MAP_ALIGNMENT == 0 && bytes <= KILN_MAP_MAX_STRIDE_BYTES;
-}
-
 static bool takes_weights(const kiln_request *request, const kiln_hopper_tuning *tuning) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_correlation_shape *shape = &problem->shape;
     const kiln_conv_strides *strides = &shape->weights;
     const int64_t fast = tuning->is_depth_slow ? strides->outer : strides->channel;
     const int64_t slow = tuning->is_depth_slow ? strides->channel : strides->outer;
-    bool fits =
-        fast == 1 && is_addressable(slow, problem->element_bytes) &&
-        (shape->groups == 1 || is_addressable(shape->weights_group_stride, problem->element_bytes));
+    bool fits = fast == 1 && kiln_map_takes_stride(slow * problem->element_bytes) &&
+                (shape->groups == 1 ||
+                 kiln_map_takes_stride(shape->weights_group_stride * problem->element_bytes));
     int64_t next = strides->space[KILN_CONV_WIDTH];
     for (int axis = KILN_CONV_WIDTH; axis >= 0; axis--) {
-        fits &= shape->axes[axis].window == 1 ||
-                (strides->space[axis] == next && is_addressable(next, problem->element_bytes));
+        fits &=
+            shape->axes[axis].window == 1 ||
+            (strides->space[axis] == next && kiln_map_takes_stride(next * problem->element_bytes));
         next *= shape->axes[axis].window;
     }
     return fits || kiln_refuse(request, "the copy engine cannot read w with these strides");
@@ -69,12 +66,12 @@ static bool takes_source(const kiln_request *request) {
     bool fits = shape->pixels <= MOST_COUNT && shape->groups * shape->channels <= MOST_COUNT &&
                 shape->groups * shape->filters <= MOST_COUNT &&
                 shape->taps * shape->channels <= MOST_COUNT &&
-                is_addressable(shape->source.outer, problem->element_bytes);
+                kiln_map_takes_stride(shape->source.outer * problem->element_bytes);
     for (int index = 0; index < KILN_CONV_AXES; index++) {
         const kiln_conv_axis *axis = &problem->layer_axes[index];
         fits &= axis->input + axis->pad + axis->output * axis->stride <= MOST_COUNT &&
                 axis->window * axis->dilation <= MOST_COUNT &&
-                is_addressable(shape->source.space[index], problem->element_bytes);
+                kiln_map_takes_stride(shape->source.space[index] * problem->element_bytes);
     }
     return fits || kiln_refuse(request, "a count is over 2^30, or a stride over 2^40 bytes");
 }

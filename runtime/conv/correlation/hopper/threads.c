@@ -31,24 +31,24 @@ static int64_t filter_vector(const kiln_correlation_shape *shape) {
 }
 
 static kiln_matrix_hopper_side weigh_source(const kiln_correlation_problem *problem,
-                                            bool is_depth_fast, bool are_taps_fast) {
+                                            bool is_depth_fast) {
     const kiln_correlation_shape *shape = &problem->shape;
-    const bool has_vectors = is_depth_fast ? !are_taps_fast : problem->is_pointwise;
+    const bool has_vectors = is_depth_fast ? !has_fast_taps(problem) : problem->is_pointwise;
     const int64_t step =
         is_depth_fast ? shape->source.channel
                       : shape->source.space[KILN_CONV_WIDTH] * shape->axes[KILN_CONV_WIDTH].stride;
     return (kiln_matrix_hopper_side){
         .places = kiln_gather_pixels(shape),
         .vector = has_vectors ? kiln_gather_source_vector(problem, is_depth_fast) : 1,
-        .step = is_depth_fast && are_taps_fast ? KILN_MATRIX_PANEL : step,
+        .step = is_depth_fast && has_fast_taps(problem) ? KILN_MATRIX_PANEL : step,
         .span = problem->source.span,
     };
 }
 
 static kiln_matrix_hopper_side weigh_weights(const kiln_correlation_problem *problem,
-                                             bool is_depth_fast, bool are_taps_fast) {
+                                             bool is_depth_fast) {
     const kiln_correlation_shape *shape = &problem->shape;
-    const bool follows_taps = is_depth_fast && are_taps_fast;
+    const bool follows_taps = is_depth_fast && has_fast_taps(problem);
     return (kiln_matrix_hopper_side){
         .places = shape->filters,
         .vector = follows_taps ? filter_vector(shape)
@@ -97,7 +97,7 @@ static bool admits_direct(const kiln_request *request) {
 typedef bool work_scheduler(const kiln_request *, kiln_schedule *, kiln_matrix_hopper_work *);
 
 static bool schedule_gather(const kiln_request *request, kiln_schedule *schedule,
-                            work_scheduler *schedule_work, bool are_taps_fast) {
+                            work_scheduler *schedule_work) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_correlation_shape *shape = &problem->shape;
     const kiln_matrix_hopper_tuning *tuning = schedule->instance->tuning;
@@ -107,8 +107,8 @@ static bool schedule_gather(const kiln_request *request, kiln_schedule *schedule
         return kiln_refuse(request, "the source's fast axis is not the one that it copies along");
     }
     state->work = (kiln_matrix_hopper_work){
-        .image = weigh_source(problem, tile->image.is_depth_fast, are_taps_fast),
-        .plain = weigh_weights(problem, tile->plain.is_depth_fast, are_taps_fast),
+        .image = weigh_source(problem, tile->image.is_depth_fast),
+        .plain = weigh_weights(problem, tile->plain.is_depth_fast),
         .groups = shape->groups * problem->phases,
         .depth = (double)(shape->taps * shape->channels) / (double)problem->phases,
         .most_depth = shape->channels * problem->reaches[0].most_taps *
@@ -126,7 +126,7 @@ static bool schedule_gather(const kiln_request *request, kiln_schedule *schedule
     if (!kiln_gather_fits(request, tile) || !kiln_gather_describe(request, tile, &state->gather)) {
         return false;
     }
-    if (are_taps_fast) {
+    if (has_fast_taps(problem)) {
         state->gather.inner_channels.value = 1;
     }
     const kiln_epilogue_kind kind = {.whole_inputs = tuning->whole_inputs, .last_is_whole = true};
@@ -134,12 +134,11 @@ static bool schedule_gather(const kiln_request *request, kiln_schedule *schedule
 }
 
 static bool schedule_threads(const kiln_request *request, kiln_schedule *schedule) {
-    return schedule_gather(request, schedule, kiln_matrix_hopper_schedule,
-                           has_fast_taps(kiln_correlation_of(request)));
+    return schedule_gather(request, schedule, kiln_matrix_hopper_schedule);
 }
 
 static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule) {
-    return schedule_gather(request, schedule, kiln_matrix_direct_schedule, false);
+    return schedule_gather(request, schedule, kiln_matrix_direct_schedule);
 }
 
 static kiln_status launch_gather(const kiln_schedule *schedule, const kiln_call *call) {
