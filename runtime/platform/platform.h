@@ -28,6 +28,11 @@ kiln_status kiln_platform_prepare(const kiln_kernel *kernel);
 kiln_status kiln_platform_launch(const kiln_kernel *kernel, kiln_grid grid, const void *arguments,
                                  kiln_stream stream);
 
+/* Whether the device's wide accesses may be misaligned: see platform/loose.h. */
+static inline bool kiln_platform_is_loose(const kiln_device_info *device) {
+    return device->target[0] == 'g'; /* AMD's are gfx942 and so on */
+}
+
 /* The most blocks in a cluster (platform/cluster.h): 1 on a device that has none. A cluster runs
  * within one group of about 16 compute units, so large ones leave some units idle. */
 #define KILN_MOST_CLUSTER_BLOCKS 16

@@ -24,7 +24,8 @@ enum {
 /* What the elements of a thread's vector are. */
 typedef enum kiln_pool_walk {
     KILN_POOL_WALK_CHANNELS, /* neighbouring channels */
-    KILN_POOL_WALK_ROWS      /* neighbours on the last axis */
+    KILN_POOL_WALK_ROWS,     /* neighbours on the last axis */
+    KILN_POOL_WALK_TAPS      /* one output, whose taps on the last axis are loaded together */
 } kiln_pool_walk;
 
 typedef struct kiln_pool_tuning {
@@ -138,6 +139,7 @@ typedef struct kiln_pool_lean_args {
     bool has_one_divisor;
     double scale; /* the reciprocal of that divisor, which is 1 for a sum */
     kiln_pool_lean_axis axes[KILN_POOL_AXES - KILN_POOL_FIRST];
+    int32_t channels;
 } kiln_pool_lean_args;
 
 /* A forward instance's kernels. The plain one has no indices, lets NaN win and writes x's type; the

@@ -176,7 +176,6 @@ bool kiln_pool_fit_boxes(const kiln_request *request, kiln_schedule *schedule,
     kiln_pool_box_args *args = &state->args.box;
     state->blocks = (int64_t)blocks;
     kiln_pool_make_lean_args(&args->lean, request, boxes->axes, places);
-    args->channels = (int32_t)all_results(boxes, DEEP);
     for (int side = 0; side < SIDES; side++) {
         args->results[side] = (int32_t)boxes->results[side];
     }

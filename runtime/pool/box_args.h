@@ -24,7 +24,6 @@ typedef struct kiln_pool_numbering {
 /* Here an item is a block's box. */
 typedef struct kiln_pool_box_args {
     kiln_pool_lean_args lean;
-    int32_t channels;
     int32_t results[KILN_POOL_SIDES]; /* in a whole box */
     int32_t reaches[KILN_POOL_DEEP];  /* from a window's first tap to past its last */
     kiln_divisor dilations[KILN_POOL_DEEP];

@@ -17,15 +17,48 @@ static bool takes_windows(const kiln_request *request, const kiln_pool_axis *axe
     return true;
 }
 
+/* With one load for a tile's windows: the first of those in a row's first tile, and in its last.
+ * templates/pool_bwd/tile_rows.j2 finds the same. */
+static int64_t lowest_window(const kiln_pool_axis *axis, const kiln_pool_bwd_tuning *tuning) {
+    return (axis->pad - tuning->phase + tuning->stride) / tuning->stride - 1;
+}
+
+static int64_t highest_window(const kiln_pool_axis *axis, const kiln_pool_bwd_tuning *tuning) {
+    return (axis->length - tuning->vector + axis->pad - tuning->phase + tuning->stride - 1) /
+           tuning->stride;
+}
+
+static bool takes_loose_rows(const kiln_request *request, kiln_schedule *schedule,
+                             const kiln_pool_axis *axes) {
+    const kiln_pool_bwd_tuning *tuning = schedule->instance->tuning;
+    for (int operand = 0; operand < KILN_POOL_OPERANDS; operand++) {
+        if (!kiln_pool_covers(request, schedule, axes, operand, KILN_POOL_LAST,
+                              operand == KILN_POOL_X ? tuning->vector : tuning->read)) {
+            return false;
+        }
+    }
+    const kiln_pool_axis *last = &axes[KILN_POOL_LAST];
+    return highest_window(last, tuning) + tuning->read <= last->outputs + 1 ||
+           kiln_refuse(request, "a row goes on too far past its last window");
+}
+
 static bool takes_rows(const kiln_request *request, kiln_schedule *schedule,
                        const kiln_pool_axis *axes) {
     const kiln_pool_bwd_tuning *tuning = schedule->instance->tuning;
+    if (tuning->read > 1 && kiln_platform_is_loose(request->device)) {
+        return takes_loose_rows(request, schedule, axes);
+    }
     if (tuning->window != 0 && axes[KILN_POOL_LAST].pad % tuning->stride != tuning->phase) {
         return kiln_refuse(request, "the last axis needs a leading pad of %d, modulo the stride",
                            tuning->phase);
     }
-    if (tuning->read > 1 && axes[KILN_POOL_LAST].pad != tuning->phase) {
-        return kiln_refuse(request, "the last axis needs a leading pad of %d", tuning->phase);
+    const kiln_pool_axis *last = &axes[KILN_POOL_LAST];
+    if (tuning->read > 1 &&
+        (last->pad != tuning->phase || last->outputs * tuning->stride < last->length)) {
+        return kiln_refuse(
+            request,
+            "the last axis needs a leading pad of %d, and a window for each stride of its length",
+            tuning->phase);
     }
     for (int operand = 0; operand < KILN_POOL_OPERANDS; operand++) {
         if (!kiln_pool_takes_vectors(request, schedule, axes, operand, KILN_POOL_LAST,
@@ -41,6 +74,14 @@ static int64_t count_tiles(const kiln_pool_axis *axis, const kiln_pool_bwd_tunin
                            int phase, int tile) {
     const int64_t lead = tuning->window != 0 ? axis->pad % tuning->stride - phase : 0;
     return kiln_ceil_div(lead + axis->length, tile);
+}
+
+static int64_t count_row_tiles(const kiln_pool_axis *axis, const kiln_pool_bwd_tuning *tuning) {
+    if (tuning->read == 1) {
+        return count_tiles(axis, tuning, tuning->phase, tuning->tile_columns);
+    }
+    return kiln_ceil_div(highest_window(axis, tuning) - lowest_window(axis, tuning), tuning->read) +
+           1;
 }
 
 /* The passes that a wave makes along an axis, with `batch` windows in each. */
@@ -117,8 +158,7 @@ static bool schedule_tile(const kiln_request *request, kiln_schedule *schedule) 
     division.places[KILN_POOL_FIRST] = axes[KILN_POOL_FIRST].length;
     division.places[KILN_POOL_MIDDLE] =
         count_tiles(&axes[KILN_POOL_MIDDLE], tuning, 0, tuning->rows);
-    division.places[KILN_POOL_LAST] =
-        count_tiles(&axes[KILN_POOL_LAST], tuning, tuning->phase, tuning->tile_columns);
+    division.places[KILN_POOL_LAST] = count_row_tiles(&axes[KILN_POOL_LAST], tuning);
     if (!kiln_pool_schedule_lean(request, schedule, axes, division)) {
         return false;
     }

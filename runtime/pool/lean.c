@@ -74,6 +74,7 @@ void kiln_pool_make_lean_args(kiln_pool_lean_args *args, const kiln_request *req
         .index_origin = (uint32_t)problem->args.index_origin,
         .inner_channels = kiln_make_divisor(is_inner ? places[KILN_POOL_CHANNEL] : 1),
         .outer_channels = kiln_make_divisor(is_inner ? 1 : places[KILN_POOL_CHANNEL]),
+        .channels = (int32_t)axes[KILN_POOL_CHANNEL].length,
     };
     for (int place = 0; place < KILN_POOL_FIRST; place++) {
         args->x_strides[place] = (uint32_t)axes[place].strides[KILN_POOL_X];
@@ -92,14 +93,15 @@ bool kiln_pool_schedule_lean(const kiln_request *request, kiln_schedule *schedul
             return kiln_refuse(request, "the window is dilated");
         }
     }
-    if (!kiln_pool_takes_channel_vectors(request, schedule, axes, division.channels) ||
+    if (!kiln_pool_covers_channels(request, schedule, axes, division.channels) ||
         !kiln_pool_fits_lean(request, axes)) {
         return false;
     }
     kiln_pool_lean_state *state = KILN_STATE(kiln_pool_lean_state, schedule);
     state->kernel = &schedule->instance->kernels[division.kernel];
     division.places[KILN_POOL_BATCH] = axes[KILN_POOL_BATCH].length;
-    division.places[KILN_POOL_CHANNEL] = axes[KILN_POOL_CHANNEL].length / division.channels;
+    division.places[KILN_POOL_CHANNEL] =
+        kiln_ceil_div(axes[KILN_POOL_CHANNEL].length, division.channels);
     const double items = kiln_pool_count_items(division.places);
     const int64_t block_items = state->kernel->threads * kiln_max(division.thread_items, 1);
     if (items > fmin(INT32_MAX, (double)(KILN_MAX_GRID_X * block_items))) {

@@ -106,6 +106,28 @@ bool kiln_pool_takes_channel_vectors(const kiln_request *request, kiln_schedule 
     return true;
 }
 
+bool kiln_pool_covers(const kiln_request *request, kiln_schedule *schedule,
+                      const kiln_pool_axis *axes, int operand, int axis, int elements) {
+    const char *name = request->problem->operands[operand].name;
+    if (!kiln_platform_is_loose(request->device) || name == NULL || elements == 1) {
+        return kiln_pool_takes_vectors(request, schedule, axes, operand, axis, elements);
+    }
+    const int64_t length = operand == KILN_POOL_X ? axes[axis].length : axes[axis].outputs;
+    return (axes[axis].strides[operand] == 1 && length >= elements) ||
+           kiln_refuse(request, "%s's %s are not contiguous for %d elements", name,
+                       axis == KILN_POOL_CHANNEL ? "channels" : "rows", elements);
+}
+
+bool kiln_pool_covers_channels(const kiln_request *request, kiln_schedule *schedule,
+                               const kiln_pool_axis *axes, int elements) {
+    for (int operand = 0; operand < KILN_POOL_OPERANDS; operand++) {
+        if (!kiln_pool_covers(request, schedule, axes, operand, KILN_POOL_CHANNEL, elements)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void kiln_pool_number_items(kiln_pool_args *args, const int64_t places[KILN_POOL_AXES]) {
     args->items = 1;
     for (int axis = 0; axis < KILN_POOL_AXES; axis++) {

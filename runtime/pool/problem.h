@@ -99,6 +99,13 @@ bool kiln_pool_takes_vectors(const kiln_request *request, kiln_schedule *schedul
 bool kiln_pool_takes_channel_vectors(const kiln_request *request, kiln_schedule *schedule,
                                      const kiln_pool_axis *axes, int elements);
 
+/* The same two for kernels that move their last vector back to end with the axis. Where accesses
+ * are loose, those need only a vector's length of contiguous elements. */
+bool kiln_pool_covers(const kiln_request *request, kiln_schedule *schedule,
+                      const kiln_pool_axis *axes, int operand, int axis, int elements);
+bool kiln_pool_covers_channels(const kiln_request *request, kiln_schedule *schedule,
+                               const kiln_pool_axis *axes, int elements);
+
 /* Numbers the items in the order of x's memory, given how many places each axis has. */
 void kiln_pool_number_items(kiln_pool_args *args, const int64_t places[KILN_POOL_AXES]);
 

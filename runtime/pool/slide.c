@@ -37,8 +37,11 @@ static bool takes_rows(const kiln_request *request, kiln_schedule *schedule,
     const kiln_pool_axis *last = &axes[KILN_POOL_LAST];
     const kiln_pool_tuning *tuning = schedule->instance->tuning;
     const int pad = (tuning->window - tuning->stride + 1) / 2;
-    if (!has_window(last, tuning) || last->pad != pad ||
-        last->length != last->outputs * last->stride) {
+    /* The strides of a vector's windows are one load, which starts `pad` taps in. */
+    const int64_t spare = last->length - (last->outputs * last->stride - last->pad + pad);
+    const bool fits = kiln_platform_is_loose(request->device) ? last->pad <= pad && spare >= 0
+                                                              : last->pad == pad && spare == 0;
+    if (!has_window(last, tuning) || !fits) {
         return kiln_refuse(request,
                            "the last axis needs window %d, stride %d, leading pad %d, no dilation "
                            "and a window for each stride of its length",
@@ -46,12 +49,21 @@ static bool takes_rows(const kiln_request *request, kiln_schedule *schedule,
     }
     for (int operand = 0; operand < KILN_POOL_OPERANDS; operand++) {
         const int elements = tuning->vector * (operand == KILN_POOL_X ? tuning->stride : 1);
-        if (!kiln_pool_takes_vectors(request, schedule, axes, operand, KILN_POOL_LAST, elements)) {
+        if (!kiln_pool_covers(request, schedule, axes, operand, KILN_POOL_LAST, elements)) {
             return false;
         }
     }
     return (last->strides[KILN_POOL_X] == 1 && last->outputs > 1) ||
            kiln_refuse(request, "x's rows are not contiguous, or hold one window");
+}
+
+static bool takes_taps(const kiln_request *request, kiln_schedule *schedule,
+                       const kiln_pool_axis *axes) {
+    const kiln_pool_tuning *tuning = schedule->instance->tuning;
+    if (!kiln_platform_is_loose(request->device) || axes[KILN_POOL_LAST].dilation.value > 1) {
+        return kiln_refuse(request, "it needs an AMD chip, and no dilation on the last axis");
+    }
+    return kiln_pool_covers(request, schedule, axes, KILN_POOL_X, KILN_POOL_LAST, tuning->window);
 }
 
 static bool takes_windows(const kiln_request *request, kiln_schedule *schedule,
@@ -64,9 +76,14 @@ static bool takes_windows(const kiln_request *request, kiln_schedule *schedule,
                            "axis with a window, and no more taps on the last",
                            tuning->window, tuning->stride);
     }
-    return tuning->walk == KILN_POOL_WALK_ROWS
-               ? takes_rows(request, schedule, axes)
-               : kiln_pool_takes_channel_vectors(request, schedule, axes, tuning->vector);
+    if (tuning->walk == KILN_POOL_WALK_CHANNELS) {
+        return kiln_pool_covers_channels(request, schedule, axes, tuning->vector);
+    }
+    return (tuning->walk == KILN_POOL_WALK_ROWS ? takes_rows : takes_taps)(request, schedule, axes);
+}
+
+static int vector_axis(const kiln_pool_tuning *tuning) {
+    return tuning->walk == KILN_POOL_WALK_ROWS ? KILN_POOL_LAST : KILN_POOL_CHANNEL;
 }
 
 static bool fit_tags(const kiln_request *request, kiln_pool_args *args) {
@@ -128,18 +145,22 @@ static double estimate(const kiln_request *request, const kiln_schedule *schedul
         steps = mean_rounds * window;
     }
     const bool is_rows = tuning->walk == KILN_POOL_WALK_ROWS;
-    const double loads = slices * batches * (is_rows ? 1 + shared : tuning->window);
+    const bool is_taps = tuning->walk == KILN_POOL_WALK_TAPS;
+    const double loads = slices * batches * (is_rows ? 1 + shared : is_taps ? 1 : tuning->window);
+    const double selections = is_taps ? slices * batches * (2 * tuning->window - 1) : 0;
+    const int64_t length = axes[vector_axis(tuning)].outputs;
+    const double repeats = (double)kiln_round_up(length, tuning->vector) / (double)length;
     const double taps = slices * batches * tuning->window + outputs * window;
     const double lane_step = last->strides[KILN_POOL_X] == 1 ? (double)last->stride : 1;
     const kiln_device_info *device = request->device;
     const double tap = kiln_pool_tap_instructions(request, tuning->vector, state->kernel);
     const double output = OUTPUT(device) + (tuning->is_fixed ? 0 : OUTPUT_SLICE(device) * window);
     const kiln_pool_demand demand = {
-        .threads = problem->outputs / (double)(first->outputs * tuning->vector) * strips,
+        .threads = problem->outputs / (double)(first->outputs * tuning->vector) * strips * repeats,
         .instructions = START(device) + loads * LOAD(device) + taps * tap + outputs * output +
-                        steps * batches * BATCH(device),
-        .cache_bytes = loads * fmin(lane_step, 16) * tuning->vector *
-                       (double)kiln_dtype_size(problem->common.types[0]),
+                        steps * batches * BATCH(device) + selections,
+        .cache_bytes = loads * fmin(fmax(lane_step, is_taps * tuning->window), 16) *
+                       tuning->vector * (double)kiln_dtype_size(problem->common.types[0]),
         .trips = steps * (double)rounds / mean_rounds * batches,
         .extra_bytes = count_extra_bytes(device, problem, axes, slices * strips, (double)rounds),
     };
@@ -178,8 +199,7 @@ static bool schedule_slide(const kiln_request *request, kiln_schedule *schedule)
     for (int axis = 0; axis < KILN_POOL_AXES; axis++) {
         places[axis] = args->axes[axis].outputs;
     }
-    places[tuning->walk == KILN_POOL_WALK_ROWS ? KILN_POOL_LAST : KILN_POOL_CHANNEL] /=
-        tuning->vector;
+    places[vector_axis(tuning)] = kiln_ceil_div(places[vector_axis(tuning)], tuning->vector);
     choose_strip(request, schedule);
     places[KILN_POOL_FIRST] = kiln_ceil_div(places[KILN_POOL_FIRST], args->slide.strip);
     kiln_pool_number_items(args, places);

@@ -3,6 +3,7 @@ summary: >
   window's gradient to the elements that it belongs to, in a fixed order.
 extends: tuned.yaml
 parameters:
+  vector: {about: elements of dx that a thread stores together, tag: v, choices: [1, 2, 4, 8, 16]}
   walk:
     about: what a vector lies along; a single element of the channels walk suits any layout
     choices: [channels, rows]
@@ -13,7 +14,7 @@ parameters:
   read:
     about: windows of a row that the rows walk reads with one load
     tag: l
-    choices: [1, 4]
+    choices: [1, 4, 8]
     default: 1
 derived:
   is_fixed: window > 0
@@ -41,10 +42,15 @@ rules:
     blame: columns
     message: a tile of the rows walk is one vector wide; remove columns
   - require: >-
-      read == 1 or (walk == "rows" and types.dy.bytes == 4 and columns_before == 0 and
-      vector == read * stride and is_fixed)
+      read == 1 or (walk == "rows" and read * types.dy.bytes == 16 and columns_before == 0 and
+      vector == read * stride and stride <= 2 and is_fixed)
     blame: read
-    message: a read is the f32 windows that start in a tile of the rows walk, and none may start before it
+    message: >-
+      a read is the 16 bytes of windows that start in a tile of the rows walk, at a stride of 1 or
+      2, and none may start before it
+  - require: vector <= 8 or read > 1
+    blame: vector
+    message: a vector of 16 needs a read of 8; set that, or use less
 tests: |
   {% set is_rows = walk == "rows" %}
   {% set taps = window or 5 %}
@@ -62,6 +68,11 @@ tests: |
     {% set pads = [1, loop.index0 % taps, pad if is_rows else loop.index % taps] %}
     {% set rounding = "--ceil" if loop.index is even and read == 1 %}
     {{ problem(shape, [3, taps, taps], [edge + 2, step, step], pads) }} {{ rounding }} {{ flags }}
+  {% endfor %}
+  {# Where accesses are loose: the last vector overlaps, and tiles overhang a row at either end. #}
+  {% for flags in variants[:4] if read > 1 or not is_rows %}
+    {% set shape = [2, channels + 3, 3 * taps, 2 * tile_columns + loop.index] %}
+    {{ problem(shape, [taps, taps], [stride, stride], [0, loop.index0 // 2 % taps]) }} {{ flags }}
   {% endfor %}
   {% set shape = [block_size + 1, channels, taps, 2 * tile_columns] %}
   {{ problem(shape, [taps, taps], [stride, stride], [0, pad]) }} {{ variants[0] }}

@@ -4,8 +4,10 @@ summary: >
 extends: common.yaml
 parameters:
   walk:
-    about: what a vector lies along; a single element of the channels walk suits any layout
-    choices: [channels, rows]
+    about: >-
+      what a vector lies along, or taps to read one window's row with a load. A single element of
+      the channels walk suits any layout
+    choices: [channels, rows, taps]
   vector: {about: outputs that a thread stores together, tag: v, choices: [1, 2, 4, 8]}
   window: {about: taps of the last axis that are read together, tag: w, range: [1, 7]}
   stride:
@@ -36,23 +38,26 @@ rules:
     message: a stride of {{ stride }} leaves gaps between windows; use {{ window }} or less
   - require: walk == "rows" or is_fixed or stride == 1
     blame: stride
-    message: stride has no effect on the channels walk with any first axis; remove it
+    message: stride has no effect on the {{ walk }} walk with any first axis; remove it
   - require: >-
-      walk == "channels" or (window - stride <= 2 and stride in (1, 2, 4) and vector >= unit_width)
+      walk != "rows" or (window - stride <= 2 and stride in (1, 2, 4) and vector >= unit_width)
     blame: walk
     message: >-
       the rows walk needs a stride of 1, 2 or 4, a window of at most two more, and a vector of at
       least {{ unit_width }}; change those, or use the channels walk
+  - require: walk != "taps" or (vector == 1 and types.x.bytes >= 4 and window * types.x.bytes == 16)
+    blame: walk
+    message: the taps walk needs f32 or f64, a vector of 1, and a window that fills 16 bytes
 tests: |
   {% set pad = (window - stride + 1) // 2 %}
   {% set is_rows = walk == "rows" %}
   {% set width = 3 * vector * stride if is_rows else 2 * window + 1 %}
   {# Each argument is a list for the axes before the last. #}
-  {% macro problem(batch, lengths, windows, strides, pads, last_window=window) -%}
-    {{ line }} --layout channels-{{ "first" if is_rows else "last" }} --shape {{
-    ([batch, 3 if is_rows else 3 * vector] + lengths + [width]) | join(",") }} --window {{
+  {% macro problem(batch, lengths, windows, strides, pads, last_window=window, more=0, lead=pad) -%}
+    {{ line }} --layout channels-{{ "last" if walk == "channels" else "first" }} --shape {{
+    ([batch, (3 if is_rows else 3 * vector) + more] + lengths + [width + more]) | join(",") }} --window {{
     (windows + [last_window]) | join(",") }} --stride {{
-    (strides + [stride]) | join(",") }} --pad {{ (pads + [pad]) | join(",") }}
+    (strides + [stride]) | join(",") }} --pad {{ (pads + [lead]) | join(",") }}
   {%- endmacro %}
   {% for count in (depth - 1, depth, 4 * depth + 1) if count > 0 %}
     {{ problem(2, [count * stride], [window], [stride], [pad]) }} {{ variants[loop.revindex0] }}
@@ -66,3 +71,5 @@ tests: |
     {% endif %}
   {% endfor %}
   {{ problem(block_size // 4 + 1, [window], [window], [stride], [pad]) }} {{ wide_outputs }}
+  {# Where accesses are loose, the last vector overlaps the one before. #}
+  {{ problem(2, [window], [window], [stride], [pad], more=stride + 1, lead=0) }} {{ variants[1] }}

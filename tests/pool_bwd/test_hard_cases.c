@@ -110,6 +110,24 @@ static void test_unusual_shapes(const char *layout) {
     }
 }
 
+/* On AMD, vectors serve rows and pixels of any length. Those at a row's ends overhang or overlap.
+ */
+static void test_lengths_that_fill_no_vector(void) {
+    static const char *const kinds[] = {"f32 --window 3,3", "f32 --window 2,2 --type indices=i64",
+                                        "bf16 --window 2,2 --mode avg --exclude-pad"};
+    for (int index = 0; index < 96; index++) {
+        const int length = 15 + index / 3 % 8;
+        check_line(NULL, "pool-bwd --dtype %s --stride 2,2 --shape 1,2,5,%d --pad 0,%d %s",
+                   kinds[index % 3], length, index / 24 % 2, index < 48 ? "" : "--ceil");
+    }
+    for (int channels = 5; channels < 18; channels += 3) {
+        for (int kind = 0; kind < 3; kind++) {
+            check_line(NULL, "pool-bwd --dtype %s --stride 2,2 --layout nhwc --shape 2,%d,5,6",
+                       kinds[kind], channels);
+        }
+    }
+}
+
 int main(void) {
     static const char *const layouts[] = {"channels-first", "channels-last"};
     for (int layout = 0; layout < 2; layout++) {
@@ -119,6 +137,7 @@ int main(void) {
         test_terms_of_every_magnitude(layouts[layout]);
         test_unusual_shapes(layouts[layout]);
     }
+    test_lengths_that_fill_no_vector();
     test_far_offsets();
     return test_status();
 }
