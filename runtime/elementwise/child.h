@@ -14,6 +14,14 @@ bool kiln_add_function(const kiln_request *request, kiln_schedule *schedule,
 bool kiln_add_copy(const kiln_request *request, kiln_schedule *schedule, const kiln_view *from,
                    const kiln_view *to);
 
+/* A copy to a place in the workspace whose rows, along its fastest axis, lie `padded_length` apart.
+ * It also writes zeros after each. Few builds have an instance for it, and that takes few layouts,
+ * so ask first. */
+bool kiln_has_padding_copy(const kiln_request *request, const kiln_view *from, const kiln_view *to,
+                           int64_t padded_length);
+bool kiln_add_padding_copy(const kiln_request *request, kiln_schedule *schedule,
+                           const kiln_view *from, const kiln_view *to, int64_t padded_length);
+
 bool kiln_add_zeros(const kiln_request *request, kiln_schedule *schedule, const kiln_view *to);
 
 #endif

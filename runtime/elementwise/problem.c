@@ -111,7 +111,8 @@ bool kiln_elementwise_set_blocks(const kiln_request *request, kiln_schedule *sch
 double kiln_elementwise_microseconds(const kiln_request *request, kiln_elementwise_cost cost) {
     const kiln_elementwise_problem *problem = (const kiln_elementwise_problem *)request->problem;
     const kiln_device_info *device = request->device;
-    const double moving = kiln_memory_microseconds(device, problem->bytes) / cost.efficiency;
+    const double moving =
+        kiln_memory_microseconds(device, problem->bytes + cost.extra_bytes) / cost.efficiency;
     const double issuing = cost.instructions / (INSTRUCTIONS_PER_CLOCK(device) *
                                                 device->compute_units * device->clock_megahertz);
     return KILN_LAUNCH_MICROSECONDS + cost.latency + fmax(moving, issuing) +

@@ -3,7 +3,7 @@
 #define KILN_ELEMENTWISE_PROBLEM_H
 
 #include "core/algorithm.h"
-#include "elementwise/args.h"
+#include "elementwise/pad_args.h"
 
 typedef struct kiln_elementwise_problem {
     kiln_problem common;
@@ -13,6 +13,7 @@ typedef struct kiln_elementwise_problem {
     /* There is at least one axis, and an empty problem looks like a single element. */
     int64_t elements;
     kiln_elementwise_axes axes;
+    int64_t padded_length; /* of the output's rows, if the problem needs KILN_EW_PADS */
 } kiln_elementwise_problem;
 
 /* Every algorithm's state: one launch, less the pointers and the scalars. */
@@ -28,6 +29,7 @@ typedef struct kiln_elementwise_state {
         kiln_elementwise_strided_args strided;
         kiln_elementwise_direct_args direct;
         kiln_elementwise_joined_args joined;
+        kiln_elementwise_pad_args pad;
         kiln_elementwise_tiled_args tiled;
         kiln_elementwise_staged_args staged;
     } args;
@@ -65,6 +67,7 @@ bool kiln_elementwise_set_blocks(const kiln_request *request, kiln_schedule *sch
 typedef struct kiln_elementwise_cost {
     double efficiency;   /* the share of the memory's speed that the kernel can reach */
     double instructions; /* that the whole grid issues, counted for each thread */
+    double extra_bytes;  /* beyond the operands' own */
     double latency;      /* microseconds that a block takes beyond one load and one store */
 } kiln_elementwise_cost;
 

@@ -4,6 +4,7 @@ import unittest
 
 from codegen.targets import TARGETS
 from tests.disassembly import excuses, findings
+from tests.disassembly.checks import COUNTS
 from tests.disassembly.findings import Finding
 from tests.disassembly.flow import read_blocks
 from tests.disassembly.hoists import lifted_wrongly
@@ -165,7 +166,7 @@ class Excuses(unittest.TestCase):
 
     def test_none_holds_for_a_rule(self):
         found = [examine("flat_load_dword v0, v[4:5]")]
-        excused = excuses.read_excuses(excuses.PATH.read_text())
+        excused = [excuses.Excuse(count, "*", 0, "All are excused.") for count in COUNTS]
         self.assertEqual(len(list(findings.faults(found, excused))), 1)
         self.assertRaisesRegex(ValueError, "no count 'flat'", self.verdict, count="flat")
 

@@ -2,25 +2,17 @@
 
 #include "conv/frames/routes.h"
 #include "conv/frames/sections.h"
+#include "core/arithmetic.h"
 #include "elementwise/child.h"
-
-/* Splits the axis that has the groups in two, of which the groups' comes last. The view then leaves
- * out the padding, since `counts` are those without it. */
-static kiln_view by_group(kiln_view view, kiln_layer_part part, int64_t groups_here,
-                          kiln_channel_counts counts) {
-    kiln_tensor *tensor = &view.tensor;
-    const int axis = part == KILN_LAYER_W ? 0 : 1;
-    tensor->strides[tensor->rank] = tensor->lengths[axis] / groups_here * tensor->strides[axis];
-    tensor->lengths[tensor->rank++] = counts.groups;
-    counts.groups = 1;
-    kiln_set_channels(tensor, part, counts);
-    return view;
-}
 
 static bool add_copy(const kiln_routes *own, kiln_schedule *schedule, kiln_layer_part part,
                      const kiln_route *way, bool is_inward) {
-    const kiln_view given = by_group(way->given, part, own->counts.groups, own->counts);
-    const kiln_view inner = by_group(way->inner, part, own->padded.groups, own->counts);
+    const kiln_view given = kiln_view_by_group(way->given, part, own->counts.groups, own->counts);
+    const kiln_view inner = kiln_view_by_group(way->inner, part, own->padded.groups, own->counts);
+    if (way->self_padded_length != 0) {
+        return kiln_add_padding_copy(own->request, schedule, &given, &inner,
+                                     way->self_padded_length);
+    }
     return kiln_add_copy(own->request, schedule, is_inward ? &given : &inner,
                          is_inward ? &inner : &given);
 }
@@ -36,22 +28,25 @@ static bool add_copy_out(const kiln_routes *own, kiln_schedule *schedule, kiln_l
     return !way->is_copied || !way->is_result || add_copy(own, schedule, part, way, false);
 }
 
-/* The padding of an input image is the end of each group, or the last groups. */
+/* The padding of an input image is the end of each group, or the last groups. Its zeros are whole
+ * vectors, of which the copy then overwrites the start. */
 static bool add_zeros(const kiln_routes *own, kiln_schedule *schedule, kiln_layer_part part) {
     const kiln_route *way = &own->of[part];
     kiln_view zeros = way->inner;
     if (part != KILN_LAYER_W) {
-        zeros = by_group(zeros, part, own->padded.groups, own->padded);
+        zeros = kiln_view_by_group(zeros, part, own->padded.groups, own->padded);
         const bool has_more_groups = own->padded.groups > own->counts.groups;
         const int axis = has_more_groups ? zeros.tensor.rank - 1 : 1;
-        const int64_t kept = has_more_groups ? own->counts.groups
-                                             : way->given.tensor.lengths[1] / own->counts.groups;
+        const int64_t step_bytes = zeros.tensor.strides[axis] * kiln_element_bytes(&zeros.tensor);
+        int64_t kept = has_more_groups ? own->counts.groups
+                                       : way->given.tensor.lengths[1] / own->counts.groups;
+        kept -= kept % (KILN_COPY_VECTOR_BYTES / kiln_gcd(KILN_COPY_VECTOR_BYTES, step_bytes));
         zeros.tensor.lengths[axis] -= kept;
-        zeros.place.offset += kept * zeros.tensor.strides[axis] * kiln_element_bytes(&zeros.tensor);
+        zeros.place.offset += kept * step_bytes;
     }
     const bool starts_sums =
         part == KILN_LAYER_W && own->accumulates && own->layer->accumulate == 0;
-    const bool is_needed = way->is_result ? starts_sums : way->is_padded;
+    const bool is_needed = way->is_result ? starts_sums : kiln_needs_zeros(way);
     return !is_needed || kiln_add_zeros(own->request, schedule, &zeros);
 }
 

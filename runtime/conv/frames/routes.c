@@ -4,8 +4,9 @@
 #include "conv/frames/sections.h"
 #include "conv/plan.h"
 #include "core/arithmetic.h"
+#include "elementwise/child.h"
 
-enum { VECTOR_BYTES = 16, MOST_SECTIONS = 128 };
+enum { VECTOR_BYTES = KILN_COPY_VECTOR_BYTES, MOST_SECTIONS = 128 };
 
 /* With a weight gradient's partial sums, the workspace then stays under 256 MB. */
 static const int64_t MOST_BYTES = 150000000;
@@ -30,6 +31,17 @@ void kiln_set_channels(kiln_tensor *tensor, kiln_layer_part part, kiln_channel_c
         tensor->lengths[1] =
             counts.groups * (part == KILN_LAYER_X ? counts.channels : counts.filters);
     }
+}
+
+kiln_view kiln_view_by_group(kiln_view view, kiln_layer_part part, int64_t groups_here,
+                             kiln_channel_counts counts) {
+    kiln_tensor *tensor = &view.tensor;
+    const int axis = part == KILN_LAYER_W ? 0 : 1;
+    tensor->strides[tensor->rank] = tensor->lengths[axis] / groups_here * tensor->strides[axis];
+    tensor->lengths[tensor->rank++] = counts.groups;
+    counts.groups = 1;
+    kiln_set_channels(tensor, part, counts);
+    return view;
 }
 
 void kiln_pack(kiln_tensor *tensor, int fast) {
@@ -68,6 +80,23 @@ static bool patches_fill_vectors(const kiln_conv_layer *layer) {
     return row_bytes > 0 && row_bytes % VECTOR_BYTES == 0;
 }
 
+/* An input whose only padding is the end of each group may get that with its copy. */
+static int64_t find_self_padded_length(const kiln_routes *own, kiln_layer_part part) {
+    const kiln_route *way = &own->of[part];
+    if (!way->is_padded || way->is_result || own->padded.groups != own->counts.groups) {
+        return 0;
+    }
+    const kiln_tensor *copy = &way->inner.tensor;
+    const int64_t groups = own->counts.groups;
+    const int64_t length = copy->lengths[1] / (part == KILN_LAYER_W ? 1 : groups);
+    const kiln_view given = kiln_view_by_group(way->given, part, groups, own->counts);
+    const kiln_view inner = kiln_view_by_group(way->inner, part, groups, own->counts);
+    const bool pads_itself = copy->strides[1] == 1 &&
+                             copy->lengths[0] == way->given.tensor.lengths[0] &&
+                             kiln_has_padding_copy(own->request, &given, &inner, length);
+    return pads_itself ? length : 0;
+}
+
 /* The kernels that end a weight gradient write any layout, but taps merge only in channels-last. */
 static void find_route(kiln_routes *own, int operand) {
     const kiln_layer_part part = own->layer->direction->parts[operand];
@@ -83,6 +112,7 @@ static void find_route(kiln_routes *own, int operand) {
         way->is_padded ||
         !((part == KILN_LAYER_W && way->is_result && kiln_conv_wide_patch(own->layer) == 0) ||
           is_ready(own, part, copy));
+    way->self_padded_length = find_self_padded_length(own, part);
 }
 
 static int64_t copied_bytes(const kiln_route *way) {
@@ -168,12 +198,11 @@ static double least_microseconds(const kiln_routes *own, kiln_layer_part part, d
     const int64_t bytes = elements * kiln_element_bytes(given);
     const double padding =
         (double)((kiln_element_count(&way->inner.tensor) - elements) * kiln_element_bytes(given));
-    const bool writes_zeros = way->is_padded && !way->is_result;
     double moved = (double)bytes + (double)kiln_min(bytes, span.end - span.first);
     if (part != KILN_LAYER_W && way->is_padded) {
-        moved += padding * (writes_zeros * piece_share + touched_share(own->layer));
+        moved += padding * (!way->is_result * piece_share + touched_share(own->layer));
     }
-    return (1 + writes_zeros) * KILN_LAUNCH_MICROSECONDS +
+    return (1 + kiln_needs_zeros(way)) * KILN_LAUNCH_MICROSECONDS +
            kiln_memory_microseconds(own->request->device, own->section_rows == 0 ? moved : 0);
 }
 
