@@ -1601,6 +1601,11 @@ elementwise:
     types: [f16, bf16, f32]
     function: copy
 
+  - kernel: pad # a convolution's padded channels, and slices that are off
+    targets: amd
+    types: any
+    function: copy
+
   - kernel: joined # two inputs, and odd lengths on both sides
     targets: nvidia
     types: any
@@ -1655,7 +1660,10 @@ pool_fwd:
      targets: nvidia}
 
   # Windows of up to 2 on each axis, channels-last. Then up to 3, for small tensors.
-  - {kernel: direct, types: [f16, bf16, f32], mode: [max, avg], vector: 4, block_size: 128}
+  - {kernel: direct, types: [f16, bf16], mode: [max, avg], vector: 4, block_size: 128,
+     targets: nvidia}
+  - {kernel: direct, types: [f16, bf16], mode: [max, avg], vector: 8, block_size: 128, targets: amd}
+  - {kernel: direct, types: f32, mode: [max, avg], vector: 4, block_size: 128}
   - {kernel: direct, types: [f16, bf16], mode: [max, avg], vector: 2, targets: nvidia}
   - {kernel: direct, types: [f16, bf16], mode: [max, avg], vector: 4, window: 3, block_size: 128,
      threads_per_unit: 512, full_threads_per_unit: 512, targets: nvidia}
@@ -1695,15 +1703,15 @@ pool_fwd:
 
   # The usual windows, channels-first with even widths. The last entry is for one spatial axis.
   - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: rows, vector: 2, window: 2,
-     stride: 2, depth: 2}
+     stride: 2, depth: 2, targets: nvidia}
   - {kernel: slide, types: [f16, bf16], mode: max, walk: rows, vector: 4, window: 3, stride: 2,
      depth: 2}
   - {kernel: slide, types: f32, mode: max, walk: rows, vector: 2, window: [2, 3], stride: 2,
      full_threads_per_unit: 1024, targets: nvidia}
   - {kernel: slide, types: f32, mode: max, walk: rows, vector: 2, window: [2, 3], stride: 2,
      depth: 2, targets: amd}
-  - {kernel: slide, types: f32, mode: max, walk: rows, vector: 1, window: 4, stride: 4,
-     first_axis: any, depth: 4, targets: amd}
+  - {kernel: slide, types: f32, mode: max, walk: taps, vector: 1, window: 4, first_axis: any,
+     depth: 4, targets: amd}
   - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: rows, vector: 4, window: 2,
      stride: 2, depth: 2, targets: amd}
   - {kernel: slide, types: [f16, bf16], mode: [max, avg], walk: rows, vector: 4, window: 3,
@@ -1761,6 +1769,8 @@ pool_bwd:
      threads_per_unit: 512, targets: amd}
   - {kernel: tile, types: f32, walk: rows, vector: 8, window: 2, stride: 2, rows: 4, read: 4,
      threads_per_unit: 512, targets: amd}
+  - {kernel: tile, types: [f16, bf16], mode: avg, walk: rows, vector: 16, window: 2, stride: 2,
+     rows: 8, read: 8, threads_per_unit: 512, targets: amd}
 
   # Small tensors under windows of 3 with stride 1, in any layout.
   - {kernel: tile, types: [f16, bf16], walk: channels, vector: 1, window: 3, threads_per_unit: 768,
