@@ -18,7 +18,7 @@ static void arrive(gpu_barrier *meeting) {
 }
 
 /* The last to arrive goes on last, so threads keep their order from barrier to barrier. */
-static void wait_at(gpu_barrier *meeting, const char *name) {
+static inline void wait_at(gpu_barrier *meeting, const char *name) {
     kiln_host_enqueue(&meeting->waiting, name);
     arrive(meeting);
     kiln_host_yield();
@@ -50,11 +50,6 @@ const kiln_host_lane *kiln_host_wave_gather(const uint32_t *words, int count) {
     }
     wait_at(&self->wave->meeting, "the rest of the wave");
     return lanes;
-}
-
-uint64_t kiln_host_gather_serial(void) {
-    const gpu_thread *self = launch->running;
-    return self->wave->serials[self->gathers % 2];
 }
 
 void kiln_host_block_barrier(void) {

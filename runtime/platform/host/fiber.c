@@ -129,6 +129,11 @@ SWITCHES void kiln_fiber_switch(kiln_fiber *next) {
     running->is_paused = true;
     running->top = (const char *)&next;
     if (__builtin_setjmp(running->paused) == 0) {
+#ifdef __x86_64__
+        /* The call below, unseen by the CPU's predictor of returns. Since it never returns, each of
+         * the next fiber's returns would be mispredicted, which is most of a switch's time. */
+        __asm__ volatile("push $0; jmp *%1" : : "D"(next), "r"(jump) : "memory");
+#endif
         jump(next);
     }
     enter_stack();

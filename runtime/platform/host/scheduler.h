@@ -87,8 +87,17 @@ typedef struct gpu_launch {
 
 extern gpu_launch kiln_host_current;
 
+static inline void push_back(thread_queue *line, gpu_thread *thread) {
+    thread->next = NULL;
+    *(line->first != NULL ? &line->last->next : &line->first) = thread;
+    line->last = thread;
+}
+
 /* Puts the running thread in `line`, before it yields. `awaited` must last until it is woken. */
-void kiln_host_enqueue(thread_queue *line, const char *awaited);
+static inline void kiln_host_enqueue(thread_queue *line, const char *awaited) {
+    kiln_host_current.running->awaited = awaited;
+    push_back(line, kiln_host_current.running);
+}
 
 /* Lets others run, until the running thread has been woken and its turn has come. */
 void kiln_host_yield(void);
@@ -100,7 +109,10 @@ void kiln_host_wake(thread_queue *line);
 void kiln_host_leave_barriers(void);
 
 /* Tells the running thread's last gather from every other. Its wave's lanes all get the same. */
-uint64_t kiln_host_gather_serial(void);
+static inline uint64_t kiln_host_gather_serial(void) {
+    const gpu_thread *self = kiln_host_current.running;
+    return self->wave->serials[self->gathers % 2];
+}
 
 /* A block of the running thread's cluster. Faults unless it is sure to be running. */
 gpu_block *kiln_host_peer(uint32_t rank);

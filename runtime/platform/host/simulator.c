@@ -32,17 +32,6 @@ static gpu_thread thread_pool[KILN_MOST_FIBERS];
 static pending_copy copy_pool[KILN_MOST_FIBERS][MOST_PENDING_COPIES];
 static gpu_wave wave_pool[KILN_MOST_FIBERS / KILN_WAVE_SIZE];
 
-static void push_back(thread_queue *line, gpu_thread *thread) {
-    thread->next = NULL;
-    *(line->first != NULL ? &line->last->next : &line->first) = thread;
-    line->last = thread;
-}
-
-void kiln_host_enqueue(thread_queue *line, const char *awaited) {
-    launch->running->awaited = awaited;
-    push_back(line, launch->running);
-}
-
 void kiln_host_wake(thread_queue *line) {
     launch->pauses = 0;
     if (line->first == NULL) {
@@ -144,23 +133,25 @@ static kiln_status start_block(gpu_block *block, kiln_host_place place, bool is_
     memset(block->numbered, 0, sizeof block->numbered);
     memset(block->shared_memory, POISON, (size_t)launch->kernel->shared_bytes);
     place.shared_memory = block->shared_memory;
+    const gpu_thread fresh = {.place = place, .block = block};
     for (int turn = 0; turn < threads; turn++) {
-        place.thread.x = (unsigned)(is_reversed ? threads - 1 - turn : turn);
-        gpu_thread *thread = &block->threads[place.thread.x];
+        const unsigned number = (unsigned)(is_reversed ? threads - 1 - turn : turn);
+        gpu_thread *thread = &block->threads[number];
         const size_t index = (size_t)(thread - thread_pool);
-        *thread = (gpu_thread){.place = place, .copies = copy_pool[index]};
+        *thread = fresh;
+        thread->place.thread.x = number;
+        thread->copies = copy_pool[index];
         thread->fiber = kiln_fiber_start(index, run_thread);
         if (thread->fiber == NULL) {
             return kiln_fail(KILN_OUT_OF_MEMORY, "no memory for a simulated thread's stack");
         }
-        thread->wave = &block->waves[place.thread.x / KILN_WAVE_SIZE];
-        thread->block = block;
+        thread->wave = &block->waves[number / KILN_WAVE_SIZE];
         thread->wave->meeting.members++;
-        block->meeting.members++;
-        block->cluster->meeting.members++;
-        launch->meeting.members++;
         push_back(&launch->ready, thread);
     }
+    block->meeting.members += threads;
+    block->cluster->meeting.members += threads;
+    launch->meeting.members += threads;
     return KILN_OK;
 }
 
