@@ -1,11 +1,12 @@
 /* wgmma. Each wave makes its own 16 rows of the sums. Descriptors are decoded bit by bit as the PTX
  * manual lays them out, with no help from the code that makes them. */
 #include "platform/host/hopper_model.h"
+#include "platform/host/vectors.h"
 
 #include <stdlib.h>
 
 enum { A, B };
-enum { WAVE_ROWS = 16, MOST_COLUMNS = 256, MOST_DEPTH = 16, GROUP = 8 };
+enum { WAVE_ROWS = 16, MOST_COLUMNS = 256, MOST_DEPTH = 16, GROUP = VECTOR_LANES };
 
 /* A chunk of an operand as it was at the product's start, and where: NULL if in registers. */
 typedef struct operand_chunk {
@@ -53,27 +54,35 @@ static descriptor decode(const kiln_host_product *form, int operand) {
 
 /* With the depth fast, chunk 2 l + h is half h of line l. With it slow, chunk 16 g + d is lines 8 g
  * to 8 g + 7 at depth d. */
-static uint32_t chunk_address(const descriptor *from, uint32_t index) {
+static uint32_t chunk_offset(const descriptor *from, uint32_t index) {
     const uint32_t row = from->is_depth_fast ? index / 2 : index % MOST_DEPTH;
     const uint32_t byte = (from->is_depth_fast ? index % 2 : index / MOST_DEPTH) * CHUNK_BYTES;
     const uint32_t panel = byte >> __builtin_ctz((unsigned)from->row_bytes);
     const bool is_interleaved = !from->is_depth_fast && from->row_bytes == CHUNK_BYTES;
     const uint32_t group_bytes = is_interleaved ? from->leading_bytes : from->stride_bytes;
     const uint32_t panel_bytes = is_interleaved ? from->stride_bytes : from->leading_bytes;
-    const uint32_t offset = row / GROUP * group_bytes + row % GROUP * (uint32_t)from->row_bytes +
-                            panel * panel_bytes + (byte & (uint32_t)(from->row_bytes - 1));
-    return kiln_swizzle(from->start + offset, from->row_bytes);
+    return row / GROUP * group_bytes + row % GROUP * (uint32_t)from->row_bytes +
+           panel * panel_bytes + (byte & (uint32_t)(from->row_bytes - 1));
 }
 
+/* The 16 chunks of each group of lines lie alike. */
 static void read_operand(pending_product *product, int operand) {
     hopper_block *owner = kiln_hopper_own_block();
     const descriptor from = decode(&product->form, operand);
     operand_chunk *kept = operand == A ? product->a : product->b;
     const uint32_t count = 2 * (operand == A ? WAVE_ROWS : (uint32_t)product->form.columns);
     const uint32_t first = operand == A ? threadIdx.x % KILN_WARPGROUP_SIZE / LANES * count : 0;
-    for (uint32_t index = 0; index < count; index++) {
-        const chunk *place = locate_chunk(owner, chunk_address(&from, first + index));
-        kept[index] = (operand_chunk){see_chunk(owner, place, false) ? *place : POISONED, place};
+    uint32_t offsets[2 * GROUP];
+    for (uint32_t index = 0; index < 2 * GROUP; index++) {
+        offsets[index] = chunk_offset(&from, index);
+    }
+    for (uint32_t group = first; group < first + count; group += 2 * GROUP) {
+        const uint32_t start = from.start + chunk_offset(&from, group);
+        for (int index = 0; index < 2 * GROUP; index++) {
+            const chunk *place =
+                locate_chunk(owner, kiln_swizzle(start + offsets[index], from.row_bytes));
+            *kept++ = (operand_chunk){see_chunk(owner, place, false) ? *place : POISONED, place};
+        }
     }
 }
 
@@ -133,66 +142,49 @@ void kiln_wgmma_commit(void) {
     own_wave()->batches[kiln_lane()]++;
 }
 
-/* The arithmetic is on the compiler's vectors, since it is most of a convolution test's time. */
-typedef float floats __attribute__((vector_size(GROUP * sizeof(float))));
-typedef uint32_t words __attribute__((vector_size(GROUP * sizeof(uint32_t))));
+typedef uint32_t quad __attribute__((vector_size(CHUNK_BYTES)));
 typedef uint16_t halves __attribute__((vector_size(CHUNK_BYTES)));
 
-#define INLINED static inline __attribute__((always_inline))
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
-#define WITH_WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
-#else
-#define WITH_WIDE_VECTORS
-#endif
-
-/* The elements of a chunk, or NaN if it has changed since the product's start. */
-INLINED void convert(const operand_chunk *from, kiln_dtype type, floats *values) {
-    const chunk value =
-        from->place != NULL && chunks_differ(*from->place, from->value) ? POISONED : from->value;
-    if (type == KILN_F32) {
-        words bits = {0};
-        memcpy(&bits, &value, sizeof value);
-        *values = (floats)(bits & 0xffffe000);
-        return;
-    }
-    halves narrow;
-    memcpy(&narrow, &value, sizeof value);
-    const words bits = __builtin_convertvector(narrow, words);
-    if (type == KILN_BF16) {
-        *values = (floats)(bits << 16);
-        return;
-    }
-    const words size = (words)((floats)((bits & 0x7fff) << 13) * 0x1p112F);
-    const words is_special = (words)((bits & 0x7c00) == 0x7c00);
-    *values = (floats)(bits >> 15 << 31 | size | (is_special & 0x7f800000));
+/* The chunk, or NaN if it has changed since the product's start. */
+INLINED const chunk *settle(const operand_chunk *kept) {
+    const bool has_changed = kept->place != NULL && chunks_differ(*kept->place, kept->value);
+    return has_changed ? &POISONED : &kept->value;
 }
 
 /* Eight lines at each depth, from their 16 chunks. A tf32 operand fills half of the depth. */
 INLINED void unpack(const operand_chunk *chunks, const kiln_host_product *form, int operand,
                     floats *lines) {
-    const int count = form->type == KILN_F32 ? GROUP / 2 : GROUP;
-    for (int index = 0; index < 2 * GROUP; index++) {
-        if (form->orders[operand] == KILN_DEPTH_SLOW) {
-            convert(&chunks[index], form->type, &lines[index]);
-            continue;
+    const kiln_dtype type = form->type;
+    if (form->orders[operand] == KILN_DEPTH_SLOW) {
+        for (int depth = 0; depth < MOST_DEPTH; depth++) {
+            halves narrow;
+            memcpy(&narrow, settle(&chunks[depth]), sizeof narrow);
+            const uints bits = __builtin_convertvector(narrow, uints) << 16;
+            widen(&lines[depth], &bits, type);
         }
-        floats values;
-        convert(&chunks[index], form->type, &values);
-        for (int place = 0; place < count; place++) {
-            ((float *)&lines[index % 2 * count + place])[index / 2] = values[place];
+        return;
+    }
+    uints words[GROUP];
+    UNROLLED
+    for (int line = 0; line < GROUP; line++) {
+        quad first;
+        quad second;
+        memcpy(&first, settle(&chunks[2 * line]), sizeof first);
+        memcpy(&second, settle(&chunks[2 * line + 1]), sizeof second);
+        words[line] = __builtin_shufflevector(first, second, 0, 1, 2, 3, 4, 5, 6, 7);
+    }
+    transpose(words);
+    UNROLLED
+    for (int word = 0; word < GROUP; word++) {
+        if (type == KILN_F32) {
+            lines[word] = (floats)(words[word] & 0xffffe000);
+        } else {
+            const uints low = words[word] << 16;
+            const uints high = words[word] & 0xffff0000;
+            widen(&lines[2 * word], &low, type);
+            widen(&lines[2 * word + 1], &high, type);
         }
     }
-}
-
-INLINED void multiply(const floats *rows, const floats *columns, floats *terms) {
-    floats totals[GROUP] = {0};
-    for (int depth = 0; depth < MOST_DEPTH; depth++) {
-        KILN_PRAGMA(GCC unroll 8)
-        for (int row = 0; row < GROUP; row++) {
-            totals[row] += ((const float *)&rows[depth])[row] * columns[depth];
-        }
-    }
-    memcpy(terms, totals, sizeof totals);
 }
 
 /* Adds to four sums in each of two lanes. The tensor cores round towards zero, so a long chain of
@@ -205,24 +197,26 @@ INLINED void accumulate(float *first, float *second, const floats *terms, bool a
         sums += old;
         const floats added = sums - old;
         const floats lost = (old - (sums - added)) + (*terms - added);
-        const words has_grown = (words)((floats)((words)lost ^ ((words)sums & 0x80000000)) < 0);
-        sums = (floats)((words)sums + has_grown);
+        const uints has_grown = (uints)((floats)((uints)lost ^ ((uints)sums & 0x80000000)) < 0);
+        sums = (floats)((uints)sums + has_grown);
     }
     memcpy(first, &sums, sizeof sums / 2);
     memcpy(second, (const float *)&sums + GROUP / 2, sizeof sums / 2);
 }
 
 WITH_WIDE_VECTORS static void complete(const pending_product *product) {
-    floats rows[2][MOST_DEPTH] = {0};
-    floats columns[MOST_DEPTH] = {0};
+    const int depth = product->form.type == KILN_F32 ? MOST_DEPTH / 2 : MOST_DEPTH;
+    floats rows[2][MOST_DEPTH];
+    floats columns[MOST_DEPTH];
     unpack(product->a, &product->form, A, rows[0]);
     unpack(product->a + 2 * GROUP, &product->form, A, rows[1]);
     for (int column = 0; column < product->form.columns; column += GROUP) {
-        floats upper[GROUP];
-        floats lower[GROUP];
+        floats upper[GROUP] = {0};
+        floats lower[GROUP] = {0};
         unpack(product->b + 2 * column, &product->form, B, columns);
-        multiply(rows[0], columns, upper);
-        multiply(rows[1], columns, lower);
+        add_products(upper, rows[0], columns, depth);
+        add_products(lower, rows[1], columns, depth);
+        UNROLLED
         for (int row = 0; row < GROUP; row++) {
             float *const *lanes = &product->sums[4 * row];
             const floats left =

@@ -4,6 +4,7 @@
 #include "platform/host/matrix_model.h"
 
 #include "platform/host/scheduler.h"
+#include "platform/host/vectors.h"
 
 #include <string.h>
 
@@ -81,76 +82,91 @@ static seat seat_in_b(instruction kind, int j, int k) {
 }
 #endif
 
-/* All lanes of a wave need the same product, so the last one is kept. */
-typedef struct product {
-    uint64_t gather_serial;
+enum { A, B, HALVES = SIZE / VECTOR_LANES, LANE_SUMS = SIZE * SIZE / KILN_WAVE_SIZE };
+enum { LANE_WORDS = sizeof(kiln_host_lane) / sizeof(uint32_t) };
+
+/* Sums lie in four tiles of eight rows by eight columns. */
+typedef union result {
+    floats tiles[HALVES][HALVES][VECTOR_LANES];
+    float values[SIZE * SIZE];
+} result;
+
+/* An instruction's seats, worked out once. A lane passes its words of A and of B by turns. */
+typedef struct seating {
     kiln_dtype dtype;
-    int words;
-    const kiln_host_lane *operands; /* A's words, then B's */
-    float sums[KILN_WAVE_SIZE][SIZE * SIZE / KILN_WAVE_SIZE];
-} product;
+    instruction kind;
+    uint16_t words[2][HALVES][MOST_DEPTH][VECTOR_LANES]; /* among all the lanes' */
+    uints shifts[2][HALVES][MOST_DEPTH];                 /* which bring an element to the top */
+    uint8_t sums[KILN_WAVE_SIZE][LANE_SUMS];             /* in a result's values */
+} seating;
 
-static inline float read_seat(const product *own, seat place, int first_word) {
-    const uint32_t *words = own->operands[place.lane].words + first_word;
-    uint32_t bits = own->dtype == KILN_F32
-                        ? words[place.element]
-                        : words[place.element / 2] >> (place.element % 2 * 16) << 16;
+static void seat_operand(seating *seats, int operand) {
+    const int in_a_word = seats->dtype == KILN_F32 ? 1 : 2;
+    for (int line = 0; line < SIZE; line++) {
+        for (int k = 0; k < seats->kind.depth; k++) {
+            const seat place = (operand == A ? seat_in_a : seat_in_b)(seats->kind, line, k);
+            seats->words[operand][line / VECTOR_LANES][k][line % VECTOR_LANES] =
+                (uint16_t)(place.lane * LANE_WORDS + place.element / in_a_word * 2 + operand);
+            seats->shifts[operand][line / VECTOR_LANES][k][line % VECTOR_LANES] =
+                (uint32_t)(in_a_word - 1 - place.element % in_a_word) * 16;
+        }
+    }
+}
+
+static void arrange_seats(seating *seats, kiln_dtype dtype, instruction kind) {
+    if (seats->dtype != dtype || seats->kind.words != kind.words) {
+        seats->dtype = dtype;
+        seats->kind = kind;
+        seat_operand(seats, A);
+        seat_operand(seats, B);
+        for (int index = 0; index < SIZE * SIZE; index++) {
+            const int tile = index / (VECTOR_LANES * VECTOR_LANES);
+            const int row = tile / HALVES * VECTOR_LANES + index / VECTOR_LANES % VECTOR_LANES;
+            const seat place = seat_in_d(row, tile % HALVES * VECTOR_LANES + index % VECTOR_LANES);
+            seats->sums[place.lane][place.element] = (uint8_t)index;
+        }
+    }
+}
+
+/* Eight lines of an operand at each depth. */
+INLINED void read_lines(floats *lines, const seating *seats, int operand, int half,
+                        const uint32_t *from) {
+    const kiln_dtype dtype = seats->dtype;
+    for (int k = 0; k < seats->kind.depth; k++) {
+        const uint16_t *at = seats->words[operand][half][k];
+        uints bits = {from[at[0]], from[at[1]], from[at[2]], from[at[3]],
+                      from[at[4]], from[at[5]], from[at[6]], from[at[7]]};
+        if (dtype != KILN_F32) {
+            bits = bits << seats->shifts[operand][half][k] & 0xffff0000;
 #ifdef KILN_HOST_CDNA2 /* it takes 16-bit subnormals as zero */
-    if (own->dtype != KILN_F32 &&
-        (bits & (own->dtype == KILN_F16 ? 0x7c000000 : 0x7f800000)) == 0) {
-        return 0;
-    }
+            bits &= (uints)((bits & (dtype == KILN_F16 ? 0x7c000000 : 0x7f800000)) != 0);
 #endif
+        }
 #ifdef KILN_MATRIX_MMA
-    bits &= ~UINT32_C(0x1fff); /* TF32 has no more */
+        bits &= ~UINT32_C(0x1fff); /* TF32 has no more */
 #endif
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return own->dtype == KILN_F16 ? kiln_host_f16_value((uint16_t)(bits >> 16)) : value;
-}
-
-/* Sums on the compiler's vectors, which stay in registers: this is much of a test's time. */
-typedef float floats __attribute__((vector_size(4 * sizeof(float))));
-typedef union matrix_row {
-    float values[SIZE];
-    floats quarters[4];
-} matrix_row;
-
-static void add_instruction(const product *own, instruction kind, int word, matrix_row *d) {
-    matrix_row a[MOST_DEPTH];
-    matrix_row b[MOST_DEPTH];
-    for (int k = 0; k < kind.depth; k++) {
-        for (int line = 0; line < SIZE; line++) {
-            a[k].values[line] = read_seat(own, seat_in_a(kind, line, k), word);
-            b[k].values[line] = read_seat(own, seat_in_b(kind, line, k), own->words + word);
-        }
-    }
-    for (int i = 0; i < SIZE; i++) {
-        matrix_row sums = d[i];
-        for (int k = 0; k < kind.depth; k++) {
-#pragma GCC unroll 4
-            for (int quarter = 0; quarter < 4; quarter++) {
-                sums.quarters[quarter] += a[k].values[i] * b[k].quarters[quarter];
-            }
-        }
-        d[i] = sums;
+        widen(&lines[k], &bits, dtype);
     }
 }
 
-static void multiply(product *own) {
+WITH_WIDE_VECTORS static void multiply(result *d, const seating *seats, const kiln_host_lane *lanes,
+                                       int words) {
 #ifdef KILN_MATRIX_WMMA_GFX11
-    if (memcmp(own->operands, own->operands + SIZE, SIZE * sizeof(kiln_host_lane)) != 0) {
+    if (memcmp(lanes, lanes + SIZE, SIZE * sizeof *lanes) != 0) {
         kiln_host_fault("a WMMA whose operands differ between the halves of the wave");
     }
 #endif
-    const instruction kind = choose(own->dtype, own->words);
-    matrix_row d[SIZE] = {0};
-    for (int word = 0; word < own->words; word += kind.words) {
-        add_instruction(own, kind, word, d);
-    }
-    for (int index = 0; index < SIZE * SIZE; index++) {
-        const seat place = seat_in_d(index / SIZE, index % SIZE);
-        own->sums[place.lane][place.element] = d[index / SIZE].values[index % SIZE];
+    memset(d, 0, sizeof *d);
+    for (int word = 0; word < words; word += seats->kind.words) {
+        floats lines[2][HALVES][MOST_DEPTH];
+        for (int half = 0; half < HALVES; half++) {
+            read_lines(lines[A][half], seats, A, half, (const uint32_t *)lanes + 2 * word);
+            read_lines(lines[B][half], seats, B, half, (const uint32_t *)lanes + 2 * word);
+        }
+        for (int tile = 0; tile < HALVES * HALVES; tile++) {
+            add_products(d->tiles[tile / HALVES][tile % HALVES], lines[A][tile / HALVES],
+                         lines[B][tile % HALVES], seats->kind.depth);
+        }
     }
 }
 
@@ -158,23 +174,26 @@ static int own_lane(void) {
     return (int)(kiln_host_position->thread.x % KILN_WAVE_SIZE);
 }
 
+/* All lanes of a wave need the same product, so the last one is kept. */
 void kiln_host_multiply(kiln_dtype dtype, float *d, const uint32_t *a, const uint32_t *b,
                         int words) {
-    static product last;
+    static uint64_t last_serial;
+    static seating seats;
+    static result last;
     kiln_host_lane own;
-    memcpy(own.words, a, (size_t)words * sizeof *a);
-    memcpy(own.words + words, b, (size_t)words * sizeof *b);
-    const kiln_host_lane *lanes = kiln_host_wave_gather(own.words, 2 * words);
-    if (last.gather_serial != kiln_host_gather_serial()) {
-        last.gather_serial = kiln_host_gather_serial();
-        last.dtype = dtype;
-        last.words = words;
-        last.operands = lanes;
-        multiply(&last);
+    for (int word = 0; word < words; word++) {
+        own.words[2 * word + A] = a[word];
+        own.words[2 * word + B] = b[word];
     }
-    const float *sums = last.sums[own_lane()];
-    for (int index = 0; index < SIZE * SIZE / KILN_WAVE_SIZE; index++) {
-        d[index] += sums[index];
+    const kiln_host_lane *lanes = kiln_host_wave_gather(own.words, 2 * words);
+    if (last_serial != kiln_host_gather_serial()) {
+        last_serial = kiln_host_gather_serial();
+        arrange_seats(&seats, dtype, choose(dtype, words));
+        multiply(&last, &seats, lanes, words);
+    }
+    const uint8_t *sums = seats.sums[own_lane()];
+    for (int index = 0; index < LANE_SUMS; index++) {
+        d[index] += last.values[sums[index]];
     }
 }
 
