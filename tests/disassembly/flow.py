@@ -28,7 +28,7 @@ def _split(lines: Iterable[str]) -> tuple[list[Block], dict[str, Block]]:
     for line in lines:
         code, _, comment = line.partition("//")
         name, _, operands = code.strip().partition(" ")
-        if label := LABEL.search(line):
+        if not comment and (label := LABEL.search(line)):
             blocks.append(Block())
             labelled[label[1]] = blocks[-1]
         elif name:

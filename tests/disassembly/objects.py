@@ -1,21 +1,22 @@
 """Finds the kernels in a HIP object file, which holds a code object for each chip."""
 
+import io
 import re
 import struct
 import subprocess
-import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
-import yaml
+import msgpack
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import NoteSection
 
 from codegen.targets import TARGETS
 from tests.disassembly.flow import read_blocks
 from tests.disassembly.kernel import Kernel, Launch
 from tests.disassembly.units import Unit
 
-LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 FUNCTION = re.compile(r"^[0-9a-f]+ <(?!L\d+>)(.+)>:$", re.MULTILINE)
 
@@ -43,11 +44,16 @@ def read_code_objects(path: Path) -> dict[str, bytes]:
         return dict(_unbundle(section.data()))
 
 
-def _run(tool: Path, *flags: str, code: bytes) -> str:
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(code)
-        file.flush()
-        return subprocess.check_output([tool, *flags, file.name], text=True)
+def _disassemble(code: bytes, llvm: Path) -> str:
+    command = [str(llvm / "llvm-objdump"), "-d", "--symbolize-operands", "-"]
+    return subprocess.check_output(command, input=code).decode()
+
+
+def _read_metadata(code: bytes) -> Any:
+    """The format is in LLVM's "User Guide for AMDGPU Backend"."""
+    notes = ELFFile(io.BytesIO(code)).get_section_by_name(".note")
+    assert isinstance(notes, NoteSection)
+    return msgpack.unpackb(next(notes.iter_notes())["n_descdata"])
 
 
 def _plain_name(mangled: str) -> str:
@@ -59,12 +65,9 @@ def read_kernels(
     code: bytes, unit: Unit, target: str, launches: Mapping[str, set[Launch]]
 ) -> Iterator[Kernel]:
     """Those in a code object. `launches` is by symbol."""
-    listing = _run(unit.llvm / "llvm-objdump", "-d", "--symbolize-operands", code=code)
-    _, *parts = FUNCTION.split(listing)
+    _, *parts = FUNCTION.split(_disassemble(code, unit.llvm))
     texts = dict(zip(parts[::2], parts[1::2], strict=True))
-    notes = _run(unit.llvm / "llvm-readelf", "--notes", code=code)
-    metadata = yaml.load(notes[notes.index("---") : notes.rindex("...")], LOADER)
-    for described in metadata["amdhsa.kernels"]:
+    for described in _read_metadata(code)["amdhsa.kernels"]:
         symbol = described[".name"]
         yield Kernel(
             instance=unit.name,
