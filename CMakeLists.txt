@@ -15,7 +15,7 @@ set(KILN_SANITIZERS "" CACHE STRING "A value for -fsanitize=, on the host platfo
 option(KILN_SAMPLE "Build only a few instances of each template for each target" OFF)
 option(KILN_THIN "Build each tuning in one of its types, and each template in all" OFF)
 option(KILN_SPREAD "To check compiles: each instance for one target, each template for all" OFF)
-option(KILN_SANITIZE_SAMPLE "Of the instances, sanitize only the few that KILN_SAMPLE keeps" OFF)
+option(KILN_SANITIZE_SAMPLE "Sanitize only the instances that KILN_SAMPLE keeps" OFF)
 option(KILN_STRICT "Fail on warnings, and on spills in any but the general instances" OFF)
 option(KILN_INSTALL "Add the install rules and the CPack archive" ${PROJECT_IS_TOP_LEVEL})
 option(KILN_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
@@ -39,12 +39,14 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wstrict-prototypes;-Wvla>"
   $<$<AND:$<COMPILE_LANGUAGE:C,HIP>,$<BOOL:${KILN_STRICT}>>:-Werror>)
 if(KILN_SANITIZERS)
-  add_compile_options(-fsanitize=${KILN_SANITIZERS} -fno-sanitize-recover=all -g1)
+  set(KILN_SANITIZER_OPTIONS
+    -fsanitize=${KILN_SANITIZERS} -fno-sanitize-recover=all -g1 $<$<CONFIG:Release>:-O1>)
   add_link_options(-fsanitize=${KILN_SANITIZERS})
 endif()
 
 find_package(Threads REQUIRED)
 include(cmake/library.cmake)
+add_compile_options(${KILN_SANITIZER_OPTIONS}) # for the rest; the library takes them file by file
 add_subdirectory(reference)
 add_subdirectory(bench)
 include(cmake/package.cmake)

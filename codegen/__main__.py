@@ -1,6 +1,7 @@
 """The generator's command line."""
 
 import argparse
+import gc
 import sys
 from pathlib import Path
 
@@ -44,6 +45,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
+    gc.disable()  # almost nothing is freed before the end
     try:
         library = read_library(arguments.templates)
         catalog = read_catalog(arguments.catalog, library)

@@ -67,13 +67,14 @@ def generate(
         files[f"{name}/{name}_table.c"] = _table(library, operation, own, selection)
         files[f"{name}/tile_tests.txt"] = _tile_tests(own)
     files["functions.c"] = _render(library, "common/functions.c.j2", {"functions": functions})
+    sampled = {instance.name for instance in sample(instances)}
     files["manifest.cmake"] = _render(
         library,
         "common/manifest.cmake.j2",
         {
             "operations": list(library.operations),
             "sources": {_source_path(instance): instance for instance in instances},
-            "sampled": sample(instances),
+            "unsampled": [_source_path(each) for each in instances if each.name not in sampled],
             "targets": [TARGETS[name] for name in selection.targets],
         },
     )

@@ -9,9 +9,17 @@
 #include <math.h>
 #include <string.h>
 
+/* For a build that only plans, and so need not compile the kernels' bodies. */
+#ifndef KILN_HOST_EMPTY_KERNELS
+#define KILN_HOST_EMPTY_KERNELS 0
+#endif
+
 #define KILN_KERNEL(name, type, threads, blocks)                                                   \
     static void name(const type args);                                                             \
     static void name##_entry(const void *kiln_untyped) {                                           \
+        if (KILN_HOST_EMPTY_KERNELS) {                                                             \
+            kiln_host_fault("this build has no kernels");                                          \
+        }                                                                                          \
         name(*(const type *)kiln_untyped);                                                         \
     }                                                                                              \
     static void name(const type args)
