@@ -8,7 +8,8 @@ from pathlib import Path
 from subprocess import CalledProcessError
 
 from tests.disassembly import excuses
-from tests.disassembly.choices import Launches, find_launches
+from tests.disassembly.choices import CHIPS, Launches, find_launches
+from tests.disassembly.controls import overlooked_faults
 from tests.disassembly.findings import Finding, faults, needless, summary
 from tests.disassembly.hoists import find_hoists
 from tests.disassembly.objects import read_code_objects, read_kernels
@@ -57,6 +58,8 @@ def main() -> int:
     try:
         excused = excuses.read_excuses(excuses.PATH.read_text())
         findings = examine_build(arguments.build, arguments.glob)
+        model = find_units(arguments.build)[0]
+        overlooked = [fault for chip in CHIPS for fault in overlooked_faults(model, chip)]
     except (OSError, ValueError, CalledProcessError) as error:
         print(error, file=sys.stderr)
         return 2
@@ -67,7 +70,7 @@ def main() -> int:
         for found in findings:
             counts = [f"{key} {value:.3g}" for key, value in found.counts.items()]
             print(f"{found.kernel}: {', '.join(counts) or 'not launched'}")
-    failures = list(faults(findings, excused))
+    failures = [*faults(findings, excused), *overlooked]
     print(*summary(findings), *failures, sep="\n")
     print(f"{len(failures)} faults in {len(findings)} kernels")
     return 1 if failures else 0
