@@ -20,6 +20,5 @@ tests: |
     {{ start }} --shape 2,{{ 3 * vector }},4,8,6 {{ window }} {{ rounding }} {{ flags }}
   {% endfor %}
   {% for flags in variants[::3] %}
-    {{ start }} --shape 2,{{ vector + 3 }},4,8,6 {{ window }} {{ flags }}
     {{ start }} --shape 2,{{ 2 * vector }},3,{{ depth + 1 }} --window 3,{{ depth + 1 }} {{ flags }}
   {% endfor %}

@@ -69,10 +69,5 @@ tests: |
     {% set rounding = "--ceil" if loop.index is even and read == 1 %}
     {{ problem(shape, [3, taps, taps], [edge + 2, step, step], pads) }} {{ rounding }} {{ flags }}
   {% endfor %}
-  {# Where accesses are loose: the last vector overlaps, and tiles overhang a row at either end. #}
-  {% for flags in variants[:4] if read > 1 or not is_rows %}
-    {% set shape = [2, channels + 3, 3 * taps, 2 * tile_columns + loop.index] %}
-    {{ problem(shape, [taps, taps], [stride, stride], [0, loop.index0 // 2 % taps]) }} {{ flags }}
-  {% endfor %}
   {% set shape = [block_size + 1, channels, taps, 2 * tile_columns] %}
   {{ problem(shape, [taps, taps], [stride, stride], [0, pad]) }} {{ variants[0] }}

@@ -24,4 +24,3 @@ tests: |
   {% for flags in (variants + [wide_outputs]) | unique %}
     {{ start }} --shape 2,{{ 3 * vector }},4,5,7 {{ cube }} {{ flags }}
   {% endfor %}
-  {{ start }} --shape 2,{{ 2 * vector + 1 }},4,5,7 {{ cube }} {{ variants[2] }}

@@ -53,11 +53,11 @@ tests: |
   {% set is_rows = walk == "rows" %}
   {% set width = 3 * vector * stride if is_rows else 2 * window + 1 %}
   {# Each argument is a list for the axes before the last. #}
-  {% macro problem(batch, lengths, windows, strides, pads, last_window=window, more=0, lead=pad) -%}
+  {% macro problem(batch, lengths, windows, strides, pads, last_window=window) -%}
     {{ line }} --layout channels-{{ "last" if walk == "channels" else "first" }} --shape {{
-    ([batch, (3 if is_rows else 3 * vector) + more] + lengths + [width + more]) | join(",") }} --window {{
+    ([batch, 3 if is_rows else 3 * vector] + lengths + [width]) | join(",") }} --window {{
     (windows + [last_window]) | join(",") }} --stride {{
-    (strides + [stride]) | join(",") }} --pad {{ (pads + [lead]) | join(",") }}
+    (strides + [stride]) | join(",") }} --pad {{ (pads + [pad]) | join(",") }}
   {%- endmacro %}
   {% for count in (depth - 1, depth, 4 * depth + 1) if count > 0 %}
     {{ problem(2, [count * stride], [window], [stride], [pad]) }} {{ variants[loop.revindex0] }}
@@ -71,5 +71,3 @@ tests: |
     {% endif %}
   {% endfor %}
   {{ problem(block_size // 4 + 1, [window], [window], [stride], [pad]) }} {{ wide_outputs }}
-  {# Where accesses are loose, the last vector overlaps the one before. #}
-  {{ problem(2, [window], [window], [stride], [pad], more=stride + 1, lead=0) }} {{ variants[1] }}

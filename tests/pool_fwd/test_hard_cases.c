@@ -117,15 +117,15 @@ static void test_unusual_shapes(const char *layout) {
 
 /* On AMD, vectors serve rows and pixels of any length. The last one overlaps its neighbour. */
 static void test_lengths_that_fill_no_vector(void) {
-    static const char *const kinds[] = {"f32 --window 3,3 --indices plane",
-                                        "f16 --window 3,3 --indices window --type indices=u8",
-                                        "bf16 --window 2,2 --mode avg"};
-    for (int index = 0; index < 48; index++) {
-        const int length = 8 + index / 3 % 8;
-        const char *kind = kinds[index % 3];
+    static const char *const kinds[] = {
+        "f32 --window 3,3 --indices plane", "f16 --window 3,3 --indices window --type indices=u8",
+        "bf16 --window 2,2 --mode avg", "f16 --window 2,2 --indices plane"};
+    for (int index = 0; index < 64; index++) {
+        const int length = 8 + index / 4 % 8;
+        const char *kind = kinds[index % 4];
         check_line(NULL, "pool-fwd --dtype %s --stride 2,2 --shape 1,2,5,%d --pad 0,%d", kind,
-                   length, index / 24);
-        if (index < 24) {
+                   length, index / 32);
+        if (index < 32) {
             check_line(NULL, "pool-fwd --dtype %s --stride 2,2 --layout nhwc --shape 2,%d,5,6",
                        kind, length + 1);
         }
