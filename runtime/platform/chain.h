@@ -36,8 +36,6 @@ typedef struct KILN_ALIGNED(16) kiln_chain_totals {
     float values[4];
 } kiln_chain_totals;
 
-enum { KILN_CHAIN_BATCH = 16 }; /* totals in registers at once */
-
 /* Zero. NVIDIA's chips have no registers to spare for the totals, and there this hides from the
  * compiler where they start. That sends them to the thread's local memory, which needs no workspace
  * and moves in whole lines. It also keeps each batch's loads behind the last one's stores. */
@@ -84,9 +82,10 @@ KILN_DEVICE void kiln_store_totals(kiln_chain chain, const float *sums, kiln_cha
 /* Leaves the whole so far in both sets. `count` is a constant, and `totals` has room for it. */
 KILN_DEVICE void kiln_merge_chain(kiln_chain chain, float *sums, kiln_chain_totals *totals,
                                   int count) {
+    const int batch = count < 192 ? 16 : 8; /* totals in registers at once */
     KILN_UNROLL
-    for (int first = 0; first < count; first += KILN_CHAIN_BATCH) {
-        const int end = first + KILN_CHAIN_BATCH < count ? first + KILN_CHAIN_BATCH : count;
+    for (int first = 0; first < count; first += batch) {
+        const int end = first + batch < count ? first + batch : count;
         if (chain.products >= KILN_LATER_CHAIN) {
             kiln_add_totals(chain, sums, totals, first, end);
         }

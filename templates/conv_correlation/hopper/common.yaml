@@ -18,8 +18,9 @@ derived:
   is_channels_first: false
   writer: "'write_narrow.j2' if is_narrow else 'write.j2'"
   band_filters: "[tile_filters, 64] | min"
-  band_rows: panel_bytes // 2 if is_depth_slow else band_filters
-  box_rows: "band_rows if tile_filters <= 64 and blocks == 1 else 32" # of the weights' map
+  # Of the weights' map: a band's channels or a tile's filters, halved where a pair must share them.
+  box_rows: >-
+    panel_bytes // 2 // (blocks if tile_filters % 128 else 1) if is_depth_slow else tile_filters // blocks
   bands: "[tile_filters // 64 // consumers, 1] | max"
   threads: (consumers * turns + 1) * 128
   blocks_per_unit: target.shared_bytes // (shared_kb * 1024)
