@@ -10,8 +10,9 @@ enum { AXES = KILN_EW_PLACE_AXES, SECTOR_BYTES = 32 };
  * trips to memory. */
 enum { LEAST_ROWS = 32, MOST_TRIPS = 4 };
 
-KILN_COEFFICIENT(GATHERING_EFFICIENCY, 0.9);
-KILN_COEFFICIENT(SCATTERING_EFFICIENCY, 0.7);
+KILN_COEFFICIENT(GATHERING_EFFICIENCY, 0.85);
+KILN_COEFFICIENT(SCATTERING_EFFICIENCY, 0.604);
+KILN_COEFFICIENT(SHORT_ROWS_EFFICIENCY, 0.33); /* of scattering them */
 KILN_COEFFICIENT(LATENCY_MICROSECONDS, 0.1);
 KILN_COEFFICIENT(JOINED_EFFICIENCY, 0.92);
 KILN_COEFFICIENT(TRIP_MICROSECONDS, 0.5);
@@ -112,9 +113,11 @@ static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule
         return kiln_refuse(request, "it would take 2^31 threads or more");
     }
     args->threads = (uint32_t)threads;
+    const bool has_short_rows = problem->axes.lengths[0] < vector;
     const kiln_elementwise_cost cost = {
-        .efficiency = scatters ? SCATTERING_EFFICIENCY(request->device)
-                               : GATHERING_EFFICIENCY(request->device),
+        .efficiency = !scatters        ? GATHERING_EFFICIENCY(request->device)
+                      : has_short_rows ? SHORT_ROWS_EFFICIENCY(request->device)
+                                       : SCATTERING_EFFICIENCY(request->device),
         .instructions = (double)threads * (30 + problem->common.operand_count * (8 + 3 * vector)),
         .latency = LATENCY_MICROSECONDS(request->device),
     };

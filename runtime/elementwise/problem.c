@@ -11,6 +11,8 @@
 KILN_COEFFICIENT(INSTRUCTIONS_PER_CLOCK, 90);
 /* The longer of moving and issuing hides all but this share of the other. */
 KILN_COEFFICIENT(UNHIDDEN_SHARE, 0.05);
+/* The share of a launch that is left where kernels start early. */
+KILN_COEFFICIENT(LAUNCH_SHARE, 1, {"sm_90", 0.54});
 
 static bool continues(const kiln_elementwise_axes *axes, int axis, int operands) {
     for (int operand = 0; operand < operands; operand++) {
@@ -115,7 +117,7 @@ double kiln_elementwise_microseconds(const kiln_request *request, kiln_elementwi
         kiln_memory_microseconds(device, problem->bytes + cost.extra_bytes) / cost.efficiency;
     const double issuing = cost.instructions / (INSTRUCTIONS_PER_CLOCK(device) *
                                                 device->compute_units * device->clock_megahertz);
-    return KILN_LAUNCH_MICROSECONDS + cost.latency + fmax(moving, issuing) +
+    return KILN_LAUNCH_MICROSECONDS * LAUNCH_SHARE(device) + cost.latency + fmax(moving, issuing) +
            UNHIDDEN_SHARE(device) * fmin(moving, issuing);
 }
 

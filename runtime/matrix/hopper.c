@@ -8,31 +8,36 @@ enum { MOST_UNIT_BLOCKS = 6 };
 
 /* Cycles of one compute unit. A panel's copies depend on their width, and those of single elements
  * on the cache lines that a wave touches at once. */
-KILN_COEFFICIENT(PANEL_CYCLES, 177);
-KILN_COEFFICIENT(PIECE_CYCLES, 1260); /* over the bytes of a copy */
-KILN_COEFFICIENT(SINGLE_CYCLES, 595);
+KILN_COEFFICIENT(PANEL_CYCLES, 212);
+KILN_COEFFICIENT(PIECE_CYCLES, 632); /* over the bytes of a copy */
+KILN_COEFFICIENT(SINGLE_CYCLES, 505);
 KILN_COEFFICIENT(LINE_CYCLES, 13.6);
-KILN_COEFFICIENT(EMPTY_SHARE, 0.934); /* of all that, which places past the end still cost */
-KILN_COEFFICIENT(PRODUCT_CYCLES, 26.6);
-KILN_COEFFICIENT(BLOCK_CYCLES, 427);
-KILN_COEFFICIENT(RUN_STORE_CYCLES, 225); /* of a panel of sums */
-KILN_COEFFICIENT(SINGLE_STORE_CYCLES, 597);
-KILN_COEFFICIENT(MEETING_CYCLES, 1590);
+KILN_COEFFICIENT(EMPTY_SHARE, 0.944); /* of all that, which places past the end still cost */
+KILN_COEFFICIENT(PRODUCT_CYCLES, 18.4);
+KILN_COEFFICIENT(BLOCK_CYCLES, 746);
+KILN_COEFFICIENT(RUN_STORE_CYCLES, 283); /* of a panel of sums */
+KILN_COEFFICIENT(SINGLE_STORE_CYCLES, 609);
+KILN_COEFFICIENT(MEETING_CYCLES, 1720);
 
 /* What one block waits for. */
-KILN_COEFFICIENT(STAGE_LATENCY_CYCLES, 81.6);
-KILN_COEFFICIENT(COPY_LATENCY_CYCLES, 651); /* over the stages in flight */
-KILN_COEFFICIENT(SINGLE_LATENCY_CYCLES, 581);
-KILN_COEFFICIENT(BLOCK_LATENCY_CYCLES, 4170); /* hidden for the first blocks */
-KILN_COEFFICIENT(MEETING_LATENCY_CYCLES, 567);
-KILN_COEFFICIENT(MEMBER_LATENCY_CYCLES, 73.4);
-KILN_COEFFICIENT(LONE_SHARE, 0.588); /* of its own work */
+KILN_COEFFICIENT(STAGE_LATENCY_CYCLES, 50.2);
+KILN_COEFFICIENT(COPY_LATENCY_CYCLES, 720); /* over the stages in flight */
+KILN_COEFFICIENT(SINGLE_LATENCY_CYCLES, 477);
+KILN_COEFFICIENT(BLOCK_LATENCY_CYCLES, 4030); /* hidden for the first blocks */
+KILN_COEFFICIENT(MEETING_LATENCY_CYCLES, 385);
+KILN_COEFFICIENT(MEMBER_LATENCY_CYCLES, 53.5);
+KILN_COEFFICIENT(LONE_SHARE, 0.631); /* of its own work */
+
+/* Bytes in a microsecond that the L2 supplies for each unit, and what they count for in rows that
+ * start off a vector. */
+KILN_COEFFICIENT(L2_RATE_PER_UNIT, 125000);
+KILN_COEFFICIENT(STRADDLING_TRAFFIC, 2.7);
 
 KILN_COEFFICIENT(LARGE_TEAM_UNITS, 0.921); /* the share that clusters of over two can use */
-KILN_COEFFICIENT(START_MICROSECONDS, 1.38);
-KILN_COEFFICIENT(READING_SLOWDOWN, 0.992);
-KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.26);
-KILN_COEFFICIENT(SINGLE_WRITING_SLOWDOWN, 0.89); /* more */
+KILN_COEFFICIENT(START_MICROSECONDS, 1.31);
+KILN_COEFFICIENT(READING_SLOWDOWN, 1.01);
+KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.84);
+KILN_COEFFICIENT(SINGLE_WRITING_SLOWDOWN, 0.808); /* more */
 
 static int32_t copy_bytes(const kiln_matrix_hopper_side *side, uintptr_t alignment) {
     return (int32_t)kiln_common_vector(side->vector * ELEMENT_BYTES | (int64_t)alignment);
@@ -56,6 +61,7 @@ bool kiln_matrix_count_tiles(const kiln_request *request, const kiln_matrix_tuni
 typedef struct model {
     double panel_cycles, stage_latency, store_cycles;
     double sum_panels;
+    double panel_traffic; /* bytes from the L2 */
 } model;
 
 static void add_operand(const kiln_request *request, int operand,
@@ -69,6 +75,8 @@ static void add_operand(const kiln_request *request, int operand,
                               : SINGLE_CYCLES(device) + lines * LINE_CYCLES(device);
     own->panel_cycles +=
         cycles * tile_places / PANEL * (filled + (1 - filled) * EMPTY_SHARE(device));
+    own->panel_traffic += filled * tile_places * PANEL * ELEMENT_BYTES *
+                          (bytes < MOST_COPY_BYTES ? STRADDLING_TRAFFIC(device) : 1);
     own->stage_latency += bytes > ELEMENT_BYTES ? 0 : SINGLE_LATENCY_CYCLES(device);
 }
 
@@ -109,10 +117,12 @@ static double count_cycles(const kiln_device_info *device, const kiln_instance *
     const double later = meeting + BLOCK_LATENCY_CYCLES(device) +
                          ceil(panels / tuning->stage_panels) * own->stage_latency +
                          LONE_SHARE(device) * (panels * own->panel_cycles + leaving);
+    const double traffic = (double)work->tiles * work->depth / PANEL * own->panel_traffic /
+                           (L2_RATE_PER_UNIT(device) * device->compute_units);
     return KILN_OVERLAP(2,
                         unit_blocks * (panels * own->panel_cycles + leaving) +
                             (unit_blocks - 1) * BLOCK_CYCLES(device),
-                        longest + (rounds - 1) * later);
+                        longest + (rounds - 1) * later, traffic * device->clock_megahertz);
 }
 
 static double microseconds(const kiln_device_info *device, double cycles, double bytes) {

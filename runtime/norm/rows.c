@@ -12,10 +12,10 @@ static const double PACE_SHARE = 0.89; /* of the peak bandwidth */
 static const double CROWDED_PACE_SHARE = 0.855;
 enum { PACED_CACHES = 3 };
 
-/* Fitted on an H100. A turn is a block's work on its rows, and its time is a unit's for 128
- * threads. */
+/* Fitted on an H100 and an H200. A turn is a block's work on its rows, and its time is a unit's for
+ * 128 threads. */
 KILN_COEFFICIENT(START_MICROSECONDS, 0.8);
-KILN_COEFFICIENT(STAGE_MICROSECONDS, 0.785); /* of filling one before the first turn */
+KILN_COEFFICIENT(STAGE_MICROSECONDS, 0.257); /* of filling one before the first turn */
 KILN_COEFFICIENT(TURN_MICROSECONDS, 0.0535);
 KILN_COEFFICIENT(ELEMENT_MICROSECONDS, 0.0113);
 KILN_COEFFICIENT(BACKWARD_ELEMENT_MICROSECONDS, 0.00658);
@@ -26,13 +26,14 @@ KILN_COEFFICIENT(COLUMNS_MICROSECONDS, 0.3); /* of adding up a step's */
 KILN_COEFFICIENT(GROUPS_FACTOR, 2.5);
 KILN_COEFFICIENT(LONG_FACTOR, 1.18);
 KILN_COEFFICIENT(FLEXIBLE_FACTOR, 2.5);
-KILN_COEFFICIENT(GATHER_FACTOR, 3.5);
+KILN_COEFFICIENT(GATHER_FACTOR, 3.77);
 KILN_COEFFICIENT(ALONE_FACTOR, 2.36); /* a turn, when nothing hides its latency */
 KILN_COEFFICIENT(TRIP_MICROSECONDS, 0.302);
 KILN_COEFFICIENT(COPY_MICROSECONDS, 0.35);
 KILN_COEFFICIENT(TEAM_MICROSECONDS, 1.52);
 KILN_COEFFICIENT(MEMORY_FACTOR, 1);
-KILN_COEFFICIENT(CROWDED_MEMORY_FACTOR, 1.13);
+KILN_COEFFICIENT(CROWDED_MEMORY_FACTOR, 1.07);
+KILN_COEFFICIENT(CROWDED_MICROSECONDS, 1.44); /* see is_crowded() */
 KILN_COEFFICIENT(BLOCK_MICROSECONDS, 0.163); /* the least from one of a unit's blocks to its next */
 KILN_COEFFICIENT(RUN_COLUMNS, 14); /* in channels-last, runs this short take twice their time */
 
@@ -296,7 +297,7 @@ static double estimate(const job *own, const state *made) {
                                            : TRIP_MICROSECONDS(device)) +
                         (passes->members > 1 ? TEAM_MICROSECONDS(device) : 0);
     return START_MICROSECONDS(device) * sweeps + tuning->ahead * STAGE_MICROSECONDS(device) +
-           ending_microseconds(own) +
+           ending_microseconds(own) + (is_crowded(own) ? CROWDED_MICROSECONDS(device) : 0) +
            kiln_norm_merge_microseconds(own->request, passes->scope, passes->table_rows, false) +
            KILN_OVERLAP(4, memory, turns * work * (double)unit_threads / 128,
                         turns * (wait + ALONE_FACTOR(device) * work),

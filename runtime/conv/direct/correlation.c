@@ -11,15 +11,6 @@ typedef struct direct_state {
     kiln_epilogue epilogue;
 } direct_state;
 
-/* If the target itself is aligned to that. */
-static int count_store_bytes(const kiln_instance *instance, const kiln_direct_image *target,
-                             int element_bytes) {
-    const kiln_direct_tuning *tuning = instance->tuning;
-    return target->columns.first != 0
-               ? element_bytes
-               : kiln_direct_run_bytes(target, element_bytes, tuning->columns * element_bytes);
-}
-
 static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_instance *instance = schedule->instance;
     direct_state *state = KILN_STATE(direct_state, schedule);
@@ -36,11 +27,11 @@ static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule
     args->near_channels = kiln_make_divisor(are_near ? layer.channels : 1);
     args->far_channels = kiln_make_divisor(are_near ? 1 : layer.channels);
     args->threads = (uint32_t)(layer.batch * layer.channels * args->layer.plane_jobs.value);
-    args->store_bytes = count_store_bytes(instance, &args->layer.target, layer.element_bytes);
+    args->store_bytes = kiln_direct_store_bytes(instance, &args->layer.target, layer.element_bytes);
     args->weights = kiln_depthwise_weights_of(request);
     state->blocks = kiln_ceil_div(args->threads, instance->kernels[0].threads);
     schedule->microseconds =
-        kiln_direct_microseconds(request, instance, &layer, state->blocks, 1, 0);
+        kiln_direct_microseconds(request, instance, &layer, &args->layer, state->blocks, 1, 0);
     return kiln_schedule_epilogue(request, schedule, (kiln_epilogue_kind){0}, &state->epilogue);
 }
 

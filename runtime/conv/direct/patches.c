@@ -3,17 +3,22 @@
 #include "core/arithmetic.h"
 #include "core/costs.h"
 
-KILN_COEFFICIENT(START_MICROSECONDS, 1.17);
-KILN_COEFFICIENT(JOB_MICROSECONDS, 0.931); /* that a job waits for its loads */
-KILN_COEFFICIENT(TRAFFIC, 1.1);            /* over that of a plain copy */
-KILN_COEFFICIENT(ALONE, 0.688);            /* a block's own time over its time at the issue rate */
+KILN_COEFFICIENT(START_MICROSECONDS, 1.18);
+KILN_COEFFICIENT(TRAFFIC, 1.02);     /* over that of a plain copy */
+KILN_COEFFICIENT(NEAR_TRAFFIC, 1.8); /* in a channels-last weight gradient */
+KILN_COEFFICIENT(ALONE, 1.93);       /* a block's own time over its time at the issue rate */
 /* Lanes that a unit issues in a cycle. The other chips' are scaled, not measured. */
 KILN_COEFFICIENT(ISSUE_RATE, 123, {"gfx9", 45}, {"sm_80", 54});
 /* In instructions. */
-KILN_COEFFICIENT(ACCESS, 4.59);
-KILN_COEFFICIENT(NEAR_ACCESS, 6.5); /* in a channels-last weight gradient */
-KILN_COEFFICIENT(PRODUCT, 1.27);
-KILN_COEFFICIENT(JOB, 180);
+KILN_COEFFICIENT(ACCESS, 4.98);
+KILN_COEFFICIENT(NEAR_ACCESS, 3.79); /* in a channels-last weight gradient */
+KILN_COEFFICIENT(PRODUCT, 0.977);
+KILN_COEFFICIENT(JOB, 112);
+/* Cycles of a unit for each cache line that a wave's access touches. */
+KILN_COEFFICIENT(LOADED_LINE_CYCLES, 0.282);
+KILN_COEFFICIENT(STORED_LINE_CYCLES, 2.24);
+
+enum { LINE_BYTES = 128 };
 
 /* So that coordinates and the threads' numbers fit in 32 bits. */
 static const int64_t MOST_REACH = 1 << 24;
@@ -78,7 +83,7 @@ static int count_rows(const kiln_instance *instance, const kiln_depthwise_layer 
     return layer->axes[KILN_CONV_HEIGHT].stride == 1 ? tuning->rows : tuning->strided_rows;
 }
 
-int kiln_direct_run_bytes(const kiln_direct_image *image, int element_bytes, int most) {
+static int count_run_bytes(const kiln_direct_image *image, int element_bytes, int most) {
     if ((int)image->columns.step != element_bytes) {
         return element_bytes;
     }
@@ -87,11 +92,19 @@ int kiln_direct_run_bytes(const kiln_direct_image *image, int element_bytes, int
     return (int)(all & -all);
 }
 
+int kiln_direct_store_bytes(const kiln_instance *instance, const kiln_direct_image *target,
+                            int element_bytes) {
+    const kiln_direct_tuning *tuning = instance->tuning;
+    return target->columns.first != 0
+               ? element_bytes
+               : count_run_bytes(target, element_bytes, tuning->columns * element_bytes);
+}
+
 static bool has_pairs(const kiln_request *request, kiln_schedule *schedule,
                       const kiln_direct_image *image, int operand, int element_bytes) {
     const int bytes = 2 * element_bytes;
     schedule->alignments[operand] = bytes;
-    return kiln_direct_run_bytes(image, element_bytes, bytes) == bytes &&
+    return count_run_bytes(image, element_bytes, bytes) == bytes &&
            kiln_operand_alignment(request, operand) >= bytes;
 }
 
@@ -145,35 +158,63 @@ bool kiln_direct_has_near_channels(const kiln_direct_layer *cut) {
     return cut->source.channel_stride < cut->source.columns.stride;
 }
 
-static double count_job(const kiln_device_info *device, const kiln_instance *instance,
-                        const kiln_depthwise_layer *layer) {
+/* What one thread does for a patch. */
+typedef struct job {
+    double loads, stores, products;
+} job;
+
+static job describe_job(const kiln_instance *instance, const kiln_depthwise_layer *layer,
+                        const kiln_direct_layer *cut) {
     const kiln_direct_tuning *tuning = instance->tuning;
-    const kiln_conv_axis *axis = &layer->axes[KILN_CONV_WIDTH];
     const int rows = count_rows(instance, layer);
-    const int window = (int)axis->window;
-    const int up = layer->is_transposed ? (int)axis->stride : 1;
-    const int down = (int)axis->stride / up;
-    const int sources = (((rows - 1) * down + window - 1) / up + 1) *
-                        (((tuning->columns - 1) * down + window - 1) / up + 1);
-    const int targets = rows * tuning->columns;
-    const int weights = layer->sums_taps ? 0 : window * window;
-    const bool is_near = layer->sums_taps && layer->source.layout->is_channels_last;
-    const double access = is_near ? NEAR_ACCESS(device) : ACCESS(device);
-    return JOB(device) + ((double)(sources + targets) / tuning->vector + weights) * access +
-           PRODUCT(device) * targets * window * window / (up * up);
+    const int window = tuning->window;
+    const int up = layer->is_transposed ? cut->stride : 1;
+    const int down = cut->stride / up;
+    const double sources = (((rows - 1) * down + window - 1) / up + 1) *
+                           (((tuning->columns - 1) * down + window - 1) / up + 1);
+    const double targets = rows * tuning->columns;
+    const double products = targets * window * window / (up * up);
+    if (layer->sums_taps) {
+        return (job){(sources + targets) / tuning->vector, 0, products};
+    }
+    const int store_bytes = kiln_direct_store_bytes(instance, &cut->target, layer->element_bytes);
+    return (job){sources / tuning->vector + window * window,
+                 targets * layer->element_bytes / store_bytes, products};
+}
+
+/* Where rows are short, a wave's patches lie in many of them. */
+static double count_lines(const kiln_device_info *device, const kiln_direct_layer *cut,
+                          const kiln_direct_image *image) {
+    if (kiln_direct_has_near_channels(cut)) {
+        return 1;
+    }
+    const double planes = (double)device->wave_size / cut->plane_jobs.value;
+    return 1 + fmin((double)device->wave_size / cut->patches_across.value,
+                    planes * image->rows.length * image->rows.stride / LINE_BYTES);
 }
 
 double kiln_direct_microseconds(const kiln_request *request, const kiln_instance *instance,
-                                const kiln_depthwise_layer *layer, int64_t blocks, int64_t rounds,
-                                double more) {
+                                const kiln_depthwise_layer *layer, const kiln_direct_layer *cut,
+                                int64_t blocks, int64_t rounds, double more) {
     const kiln_device_info *device = request->device;
     const kiln_kernel *kernel = &instance->kernels[0];
-    const double block_issue = kernel->threads *
-                               ((double)rounds * count_job(device, instance, layer) + more) /
+    const job own = describe_job(instance, layer, cut);
+    const bool is_near = layer->sums_taps && kiln_direct_has_near_channels(cut);
+    const double instructions =
+        JOB(device) + own.products * PRODUCT(device) +
+        (own.loads + own.stores) * (is_near ? NEAR_ACCESS(device) : ACCESS(device));
+    const double line_cycles =
+        own.loads * count_lines(device, cut, &cut->source) * LOADED_LINE_CYCLES(device) +
+        own.stores * count_lines(device, cut, &cut->target) * STORED_LINE_CYCLES(device);
+    const double block_issue = kernel->threads * ((double)rounds * instructions + more) /
                                (ISSUE_RATE(device) * device->clock_megahertz);
-    const double issue = (double)kiln_ceil_div(blocks, device->compute_units) * block_issue;
+    const double block_lines = kernel->threads * (double)rounds * line_cycles /
+                               (device->wave_size * device->clock_megahertz);
+    const double unit_blocks = (double)kiln_ceil_div(blocks, device->compute_units);
     const double waits = (double)kiln_ceil_div(blocks, kiln_resident_blocks(device, kernel)) *
-                         ((double)rounds * JOB_MICROSECONDS(device) + ALONE(device) * block_issue);
-    const double memory = TRAFFIC(device) * kiln_memory_microseconds(device, layer->bytes);
-    return START_MICROSECONDS(device) + KILN_OVERLAP(4, issue, waits, memory);
+                         ALONE(device) * block_issue;
+    const double memory = (is_near ? NEAR_TRAFFIC(device) : TRAFFIC(device)) *
+                          kiln_memory_microseconds(device, layer->bytes);
+    return START_MICROSECONDS(device) +
+           KILN_OVERLAP(2, unit_blocks * block_issue, unit_blocks * block_lines, waits, memory);
 }

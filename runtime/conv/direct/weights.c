@@ -6,10 +6,10 @@
 #include "platform/platform.h"
 
 /* Instructions for each tap, to add up a team's sums. */
-KILN_COEFFICIENT(TEAM_SUM, 31.2);
+KILN_COEFFICIENT(TEAM_SUM, 14.2);
 
 /* Loads of pairs gain less here than in the other directions. */
-KILN_COEFFICIENT(PAIRS_SLOWDOWN, 1.31);
+KILN_COEFFICIENT(PAIRS_SLOWDOWN, 1.2);
 
 enum {
     LEAST_NEAR_CHANNELS = 8, /* fewer would waste most of each sector */
@@ -36,15 +36,16 @@ static int find_shift(int64_t count) {
 }
 
 static void consider(const kiln_request *request, const kiln_instance *instance,
-                     const kiln_depthwise_layer *layer, int64_t jobs, teams option, teams *best) {
+                     const kiln_depthwise_layer *layer, const kiln_direct_weights_args *args,
+                     teams option, teams *best) {
     const kiln_direct_tuning *tuning = instance->tuning;
     const int64_t tiles =
         kiln_ceil_div(layer->channels, instance->kernels[0].threads >> option.shift);
-    const int64_t rounds = kiln_ceil_div(jobs, option.parts << option.shift);
+    const int64_t rounds = kiln_ceil_div(args->jobs, option.parts << option.shift);
     const double sums = tuning->window * tuning->window * TEAM_SUM(request->device);
-    option.microseconds =
-        kiln_direct_microseconds(request, instance, layer, tiles * option.parts, rounds, sums) *
-        (tuning->vector > 1 ? PAIRS_SLOWDOWN(request->device) : 1);
+    option.microseconds = kiln_direct_microseconds(request, instance, layer, &args->layer,
+                                                   tiles * option.parts, rounds, sums) *
+                          (tuning->vector > 1 ? PAIRS_SLOWDOWN(request->device) : 1);
     option.merge_microseconds =
         option.parts > 1 ? kiln_conv_merge_microseconds(request, option.parts) : 0;
     if (rounds <= MOST_ROUNDS && option.microseconds + option.merge_microseconds <
@@ -56,7 +57,9 @@ static void consider(const kiln_request *request, const kiln_instance *instance,
 /* Tries the two largest sizes that have work, each with no split and with one that fills the
  * device. */
 static teams choose_teams(const kiln_request *request, const kiln_instance *instance,
-                          const kiln_depthwise_layer *layer, int64_t jobs, bool are_near) {
+                          const kiln_depthwise_layer *layer, const kiln_direct_weights_args *args) {
+    const bool are_near = kiln_direct_has_near_channels(&args->layer);
+    const int64_t jobs = args->jobs;
     const kiln_kernel *kernel = &instance->kernels[0];
     const int64_t resident = kiln_resident_blocks(request->device, kernel);
     const int largest =
@@ -67,9 +70,9 @@ static teams choose_teams(const kiln_request *request, const kiln_instance *inst
         const int64_t filling = kiln_clamp(resident / tiles, 1, kiln_ceil_div(jobs, 1 << shift));
         const int64_t fewest = kiln_conv_choose_split(request, 1);
         const int64_t most = kiln_conv_choose_split(request, filling);
-        consider(request, instance, layer, jobs, (teams){.shift = shift, .parts = fewest}, &best);
+        consider(request, instance, layer, args, (teams){.shift = shift, .parts = fewest}, &best);
         if (most != fewest) {
-            consider(request, instance, layer, jobs, (teams){.shift = shift, .parts = most}, &best);
+            consider(request, instance, layer, args, (teams){.shift = shift, .parts = most}, &best);
         }
     }
     return best;
@@ -85,7 +88,7 @@ static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule
     }
     const bool are_near = kiln_direct_has_near_channels(&args->layer);
     args->jobs = (uint32_t)(layer.batch * args->layer.plane_jobs.value);
-    const teams best = choose_teams(request, instance, &layer, args->jobs, are_near);
+    const teams best = choose_teams(request, instance, &layer, args);
     if (best.parts == 0) {
         return kiln_refuse(request, "its threads' sums would be too long");
     }

@@ -10,17 +10,20 @@ typedef struct planes_state {
     kiln_planes_weights_args args;
 } planes_state;
 
-/* The fewest parts whose blocks end as soon as any others', counting one more tile for each block's
- * last sums. */
+/* In tiles, with one more for each block's last sums. */
+static int64_t count_time(int64_t stacks, int64_t stack_tiles, int64_t resident, int64_t parts) {
+    return kiln_ceil_div(parts * stacks, resident) * (kiln_ceil_div(stack_tiles, parts) + 1);
+}
+
+/* The fewest parts whose blocks end as soon as any others'. */
 static int64_t count_parts(int64_t stacks, int64_t stack_tiles, int64_t resident) {
     int64_t best = 1;
     int64_t least = INT64_MAX;
     for (int64_t fills = 1; fills <= 4; fills++) {
         const int64_t parts = kiln_clamp(fills * resident / stacks, 1, stack_tiles);
-        const int64_t each = kiln_ceil_div(stack_tiles, parts);
-        const int64_t time = kiln_ceil_div(parts * stacks, resident) * (each + 1);
+        const int64_t time = count_time(stacks, stack_tiles, resident, parts);
         if (time < least) {
-            best = kiln_ceil_div(stack_tiles, each);
+            best = kiln_ceil_div(stack_tiles, kiln_ceil_div(stack_tiles, parts));
             least = time;
         }
     }
@@ -37,8 +40,13 @@ static bool schedule_planes(const kiln_request *request, kiln_schedule *schedule
     args->stack_tiles = (int32_t)(layer.batch * args->tiles.bands.value);
     args->taps = kiln_make_divisor(args->tiles.taps);
     const int64_t resident = kiln_resident_blocks(request->device, &schedule->instance->kernels[0]);
-    const int64_t split = kiln_conv_choose_split(
-        request, count_parts(args->tiles.stacks.value, args->stack_tiles, resident));
+    const int64_t stacks = args->tiles.stacks.value;
+    const int64_t best = count_parts(stacks, args->stack_tiles, resident);
+    const int64_t split = kiln_conv_choose_split(request, best);
+    schedule->microseconds *=
+        fmax((double)count_time(stacks, args->stack_tiles, resident, split) /
+                 (double)count_time(stacks, args->stack_tiles, resident, best),
+             1);
     if (!kiln_conv_set_split(request, schedule, split, KILN_CONV_FILTER_TAP_CHANNEL,
                              KILN_CONV_PARTIALS_ONLY)) {
         return false;

@@ -5,7 +5,7 @@
 #include "matrix/hopper.h"
 
 /* Beyond the estimates of the engine and the merge: each block of a part stores a tile of f32. */
-KILN_COEFFICIENT(PARTS_MICROSECONDS, 0.57);
+KILN_COEFFICIENT(PARTS_MICROSECONDS, 0.645);
 
 typedef struct threads_state {
     kiln_conv_gather_state gather;

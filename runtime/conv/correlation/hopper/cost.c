@@ -6,51 +6,67 @@
 #include "core/costs.h"
 
 /* The tensor cores run at a share of the boost clock, and the slower the more of them are busy. */
-KILN_COEFFICIENT(CLOCK_SHARE, 0.918);
-KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.151);
+KILN_COEFFICIENT(CLOCK_SHARE, 0.909);
+KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.0414);
 /* The least times of an instruction and a step, the gap between two jobs, and the parts of an
  * epilogue. */
-KILN_COEFFICIENT(INSTRUCTION_CYCLES, 30.5);
-KILN_COEFFICIENT(STEP_CYCLES, 320);
-KILN_COEFFICIENT(PARTIAL_STEP_CYCLES, 45.5); /* more, for a last panel that is not full */
-KILN_COEFFICIENT(TURN_CYCLES, 473);
-KILN_COEFFICIENT(JOB_CYCLES, 365);
-KILN_COEFFICIENT(DRAIN_CYCLES, 400); /* more between jobs, without a second turn */
-KILN_COEFFICIENT(CYCLES_PER_WRITTEN_BYTE, 0.0194);
+KILN_COEFFICIENT(INSTRUCTION_CYCLES, 26.2);
+KILN_COEFFICIENT(STEP_CYCLES, 174);
+KILN_COEFFICIENT(PARTIAL_STEP_CYCLES, 46); /* more, for a last panel that is not full */
+KILN_COEFFICIENT(TURN_CYCLES, 866);
+KILN_COEFFICIENT(JOB_CYCLES, 52.1);
+KILN_COEFFICIENT(DRAIN_CYCLES, 42.5); /* more between jobs, without a second turn */
+KILN_COEFFICIENT(CYCLES_PER_WRITTEN_BYTE, 0.03);
+KILN_COEFFICIENT(EMPTY_SHARE, 0.537); /* of that, which filters past the end still cost */
 
 /* Bytes in a microsecond: what one unit can take in, and what the L2 supplies for each. */
-KILN_COEFFICIENT(UNIT_RATE, 117000);
-KILN_COEFFICIENT(L2_RATE_PER_UNIT, 51100);
-KILN_COEFFICIENT(STRADDLING_INTAKE, 1.03);
+KILN_COEFFICIENT(UNIT_RATE, 195000);
+KILN_COEFFICIENT(L2_RATE_PER_UNIT, 57800);
+KILN_COEFFICIENT(SHARED_UNIT_INTAKE, 2.08); /* of blocks that run side by side */
+KILN_COEFFICIENT(STRADDLING_INTAKE, 1.23);
+/* What one unit can write, and how much longer it takes where blocks share cache lines. */
+KILN_COEFFICIENT(UNIT_WRITING_RATE, 67200);
+KILN_COEFFICIENT(UNIT_SHARING_SLOWDOWN, 0.578);
 /* What bytes count for in the L2, beside those of sources whose pixels start on a cache line. */
-KILN_COEFFICIENT(STRADDLING_WEIGHT, 1.93);
-KILN_COEFFICIENT(ONE_TAP_WEIGHT, 0.689); /* neighbouring blocks ask for its lines together */
-KILN_COEFFICIENT(WEIGHTS_WEIGHT, 0.899);
-KILN_COEFFICIENT(TARGET_WEIGHT, 0.346);
-/* Rows of weights that straddle lines, in a microsecond; the second is for
- * those that are kept, which no product overlaps. */
-KILN_COEFFICIENT(RAGGED_ROW_RATE, 36600);
-KILN_COEFFICIENT(KEPT_ROW_RATE, 67800);
+KILN_COEFFICIENT(STRADDLING_WEIGHT, 1.94);
+KILN_COEFFICIENT(ONE_TAP_WEIGHT, 0.604); /* neighbouring blocks ask for its lines together */
+KILN_COEFFICIENT(WEIGHTS_WEIGHT, 0.699);
+KILN_COEFFICIENT(TARGET_WEIGHT, 0.245);
+/* See queueing_microseconds(): the least time of a request, the size under which weights are in too
+ * few slices for that, and what a row counts for if it starts off a line, or off a sector too. */
+KILN_COEFFICIENT(REQUEST_MICROSECONDS, 4.01e-06);
+KILN_COEFFICIENT(SPREAD_BYTES, 24700);
+KILN_COEFFICIENT(OFF_LINE_REQUESTS, 3.71);
+KILN_COEFFICIENT(OFF_SECTOR_REQUESTS, 9.5);
+/* The shares of that time which no product overlaps, with weights that are kept and others. */
+KILN_COEFFICIENT(KEPT_QUEUEING_SHARE, 0.906);
+KILN_COEFFICIENT(QUEUEING_SHARE, 0.383);
 /* A ring brings in its own size at most once in this time. */
-KILN_COEFFICIENT(LATENCY_MICROSECONDS, 0.979);
+KILN_COEFFICIENT(LATENCY_MICROSECONDS, 0.634);
 /* Without a second turn, it stands full for this share of each epilogue. */
-KILN_COEFFICIENT(STALLING_SHARE, 0.6);
-KILN_COEFFICIENT(READING_SLOWDOWN, 1.16);
-KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.15);
+KILN_COEFFICIENT(STALLING_SHARE, 0.0755);
+KILN_COEFFICIENT(READING_SLOWDOWN, 1.15);
+KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.02);
 /* More where several blocks write each pixel, a line at a time, and where they share lines. */
-KILN_COEFFICIENT(SCATTERING_SLOWDOWN, 0.158);
-KILN_COEFFICIENT(SHARING_SLOWDOWN, 0.39);
+KILN_COEFFICIENT(SCATTERING_SLOWDOWN, 0.212);
+KILN_COEFFICIENT(SHARING_SLOWDOWN, 0.318);
 
-KILN_COEFFICIENT(START_MICROSECONDS, 1.65);
-/* More where the blocks find no room until the previous kernel ends, were it as large. */
-KILN_COEFFICIENT(LATE_START_MICROSECONDS, 0.778);
-KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.262);
-KILN_COEFFICIENT(SPLIT_MICROSECONDS, 0.355);
-KILN_COEFFICIENT(SPLIT_MICROSECONDS_PER_SUM, 0.000171);
+KILN_COEFFICIENT(START_MICROSECONDS, 1.05);
+/* More where the blocks find no room until the previous kernel ends, were it as large. That is sure
+ * once they take this share of the room. */
+KILN_COEFFICIENT(LATE_START_MICROSECONDS, 0.575);
+KILN_COEFFICIENT(LATE_START_SHARE, 0.588);
+KILN_COEFFICIENT(SHARED_UNIT_MICROSECONDS, 0.186); /* with more blocks than units */
+/* The first bytes of the inputs, and the share of their time in which nothing else happens. */
+KILN_COEFFICIENT(COLD_BYTES, 8.44e6);
+KILN_COEFFICIENT(COLD_SHARE, 0.43);
+KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.101);
+KILN_COEFFICIENT(SPLIT_MICROSECONDS, 0.19);
+KILN_COEFFICIENT(SPLIT_MICROSECONDS_PER_SUM, 0.000175);
 
 /* A cluster lies within one of the chip's 8 groups of units, whose sizes are only sure to be even.
  */
-enum { UNITS_LOST_TO_LARGE_CLUSTERS = 16, SLICE_BYTES = 32, LINE_BYTES = 128 };
+enum { UNITS_LOST_TO_LARGE_CLUSTERS = 16, SLICE_BYTES = 32, SECTOR_BYTES = 32, LINE_BYTES = 128 };
 
 typedef struct model {
     const kiln_correlation_problem *problem;
@@ -134,12 +150,18 @@ static double cycle_microseconds(const model *own) {
            (CLOCK_SHARE(device) * device->clock_megahertz);
 }
 
+/* In one job. */
+static double written_filter_bytes(const model *own) {
+    return own->tuning->tile_pixels * (double)kiln_dtype_size(own->problem->target_dtype) *
+           (1 + own->problem->accumulates);
+}
+
 static double epilogue_cycles(const model *own) {
     const kiln_correlation_problem *problem = own->problem;
-    const double bytes = (double)own->tuning->tile_pixels * own->tuning->tile_filters *
-                         (double)kiln_dtype_size(problem->target_dtype) *
-                         (1 + problem->accumulates);
-    return JOB_CYCLES(own->device) + bytes * CYCLES_PER_WRITTEN_BYTE(own->device);
+    const double filled = (double)problem->shape.filters / (double)own->arrangement->filter_tiles;
+    const double filters = filled + (own->tuning->tile_filters - filled) * EMPTY_SHARE(own->device);
+    return JOB_CYCLES(own->device) +
+           filters * written_filter_bytes(own) * CYCLES_PER_WRITTEN_BYTE(own->device);
 }
 
 /* All but the last epilogue. */
@@ -158,6 +180,20 @@ static double working_cycles(const model *own) {
                 (own->rounds * tile + epilogues) / own->tuning->turns);
 }
 
+static bool shares_lines(const kiln_correlation_problem *problem) {
+    const int64_t element_bytes = (int64_t)kiln_dtype_size(problem->target_dtype);
+    return problem->shape.filters * element_bytes % LINE_BYTES != 0;
+}
+
+/* A block keeps to its filters where it can, so some units write nothing but whole tiles. */
+static double unit_writing_microseconds(const model *own) {
+    const double filters = (double)kiln_min(own->tuning->tile_filters, own->problem->shape.filters);
+    const double bytes = own->unit_tiles * own->jobs * filters * written_filter_bytes(own) /
+                         (1 << own->arrangement->split_shift);
+    return bytes / UNIT_WRITING_RATE(own->device) *
+           (1 + shares_lines(own->problem) * UNIT_SHARING_SLOWDOWN(own->device));
+}
+
 static double writing_slowdown(const model *own) {
     const kiln_correlation_problem *problem = own->problem;
     const int64_t element_bytes = (int64_t)kiln_dtype_size(problem->target_dtype);
@@ -165,11 +201,10 @@ static double writing_slowdown(const model *own) {
     if (own->arrangement->filter_tiles == 1) {
         return slowdown;
     }
-    const bool shares_lines = problem->shape.filters * element_bytes % LINE_BYTES != 0;
     const double lines = (double)(own->tuning->tile_filters * element_bytes) / LINE_BYTES;
-    return slowdown +
-           (SCATTERING_SLOWDOWN(own->device) + shares_lines * SHARING_SLOWDOWN(own->device)) /
-               lines;
+    return slowdown + (SCATTERING_SLOWDOWN(own->device) +
+                       shares_lines(problem) * SHARING_SLOWDOWN(own->device)) /
+                          lines;
 }
 
 static double memory_microseconds(const kiln_correlation_problem *problem,
@@ -179,12 +214,22 @@ static double memory_microseconds(const kiln_correlation_problem *problem,
                                                 problem->target_bytes * target_slowdown);
 }
 
-/* Whether their rows straddle cache lines. */
-static bool has_ragged_weights(const model *own) {
+/* All blocks ask for the same rows of weights, and queue at the L2's slices that hold them. */
+static double queueing_microseconds(const model *own, const kiln_hopper_cut *cut) {
     const kiln_correlation_problem *problem = own->problem;
-    const int64_t row =
-        own->tuning->is_depth_slow ? problem->shape.filters : problem->shape.channels;
-    return row * problem->element_bytes % LINE_BYTES != 0;
+    const kiln_correlation_shape *shape = &problem->shape;
+    const kiln_device_info *device = own->device;
+    const bool is_slow = own->tuning->is_depth_slow;
+    const int64_t row_bytes = (is_slow ? shape->filters : shape->channels) * problem->element_bytes;
+    const int64_t tap_rows = is_slow ? shape->channels * kiln_ceil_div(row_bytes, LINE_BYTES)
+                                     : shape->filters * own->arrangement->panels;
+    const double readers = (double)cut->pixel_tiles / own->tuning->blocks /
+                           (own->arrangement->keeps_weights ? own->rounds : 1);
+    const double row_requests = row_bytes % SECTOR_BYTES != 0 ? OFF_SECTOR_REQUESTS(device)
+                                : row_bytes % LINE_BYTES != 0 ? OFF_LINE_REQUESTS(device)
+                                                              : 1;
+    return readers * (double)(shape->groups * shape->taps * tap_rows) * row_requests *
+           REQUEST_MICROSECONDS(device) * (1 + SPREAD_BYTES(device) / problem->weights_bytes);
 }
 
 /* For the bytes that all blocks together load of each input. */
@@ -209,18 +254,16 @@ static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) 
     const double weights = weights_steps * own->tuning->tile_filters * own->tuning->panel_bytes;
     const bool straddles = pixel_bytes % LINE_BYTES != 0;
     const double all_weights = own->tiles * weights / own->tuning->blocks;
-    const double ragged_rows = has_ragged_weights(own) && !made->keeps_weights
-                                   ? all_weights / own->tuning->panel_bytes
-                                   : 0;
     const double all_sources =
         own->tiles * filled * source * (straddles ? STRADDLING_WEIGHT(device) : 1);
     const double laps = fmax(loads / (double)(made->source_stages - 1),
                              weights_steps / (double)(made->weights_stages - !made->keeps_weights));
-    return KILN_OVERLAP(8,
+    return KILN_OVERLAP(4,
                         own->unit_tiles * (source + weights) / UNIT_RATE(device) *
-                            (straddles ? STRADDLING_INTAKE(device) : 1),
+                            (straddles ? STRADDLING_INTAKE(device) : 1) *
+                            (own->unit_tiles > own->rounds ? SHARED_UNIT_INTAKE(device) : 1),
                         own->rounds * laps * LATENCY_MICROSECONDS(device),
-                        ragged_rows / RAGGED_ROW_RATE(device),
+                        unit_writing_microseconds(own),
                         l2_microseconds(problem, device, all_sources, all_weights),
                         memory_microseconds(problem, device, writing_slowdown(own)));
 }
@@ -262,25 +305,32 @@ bool kiln_hopper_tile_is_beaten(const kiln_request *request, const kiln_instance
     return cycles * cycle >= left || l2_microseconds(problem, device, sources, weights) >= left;
 }
 
+static double start_microseconds(const model *own, int blocks_per_unit) {
+    const kiln_device_info *device = own->device;
+    const kiln_hopper_arrangement *made = own->arrangement;
+    const int64_t blocks = made->clusters * made->spread_phases * own->tuning->blocks
+                           << made->split_shift;
+    const double crowding = fmin(
+        (double)blocks / (LATE_START_SHARE(device) * device->compute_units * blocks_per_unit), 1);
+    const double cold_bytes =
+        fmin(own->problem->source_bytes + own->problem->weights_bytes, COLD_BYTES(device));
+    return START_MICROSECONDS(device) + crowding * crowding * LATE_START_MICROSECONDS(device) +
+           (blocks > device->compute_units) * SHARED_UNIT_MICROSECONDS(device) +
+           (own->tuning->blocks > 1) * PAIR_MICROSECONDS(device) +
+           COLD_SHARE(device) * kiln_memory_microseconds(device, cold_bytes);
+}
+
 double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *instance,
                             const kiln_hopper_cut *cut,
                             const kiln_hopper_arrangement *arrangement) {
     const kiln_device_info *device = request->device;
     const model own = make_model(request, instance, arrangement);
     const double cycle = cycle_microseconds(&own);
-    double fixed = START_MICROSECONDS(device) + epilogue_cycles(&own) * cycle;
-    const int64_t blocks = arrangement->clusters * arrangement->spread_phases * own.tuning->blocks
-                           << arrangement->split_shift;
-    if (2 * blocks > (int64_t)device->compute_units * instance->kernels[0].blocks_per_unit) {
-        fixed += LATE_START_MICROSECONDS(device);
-    }
-    if (arrangement->keeps_weights && has_ragged_weights(&own)) {
-        fixed += (double)(arrangement->clusters * arrangement->steps * own.tuning->tile_filters) /
-                 KEPT_ROW_RATE(device);
-    }
-    if (own.tuning->blocks > 1) {
-        fixed += PAIR_MICROSECONDS(device);
-    }
+    const double queueing = queueing_microseconds(&own, cut);
+    double fixed = start_microseconds(&own, instance->kernels[0].blocks_per_unit) +
+                   epilogue_cycles(&own) * cycle +
+                   queueing * (arrangement->keeps_weights ? KEPT_QUEUEING_SHARE(device)
+                                                          : QUEUEING_SHARE(device));
     if (arrangement->split_shift > 0) {
         const double sums = own.tuning->tile_filters * own.tuning->tile_pixels;
         fixed += own.rounds * (arrangement->split_shift * SPLIT_MICROSECONDS(device) +
@@ -292,5 +342,5 @@ double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *in
     }
     const double stalls = own.tuning->turns == 1 ? own.rounds * own.jobs - 1 : 0;
     const double stalled = stalls * STALLING_SHARE(device) * epilogue_cycles(&own) * cycle;
-    return fixed + KILN_OVERLAP(8, working, moving_microseconds(&own, cut) + stalled);
+    return fixed + KILN_OVERLAP(4, working, queueing, moving_microseconds(&own, cut) + stalled);
 }

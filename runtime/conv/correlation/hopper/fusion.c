@@ -6,10 +6,10 @@
 
 /* Of one unit, for each element: in the two waves that apply a function before, and in a consumer
  * that applies one after or takes statistics. */
-KILN_COEFFICIENT(BEFORE_CYCLES, 0.24);
-KILN_COEFFICIENT(AFTER_CYCLES, 0.012);
+KILN_COEFFICIENT(BEFORE_CYCLES, 0.298);
+KILN_COEFFICIENT(AFTER_CYCLES, 0.01);
 /* A halo's products keep shared memory busy, so what those two waves move there is not hidden. */
-KILN_COEFFICIENT(HALO_BEFORE_CYCLES, 0.1);
+KILN_COEFFICIENT(HALO_BEFORE_CYCLES, 0.0791);
 /* What a plain problem loses on an instance that could fuse more than a bias. */
 KILN_COEFFICIENT(UNUSED_FUSION_SLOWDOWN, 1.02);
 

@@ -106,6 +106,9 @@ static bool schedule_gather(const kiln_request *request, kiln_schedule *schedule
     if (tile->image.is_depth_fast != problem->source.is_channels_last) {
         return kiln_refuse(request, "the source's fast axis is not the one that it copies along");
     }
+    /* The phases along a channels-first row each write a part of every sector. */
+    const int64_t turns =
+        problem->target.is_channels_last ? 1 : shape->axes[KILN_CONV_WIDTH].phases;
     state->work = (kiln_matrix_hopper_work){
         .image = weigh_source(problem, tile->image.is_depth_fast),
         .plain = weigh_weights(problem, tile->plain.is_depth_fast),
@@ -114,7 +117,7 @@ static bool schedule_gather(const kiln_request *request, kiln_schedule *schedule
         .most_depth = shape->channels * problem->reaches[0].most_taps *
                       problem->reaches[1].most_taps * problem->reaches[2].most_taps,
         .read_bytes = problem->source_bytes + problem->weights_bytes,
-        .written_bytes = problem->target_bytes,
+        .written_bytes = problem->target_bytes * (double)turns,
         .has_runs = kiln_gather_has_runs(problem, tile->image.is_depth_fast),
     };
     if (!schedule_work(request, schedule, &state->work)) {

@@ -1,5 +1,5 @@
 /* The Hopper algorithms' cost model, and the split that it favours. Its constants are fitted to
- * sweeps of every tile over convolutions from several networks, on an H100. */
+ * sweeps of every tile over convolutions from several networks, on an H200. */
 #include "conv/weights/hopper/schedule.h"
 #include "core/arithmetic.h"
 #include "core/costs.h"
@@ -8,39 +8,40 @@
 
 /* The tensor cores run at this share of the boost clock, and the slower the more of them are busy.
  */
-KILN_COEFFICIENT(CLOCK_SHARE, 0.925);
-KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.0714);
-KILN_COEFFICIENT(PAIR_SLOWDOWN, 0.00686);
+KILN_COEFFICIENT(CLOCK_SHARE, 0.989);
+KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.197);
+KILN_COEFFICIENT(PAIR_SLOWDOWN, 0.00884);
 
 /* Bytes in a microsecond: what one unit can take in, and what the L2 supplies for each. Without
  * clusters, neighbouring units ask for the same lines at once, and some requests are served
  * together. */
-KILN_COEFFICIENT(UNIT_RATE, 119e3);
-KILN_COEFFICIENT(L2_RATE_PER_UNIT, 69.8e3);
-KILN_COEFFICIENT(UNCLUSTERED_TRAFFIC, 0.895);
+KILN_COEFFICIENT(UNIT_RATE, 142000);
+KILN_COEFFICIENT(STRADDLING_INTAKE, 0.243); /* the share of the surcharges below that it pays too */
+KILN_COEFFICIENT(L2_RATE_PER_UNIT, 83800);
+KILN_COEFFICIENT(UNCLUSTERED_TRAFFIC, 0.92);
 
 /* The surcharges on pixels that straddle cache lines, on narrow panels that groups put off their
  * boundaries, and on reading with some units idle. */
-KILN_COEFFICIENT(STRADDLING_TRAFFIC, 1.94);
-KILN_COEFFICIENT(NARROW_TRAFFIC, 1.4); /* of pixels that only fall short of a line */
-KILN_COEFFICIENT(OFFSET_GROUP_TRAFFIC, 2.4);
-KILN_COEFFICIENT(IDLE_READING, 0.47);
+KILN_COEFFICIENT(STRADDLING_TRAFFIC, 1.72);
+KILN_COEFFICIENT(NARROW_TRAFFIC, 1.3); /* of pixels that only fall short of a line */
+KILN_COEFFICIENT(OFFSET_GROUP_TRAFFIC, 2.34);
+KILN_COEFFICIENT(IDLE_READING, 0.922);
 
 /* See rereading(). */
-KILN_COEFFICIENT(SHARED_READING, 1.48);
-KILN_COEFFICIENT(UNEVEN_READING, 0.571);
-KILN_COEFFICIENT(DRIFT_IN_CACHES, 3.15);
+KILN_COEFFICIENT(SHARED_READING, 0.973);
+KILN_COEFFICIENT(UNEVEN_READING, 0.367);
+KILN_COEFFICIENT(DRIFT_IN_CACHES, 0.789);
 
 /* A block fills its pipeline, and at the end lays its sums out and adds them over its team. */
-KILN_COEFFICIENT(START_MICROSECONDS, 1.67);
-KILN_COEFFICIENT(BRIEF_START_MICROSECONDS, 1.35);
-KILN_COEFFICIENT(FILLING_STEPS, 0.423);
-KILN_COEFFICIENT(MICROSECONDS_PER_SUM, 96.3e-6);
-KILN_COEFFICIENT(MICROSECONDS_PER_TEAM_SUM, 126e-6);
-KILN_COEFFICIENT(TEAM_MICROSECONDS, 0.153);
-KILN_COEFFICIENT(PATCH_MICROSECONDS, 1.05); /* to find the first patches, and look for NaNs */
-KILN_COEFFICIENT(PHASE_MICROSECONDS, 1.1);  /* to write single sums */
-KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.145);
+KILN_COEFFICIENT(START_MICROSECONDS, 1.76);
+KILN_COEFFICIENT(BRIEF_START_MICROSECONDS, 1.41);
+KILN_COEFFICIENT(FILLING_STEPS, 2.12);
+KILN_COEFFICIENT(MICROSECONDS_PER_SUM, 5.84e-05);
+KILN_COEFFICIENT(MICROSECONDS_PER_TEAM_SUM, 0.000106);
+KILN_COEFFICIENT(TEAM_MICROSECONDS, 0.193);
+KILN_COEFFICIENT(PATCH_MICROSECONDS, 0.358); /* to find the first patches, and look for NaNs */
+KILN_COEFFICIENT(PHASE_MICROSECONDS, 1.31);  /* to write single sums */
+KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.0876);
 
 /* Turning x reads it from shared memory and writes it there once more. */
 KILN_COEFFICIENT(TURNING_CYCLES_PER_BYTE, 0.025);
@@ -107,16 +108,19 @@ static model make_model(const kiln_request *request, const kiln_conv_hopper_tuni
     const double dy_readers = (double)(tiles.x >> tuning->shares_dy);
     const double filter_tiles = (double)kiln_ceil_div(cut->filters, tuning->tile_filters);
 
-    const double x_traffic = cut->x_bytes * (double)cut->column_tiles * x_readers *
-                             straddling(request, KILN_CONV_X, tuning->row_channels);
-    const double dy_traffic = cut->dy_bytes * filter_tiles * dy_readers *
-                              straddling(request, KILN_CONV_DY, tuning->row_channels);
+    const double x_step = cut->x_bytes * straddling(request, KILN_CONV_X, tuning->row_channels);
+    const double dy_step = cut->dy_bytes * straddling(request, KILN_CONV_DY, tuning->row_channels);
+    const double x_traffic = x_step * (double)cut->column_tiles * x_readers;
+    const double dy_traffic = dy_step * filter_tiles * dy_readers;
     const double dy_bytes =
         (double)shape->positions * groups * (double)shape->filters * problem->element_bytes;
     const double shared_bytes =
         (problem->input_bytes - dy_bytes) * (1 - 1 / x_readers) + dy_bytes * (1 - 1 / dy_readers);
     const double sums = tuning->tile_filters * tuning->tile_panels * tuning->panel_channels;
-    const double intake = (cut->x_bytes + cut->dy_bytes) / UNIT_RATE(device);
+    const double step_bytes = cut->x_bytes + cut->dy_bytes;
+    const double intake =
+        (step_bytes + (x_step + dy_step - step_bytes) * STRADDLING_INTAKE(device)) /
+        UNIT_RATE(device);
     kiln_request unforced = *request;
     unforced.split = 0;
     return (model){
