@@ -297,9 +297,9 @@ conv_bwd_data:
   - {kernel: hopper_stem, types: [f16, bf16], tile_filters: 32, warpgroups: 5, shared_kb: 131}
 
   # Hopper's wgmma, for any window. With two turns, a tile is written while the next is multiplied.
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: [128, 192], turns: 2,
-     blocks: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: [192, 256], turns: 2}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: [64, 96, 128, 192],
+     turns: 2, blocks: 2}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 96, turns: 2,
      blocks: 2}
   # Long sums, in about one tile for each compute unit.
@@ -308,7 +308,7 @@ conv_bwd_data:
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 192, tile_pixels: 192, consumers: 3,
      blocks: 2}
   # Too few pixels to fill the chip.
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 64, splits: 1,
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: [64, 96], splits: 1,
      shared_kb: 113}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2,
      splits: 1}
@@ -367,9 +367,13 @@ conv_bwd_data:
      tile_pixels: 128, tile_depth: 64, stages: 2}
   - {kernel: hopper_threads, types: [f16, bf16], vectors: pixels, tile_filters: 128,
      tile_pixels: 128, tile_depth: 64, stages: 3}
-  # Channels-first layers of one tap on Hopper: few filters, and many.
+  # Channels-first layers of one tap on Hopper: few pixels, few filters, and many of both.
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: [64, 128], tile_pixels: 64,
+     shared_kb: 113}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: 128, turns: 2}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 192, turns: 2,
+     blocks: 2}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 192, tile_pixels: 128, consumers: 3,
      blocks: 2}
 
@@ -704,9 +708,9 @@ conv_bwd_weight:
      block_size: 512, shared_kb: 64}
 
   # Hopper's wgmma, for any window. Few filters, or a small dw whose partials must stay small.
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_columns: [64, 128, 256]}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_columns: [64, 128, 192, 256]}
   # Few channels.
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_columns: 64}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: [128, 192], tile_columns: 64}
   # Most layers. 192 columns divide windows of 3, and a pair of blocks can share the larger input.
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_columns: [128, 192],
      shares: [none, x, dy]}
@@ -725,6 +729,8 @@ conv_bwd_weight:
   # Small layers in any layout, and those that the copy engine cannot address.
   - {kernel: hopper_threads, types: [f16, bf16], vectors: [channels, pixels], tile_filters: 64,
      tile_channels: 64, tile_depth: 64, stages: 3}
+  - {kernel: hopper_threads, types: [f16, bf16], vectors: pixels, tile_filters: 64,
+     tile_channels: 128, tile_depth: 64, stages: 3}
   - {kernel: hopper_threads, types: [f16, bf16], vectors: pixels, tile_filters: 128,
      tile_channels: 128, tile_depth: 64, stages: 4, block_size: 512}
 
@@ -840,9 +846,10 @@ conv_fwd:
   - {kernel: hopper_stem, types: [f16, bf16], tile_filters: 32, warpgroups: 5, shared_kb: 131}
 
   # Hopper's wgmma, for any window. With two turns, a tile is written while the next is multiplied.
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 256, turns: 2, after: plain_biases}
-  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: [128, 192], turns: 2,
-     blocks: 2, after: plain_biases}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: [192, 256], turns: 2,
+     after: plain_biases}
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: [64, 96, 128, 192],
+     turns: 2, blocks: 2, after: plain_biases}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 256, tile_pixels: 96, turns: 2,
      blocks: 2}
   # Long sums, in about one tile for each compute unit.
@@ -850,7 +857,12 @@ conv_fwd:
      consumers: 2, blocks: 2, after: plain_biases}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 192, tile_pixels: 192, consumers: 3,
      blocks: 2, after: plain_biases}
+  # Few channels and filters, or groups of 32.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 32, tile_pixels: 256, turns: 2,
+     panel_bytes: 64}
   # Too few pixels to fill the chip.
+  - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: [32, 96], splits: 1,
+     shared_kb: 113, after: plain_biases}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 64, tile_pixels: 64, splits: 1,
      shared_kb: 113, after: biases, whole_inputs: 1}
   - {kernel: hopper_im2col, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, consumers: 2,
@@ -918,8 +930,13 @@ conv_fwd:
   - {kernel: hopper_threads, types: [f16, bf16], vectors: [channels, pixels], tile_filters: 64,
      tile_pixels: 128, tile_depth: 64, stages: 2}
   - {kernel: hopper_threads, types: [f16, bf16], vectors: pixels, tile_filters: 128,
+     tile_pixels: 64, tile_depth: 64, stages: 3}
+  - {kernel: hopper_threads, types: [f16, bf16], vectors: pixels, tile_filters: 128,
      tile_pixels: 128, tile_depth: 64, stages: 3, after: bias}
-  # Channels-first layers of one tap on Hopper: few filters, and many.
+  # Channels-first layers of one tap on Hopper: few pixels, few filters, and many of both.
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: 64, shared_kb: 113}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 64, turns: 2,
+     blocks: 2}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: 128, turns: 2}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 192, tile_pixels: 128, consumers: 3,
