@@ -18,8 +18,11 @@ static bool schedule_stream(const kiln_request *request, kiln_schedule *schedule
     const int64_t resident = kiln_resident_blocks(request->device, kernel);
     const int64_t batches = kiln_clamp(
         kiln_ceil_div(slabs * cut.tiles, resident * tuning->steps_in_flight), 1, MOST_BATCHES);
-    const int64_t team_size =
+    const int64_t wanted =
         kiln_min(kiln_ceil_div(cut.tiles, batches * tuning->steps_in_flight), KILN_MAX_GRID_X);
+    /* A few blocks more than the device holds would take a round of their own. */
+    const int64_t fitting = resident / slabs;
+    const int64_t team_size = 16 * wanted <= 17 * fitting ? kiln_min(wanted, fitting) : wanted;
     if (!kiln_batchnorm_set_team(request, schedule, &cut,
                                  request->split != 0 ? request->split : team_size)) {
         return false;

@@ -10,27 +10,39 @@ typedef struct terms {
     real gain, bias;
 } terms;
 
-KILN_DEVICE real read_value(const kiln_batchnorm_args *args, int operand, uint32_t channel) {
-    return value_of(args, operand, read_parameter(args, operand, channel));
-}
+typedef struct run_inputs {
+    parameter scale, bias, mean, variance;
+} run_inputs;
 
 /* Runs are counted through all samples. */
-KILN_DEVICE terms terms_of(const kiln_batchnorm_args *args, uint32_t run) {
+KILN_DEVICE run_inputs read_run(const kiln_batchnorm_args *args, uint32_t run) {
     const uint32_t channel = (uint32_t)kiln_take_digit(&run, args->geometry.columns);
-    const real inv_std = inv_std_of(args, read_value(args, KILN_BN_RUNNING_VAR, channel), 1);
-    const kiln_centering half = kiln_halving(read_value(args, KILN_BN_RUNNING_MEAN, channel));
-    const terms found = {half, read_value(args, KILN_BN_SCALE, channel) * inv_std / half.shrink,
-                         read_value(args, KILN_BN_BIAS, channel)};
+    const run_inputs inputs = {read_parameter(args, KILN_BN_SCALE, channel),
+                               read_parameter(args, KILN_BN_BIAS, channel),
+                               read_parameter(args, KILN_BN_RUNNING_MEAN, channel),
+                               read_parameter(args, KILN_BN_RUNNING_VAR, channel)};
+    return inputs;
+}
+
+KILN_DEVICE terms terms_of(const kiln_batchnorm_args *args, run_inputs inputs) {
+    const real inv_std = inv_std_of(args, value_of(args, KILN_BN_RUNNING_VAR, inputs.variance), 1);
+    const kiln_centering half = kiln_halving(value_of(args, KILN_BN_RUNNING_MEAN, inputs.mean));
+    const terms found = {half, value_of(args, KILN_BN_SCALE, inputs.scale) * inv_std / half.shrink,
+                         value_of(args, KILN_BN_BIAS, inputs.bias)};
     return found;
 }
 
-/* No run is shorter than a vector, so a vector touches one run or two. */
+/* No run is shorter than a vector, so a vector touches one run or two. The parameters of both are
+ * loaded before any is used, or each load would wait for the last. */
 KILN_DEVICE result_vector normalise(const kiln_batchnorm_args *args, uint32_t first, x_vector x) {
     const kiln_divisor inner = args->geometry.inner;
     const uint32_t run = kiln_divide(first, inner);
     const int in_run = (int)((run + 1) * inner.value - first);
-    const terms own = terms_of(args, run);
-    const terms next = in_run < VECTOR ? terms_of(args, run + 1) : own;
+    const run_inputs own_inputs = read_run(args, run);
+    const run_inputs next_inputs =
+        in_run < VECTOR ? read_run(args, run + 1) : (run_inputs){0, 0, 0, 0};
+    const terms own = terms_of(args, own_inputs);
+    const terms next = in_run < VECTOR ? terms_of(args, next_inputs) : own;
     real y[VECTOR];
     KILN_UNROLL
     for (int element = 0; element < VECTOR; element++) {
