@@ -11,14 +11,18 @@ set(KILN_PLATFORM_DEPENDENCY "find_dependency(CUDAToolkit)")
 set(KILN_PLATFORM_LINK_FLAGS "-L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -lstdc++ -ldl -lrt")
 
 # See prelude.h.
-set(KILN_PRELUDE_FLAGS -D__CUDA_RUNTIME_H__ "--pre-include=${runtime}/platform/nvidia/prelude.h")
+set(KILN_PRELUDE_FLAGS -D__CUDA_RUNTIME_H__ -Xcompiler=-D__COMMON_FUNCTIONS_H__
+  "--pre-include=${runtime}/platform/nvidia/prelude.h")
 block(PROPAGATE KILN_PRELUDE_FLAGS)
   include(CheckSourceCompiles)
   set(CMAKE_CUDA_STANDARD 14)
   set(CMAKE_REQUIRED_DEFINITIONS ${KILN_PRELUDE_FLAGS} -Werror=all-warnings)
   set(CMAKE_CUDA_ARCHITECTURES all-major) # each brings headers of its own
   check_source_compiles(CUDA [[
-    __global__ void probe(float *x) { x[threadIdx.x] = sqrtf(__shfl_xor_sync(~0U, *x, 1)); }
+    __global__ void probe(float *x, unsigned *count) {
+      memset(x + min(atomicAdd(count, 1), 8), 0, 8);
+      x[threadIdx.x] = sqrtf(__shfl_xor_sync(~0U, *x, 1)) + erf(x[1]);
+    }
     int main() { return 0; }
   ]] KILN_HAS_SHORT_PRELUDE)
   if(NOT KILN_HAS_SHORT_PRELUDE)

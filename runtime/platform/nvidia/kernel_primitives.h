@@ -60,10 +60,54 @@ KILN_DEVICE uint32_t kiln_shuffle_xor(uint32_t word, int distance) {
 typedef uint2 kiln_words2;
 typedef uint4 kiln_words4;
 
+/* Streaming accesses. The toolkit's __ldcs and __stcs come with hundreds like them to parse. */
+#define KILN_STREAMING(type, held, suffix, constraint)                                             \
+    KILN_DEVICE type kiln_read_once(const type *address) {                                         \
+        held value;                                                                                \
+        asm volatile("ld.global.cs." suffix " %0, [%1];" : "=" constraint(value) : "l"(address));  \
+        return (type)value;                                                                        \
+    }                                                                                              \
+    KILN_DEVICE void kiln_write_once(type *address, type value) {                                  \
+        asm("st.global.cs." suffix " [%0], %1;" ::"l"(address), constraint((held)value)            \
+            : "memory");                                                                           \
+    }
+
+KILN_STREAMING(uint8_t, uint32_t, "u8", "r")
+KILN_STREAMING(uint16_t, uint16_t, "u16", "h")
+KILN_STREAMING(uint32_t, uint32_t, "u32", "r")
+
+#undef KILN_STREAMING
+
+KILN_DEVICE uint2 kiln_read_once(const uint2 *address) {
+    uint2 value;
+    asm volatile("ld.global.cs.v2.u32 {%0,%1}, [%2];"
+                 : "=r"(value.x), "=r"(value.y)
+                 : "l"(address));
+    return value;
+}
+
+KILN_DEVICE uint4 kiln_read_once(const uint4 *address) {
+    uint4 value;
+    asm volatile("ld.global.cs.v4.u32 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
+                 : "l"(address));
+    return value;
+}
+
+KILN_DEVICE void kiln_write_once(uint2 *address, uint2 value) {
+    asm("st.global.cs.v2.u32 [%0], {%1,%2};" ::"l"(address), "r"(value.x), "r"(value.y) : "memory");
+}
+
+KILN_DEVICE void kiln_write_once(uint4 *address, uint4 value) {
+    asm("st.global.cs.v4.u32 [%0], {%1,%2,%3,%4};" ::"l"(address), "r"(value.x), "r"(value.y),
+        "r"(value.z), "r"(value.w)
+        : "memory");
+}
+
 #define KILN_READ(type, address, reuse)                                                            \
-    ((reuse) == KILN_STREAM ? __ldcs((const type *)(address)) : *(const type *)(address))
+    ((reuse) == KILN_STREAM ? kiln_read_once((const type *)(address)) : *(const type *)(address))
 #define KILN_WRITE(type, address, value, reuse)                                                    \
-    ((reuse) == KILN_STREAM ? __stcs((type *)(address), value)                                     \
+    ((reuse) == KILN_STREAM ? kiln_write_once((type *)(address), value)                            \
                             : (void)(*(type *)(address) = (value)))
 #include "platform/accesses.h"
 
@@ -112,7 +156,7 @@ KILN_DEVICE void kiln_copy_async_or_zero(void *shared, const void *global, int b
 KILN_DEVICE uint32_t kiln_in_own_register(uint32_t address) {
     uint32_t limit;
     asm("mov.u32 %0, %%lanemask_ge;" : "=r"(limit));
-    return min(address, limit);
+    return umin(address, limit);
 }
 
 KILN_DEVICE void kiln_copy_async(void *shared, const void *global, int bytes, kiln_reuse reuse) {
