@@ -5,7 +5,7 @@ import struct
 from tests.support.project import ROOT, FolderTest, run
 
 MODES = ("min", "absmax", "sum", "norm1", "norm2")
-INSTANCES = ("general_f16_*", "team_f16_*_rows*", "slide_f16_*_rows_v2_w2*", "direct_f16_*_b128_v4")
+INSTANCES = ("general_f16_*", "team_f16_*_rows*", "slide_f16_*_rows_v4_w2*", "direct_f16_*_b128_v8")
 LINE = ("pool-fwd", "--dtype", "f16", "--shape", "1,1,6", "--window", "2", "--stride", "2")
 X = (3.0, -4.0, -4.0, 0.0, 6.0, 8.0)
 # The values, and the plane indices of the modes that have them.
