@@ -127,7 +127,7 @@ class Compiling(Test):
                 network, graphs = rewritten(stock)
                 x = random(2, 3, *lengths, channels_last=channels_last)
                 assert_close(step(network, x), step(stock, x))
-                self.assertEqual("upsampling" in graphs[0].code, is_rewritten, options)
+                self.assertEqual("factors" in graphs[0].code, is_rewritten, options)
 
     def test_other_back_ends(self):
         """They see a converted network as they see any other."""

@@ -6,6 +6,7 @@ takes the same branches as it did. What remains is the arithmetic's own error.
 """
 
 import copy
+import functools
 import statistics
 from unittest import mock
 
@@ -139,3 +140,38 @@ class Rounding(Rewriting):
         y = torch.compile(lambda x, bias: Bias.apply(x, bias), backend="kiln")(x, bias)
         y.backward(x)
         self.assertTrue(torch.equal(bias.grad, x.sum(0).float()))
+
+    def test_a_sum_over_pixels_is_not(self):
+        def biased(x, bias):
+            return x + bias.to(x.dtype).view(-1, 1, 1)
+
+        bias, x = random(16).requires_grad_(), random(4, 16, 6, 6, dtype=torch.bfloat16)
+        torch.compile(biased, backend=self.compile_graph)(x, bias).backward(x)
+        self.assertEqual(self.made, {})
+
+    def test_upsampled_scores_are_as_wide_as_autocast_makes_them(self):
+        """In bf16 a loss over 9 * 4 pixels would make every gradient 0.2% too large."""
+
+        def as_on_a_gpu(x, *settings):
+            with torch.autocast("cpu", enabled=False):
+                return torch.ops.aten.upsample_bilinear2d(x.float(), *settings)
+
+        def scores(x, size):
+            return functional.interpolate(x, size, mode="bilinear")
+
+        def loss(x, size):
+            return functional.cross_entropy(scores(x, size), labels)
+
+        x = random(9, 4, 1, 1, dtype=torch.bfloat16).requires_grad_()
+        labels = torch.zeros(9, 2, 2, dtype=torch.int64, device=DEVICE)
+        with torch.library._scoped_library("aten", "IMPL") as library:
+            library.impl("upsample_bilinear2d", as_on_a_gpu, "AutocastCPU")
+            for function in (scores, loss):
+                stock = Lambda(functools.partial(function, size=(2, 2)))
+                with torch.autocast(DEVICE, torch.bfloat16):
+                    torch.testing.assert_close(self.compiled(stock)(x), stock(x))
+            stock = Lambda(functools.partial(scores, size=(3, 3)))  # Kiln does not rewrite it.
+            x = random(2, 4, 2, 2, dtype=torch.bfloat16)
+            for is_on, dtype in ((True, torch.float32), (False, torch.bfloat16)):
+                with torch.autocast(DEVICE, torch.bfloat16, enabled=is_on):
+                    self.assertEqual(self.compiled(stock)(x).dtype, dtype)

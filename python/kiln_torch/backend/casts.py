@@ -31,8 +31,9 @@ def merge(graph: fx.Graph) -> None:
 
 
 def round_sums(graph: fx.Graph) -> None:
-    """PyTorch rounds a bias's gradient to autocast's type before it widens it, and Inductor would
-    not. A call of Kiln's keeps that rounding, and widens them all."""
+    """PyTorch rounds the gradient of a linear layer's bias to autocast's type before it widens it,
+    and Inductor would not. A call of Kiln's keeps that rounding, and widens them all. A
+    convolution's stays in f32, as does that of its weights."""
     if not any(node.name.startswith("tangents") for node in graph.find_nodes(op="placeholder")):
         return
     end = graph.output_node()
@@ -48,13 +49,13 @@ def _round(sums: list[Tensor], dtype: torch.dtype) -> Any:
 
 
 def _summed_type(node: Any) -> Any:
-    """The type of the terms, if it is a vector in f32 that autograd made by summing over axes."""
+    """The type of the terms, if it is a vector in f32 that autograd made by summing rows."""
     total, vector = node, value(node)
     if not isinstance(vector, Tensor) or vector.dim() != 1 or vector.dtype != torch.float32:
         return None
     while is_call(total, *_RELABELLINGS):
         total = total.args[0]
-    if not is_call(total, aten.sum.dim_IntList):
+    if not is_call(total, aten.sum.dim_IntList) or value(total.args[0]).dim() != 2:
         return None
     # A GPU's autocast widens the sum that undoes a broadcast, which keeps its axes.
     is_autograds = "dtype" not in total.kwargs or total.args[2:] == (True,)

@@ -161,7 +161,7 @@ class _Expansion(torch.autograd.Function):
         # Each offset comes from the rounded matrix, so that the means cancel.
         mending = _multiply(scaled.t(), (w * (-slope / count(a))).to(a.dtype))
         offset = -(scaled * total[:, None]).sum(0) / count(a) - (mending * center).sum(1)
-        da = _mix(a, mending, "bias", [offset]) + _mix_back(dy, scaled)
+        da = _mix(a, mending, "bias", [offset]) + _mix(dy, scaled, back=True)
         return da, dw, dscale, total, dy if ctx.needs_input_grad[4] else None, None, None
 
 
@@ -176,13 +176,10 @@ def _products(a: Tensor, b: Tensor) -> Tensor:
     return kiln.weight_gradient(a, b, lengths, _GEOMETRY, True, torch.float32).flatten(1)
 
 
-def _mix(a: Tensor, matrix: Tensor, after: str | None = None, inputs: Any = ()) -> Tensor:
-    lengths = [a.shape[0], matrix.shape[0], *a.shape[2:]]
-    layer = a, matrix[:, :, None, None], lengths, _GEOMETRY, False, True
+def _mix(
+    a: Tensor, matrix: Tensor, after: str | None = None, inputs: Any = (), *, back: bool = False
+) -> Tensor:
+    """The matrix times each pixel, or going `back` its transpose."""
+    lengths = [a.shape[0], matrix.shape[1 if back else 0], *a.shape[2:]]
+    layer = a, matrix[:, :, None, None], lengths, _GEOMETRY, back, True
     return kiln.convolve(*layer, after, inputs, False)[0]
-
-
-def _mix_back(dy: Tensor, matrix: Tensor) -> Tensor:
-    lengths = [dy.shape[0], matrix.shape[1], *dy.shape[2:]]
-    layer = dy, matrix[:, :, None, None], lengths, _GEOMETRY, True, True
-    return kiln.convolve(*layer, None, [], False)[0]

@@ -56,6 +56,7 @@ def rewrite(graph: fx.GraphModule) -> int:
                 _replace(node, replacement)
             except Refusal as refusal:
                 refusal.report(replacement.operation, value(node))
+    upsampling.widen_results(graph.graph)
     expansion.rewrite(graph.graph)
     _count_batches_together(graph.graph)
     graph.recompile()

@@ -4,9 +4,13 @@ Inductor looks pixels up by their indices, and so scatters the gradient with ato
 slowly, and in no fixed order. The gradient of this form is plain sums.
 """
 
-import torch
-from torch import Tensor
+from typing import Any
 
+import torch
+from torch import Tensor, fx
+from torch.nn import functional
+
+from .graphs import is_call
 from .planning import Refusal
 
 Factors = float | tuple[float, ...] | list[float] | None
@@ -36,6 +40,39 @@ def interpolate(
     # The gradient is largest where it comes in, and there it sums whole rows.
     y = stretch(stretch(x, height + 1, factors[1]), height, factors[0]).to(dtype).contiguous()
     return y.movedim(-1, 1) if channels_last else y
+
+
+def widen_results(graph: fx.Graph) -> None:
+    """A GPU's autocast upsamples in f32, which tracing loses. In a segmentation network the loss
+    would then be taken in bf16, and the rounding of its 1 / pixels would scale every gradient."""
+    for node in graph.nodes:
+        is_result = all(
+            user.op == "output" or is_call(user, functional.cross_entropy) for user in node.users
+        )
+        if is_result and is_call(node, functional.interpolate, interpolate):
+            node.target = _widened
+
+
+def _widened(
+    input: Tensor,
+    size: object = None,
+    scale_factor: Factors = None,
+    mode: str = "nearest",
+    *rest: Any,
+    **keywords: Any,
+) -> Tensor:
+    device = input.device.type
+    has_rule = torch._C._dispatch_has_kernel_for_dispatch_key(
+        "aten::upsample_bilinear2d", f"Autocast{device.upper()}"
+    )
+    is_narrow = input.dtype in (torch.float16, torch.bfloat16)
+    if has_rule and is_narrow and torch.is_autocast_enabled(device) and mode != "area":
+        input = input.float()
+    if "factors" in keywords:
+        return interpolate(
+            input, size, scale_factor, mode, *rest, **keywords | {"dtype": input.dtype}
+        )
+    return functional.interpolate(input, size, scale_factor, mode, *rest, **keywords)
 
 
 def _repeat(x: Tensor, axis: int, factor: int) -> Tensor:
