@@ -20,7 +20,7 @@ static void spread_out(bench_trial *trial, void *context) {
         }
     }
     if (wanted->misleads) {
-        zero_samples(trial, 0, 2);
+        set_samples(trial, 0, 2, 0);
     }
     trial_set(trial, "scale", 0, 1);
 }

@@ -54,6 +54,43 @@ static void test_cancellation(const char *layout) {
     check_line(&misled, "batchnorm-fwd --shape 4,12,23,23 --layout %s --split-k 2", layout);
 }
 
+/* The second half of the batch is the first one negated, as after an earlier batchnorm. Channels 1
+ * and 2 then get samples that suggest a mean of one deviation, and of three. */
+static void cancel_means(bench_trial *trial, void *unused) {
+    const int64_t channels = trial_tensor(trial, "x")->lengths[1];
+    const int64_t half = count_of(trial, "x") / 2;
+    (void)unused;
+    for (int64_t at = 0; at < half; at++) {
+        trial_set(trial, "x", half + at, -trial_get(trial, "x", at));
+    }
+    set_samples(trial, 1, (int)channels, 1);
+    set_samples(trial, 2, (int)channels, 3);
+}
+
+/* The reference allows roundings of a deviation's size. Those of a sum about 0 average out. */
+static void expect_small_means(const bench_trial *trial, const bench_result *result, void *unused) {
+    const int64_t *lengths = trial_tensor(trial, "x")->lengths;
+    const int64_t run = lengths[2] * lengths[3], values = lengths[0] * run;
+    (void)unused;
+    for (int64_t channel = 0; channel < lengths[1]; channel++) {
+        double total = 0;
+        for (int64_t at = 0; at < values; at++) {
+            total += trial_get(trial, "x", (at / run * lengths[1] + channel) * run + at % run);
+        }
+        const double error = trial_get(trial, "mean", channel) * (double)values - total;
+        CHECK_THAT(fabs(error) <= 8 * 0x1p-24 * sqrt((double)values), "%s: mean %d is %g out",
+                   result->instance, (int)channel, error / (double)values);
+    }
+}
+
+static void test_small_means(const char *layout) {
+    const bench_hooks hooks = {cancel_means, expect_small_means, NULL};
+    check_line(&hooks, "batchnorm-fwd --dtype bf16 --shape 8,8,32,64 --layout %s", layout);
+    check_line(&hooks, "batchnorm-fwd --dtype bf16 --shape 6,5,23,89 --layout %s", layout);
+    check_line(&hooks, "batchnorm-fwd --dtype bf16 --shape 8,8,32,64 --layout %s --across-devices",
+               layout);
+}
+
 /* Where all of a channel's values are equal, y is the bias to the bit. */
 static void expect_no_spread(const bench_trial *trial, const bench_result *result, void *unused) {
     expectation wanted[] = {{"mean", trial_get(trial, "x", 0), 0},
@@ -104,6 +141,7 @@ int main(void) {
         "batchnorm-fwd --dtype bf16 --shape 60000,128 --split-k 1 --instance *rows_b256_[ds]*");
     for (int index = 0; index < 2; index++) {
         test_cancellation(both_layouts[index]);
+        test_small_means(both_layouts[index]);
         test_no_spread(both_layouts[index]);
         check_line(&nan, "batchnorm-fwd --shape 3,8,5,7 --layout %s --activation relu",
                    both_layouts[index]);

@@ -21,7 +21,7 @@ void make_constant(bench_trial *trial, void *unused) {
     }
 }
 
-void zero_samples(bench_trial *trial, int first_channel, int every) {
+void set_samples(bench_trial *trial, int first_channel, int every, double value) {
     const kiln_tensor *x = trial_tensor(trial, "x");
     kiln_batchnorm_problem problem = {0};
     CHECK_OK(kiln_add_input(&problem.common, KILN_BN_X, "x", x));
@@ -29,7 +29,7 @@ void zero_samples(bench_trial *trial, int first_channel, int every) {
     for (int64_t channel = first_channel; channel < x->lengths[1]; channel += every) {
         for (int sample = 0; sample < KILN_BN_SAMPLES; sample++) {
             kiln_reference_store(trial->inputs[0], x->dtype,
-                                 channel * x->strides[1] + problem.sample_offsets[sample], 0);
+                                 channel * x->strides[1] + problem.sample_offsets[sample], value);
         }
     }
 }
@@ -38,7 +38,7 @@ void mislead_samples(bench_trial *trial, void *unused) {
     double mean = 1e4;
     (void)unused;
     add_large_mean(trial, &mean);
-    zero_samples(trial, 1, 3);
+    set_samples(trial, 1, 3, 0);
 }
 
 void plant_nan(bench_trial *trial, void *unused) {

@@ -12,8 +12,8 @@ int64_t count_of(const bench_trial *trial, const char *name);
 void add_large_mean(bench_trial *trial, void *mean);
 void make_constant(bench_trial *trial, void *unused);
 
-/* Zeroes the values that kernels guess the mean from, in every so many channels. */
-void zero_samples(bench_trial *trial, int first_channel, int every);
+/* Sets the values that kernels guess the mean from, in every so many channels. */
+void set_samples(bench_trial *trial, int first_channel, int every, double value);
 
 /* Adds a mean of 10,000, but in every third channel zeroes the values that kernels guess it from.
  */

@@ -44,7 +44,9 @@ KILN_DEVICE sum_terms fetch_sum_terms(const kiln_batchnorm_args *args, const sla
 KILN_DEVICE void add_to_sums(const kiln_batchnorm_args *args, thread_sums *sums,
                              const sum_terms *terms, walk at, int step, step_data data) {
     real d[VECTOR];
-    center_step(terms, summed_elements(args, at, step), data, d);
+    const uint32_t elements = summed_elements(args, at, step);
+    center_step(terms, elements, data, d);
+    count_step(sums, at, elements);
     KILN_UNROLL
     for (int element = 0; element < VECTOR; element++) {
         add_to_moments(sums, element, d[element]);

@@ -70,7 +70,7 @@ KILN_DEVICE void sweep_slowly(const kiln_batchnorm_args *args, slab_memory *memo
                 held.steps[turn - 1] = held.steps[turn];
             }
         }
-        total_block(args, memory, &sums, begin > 0);
+        total_block(args, memory, at, &sums, begin > 0);
     }
 }
 

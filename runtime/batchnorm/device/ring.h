@@ -131,7 +131,7 @@ KILN_DEVICE void sweep_sums(const kiln_batchnorm_args *args, shared_memory *shar
         if (laps.last_lap < begin + STEPS) {
             sum_last_lap(args, shared, laps, &terms, at, &sums);
         }
-        total_block(args, &shared->slab, &sums, begin != laps.first_lap);
+        total_block(args, &shared->slab, at, &sums, begin != laps.first_lap);
     }
 }
 

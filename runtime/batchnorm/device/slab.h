@@ -11,8 +11,9 @@ enum {
 };
 
 /* A channel's terms, of which a direction has the first TERMS. With d = x * shrink - center, the
- * forward pass is y = gain * d + offset. */
-enum { CENTER, GAIN, OFFSET, SHRINK, STAGE, DRIFT, SLOPE };
+ * forward pass is y = gain * d + offset. Until it has that offset, it sums d + lift in place of d:
+ * see statistics.h. */
+enum { CENTER, GAIN, OFFSET, SHRINK, STAGE, DRIFT, SLOPE, LIFT = OFFSET };
 
 typedef struct KILN_ALIGNED(16) slab_memory {
     real scratch[SUMS > 0 ? SCRATCH_BYTES / sizeof(real) : 4];
@@ -54,6 +55,11 @@ KILN_DEVICE double *exchanged_sums(const kiln_batchnorm_args *args, int64_t chan
 KILN_DEVICE uint32_t elements_between(int first, int end) {
     const uint32_t before_end = end >= VECTOR ? ALL_ELEMENTS : end > 0 ? (1U << end) - 1 : 0;
     return first > 0 ? before_end >> first << first : before_end;
+}
+
+/* The first product has one of their bits in each digit, and the second adds up the digits. */
+KILN_DEVICE int count_elements(uint32_t elements) {
+    return (int)((elements * 0x08040201U >> 3 & 0x11111111U) * 0x11111111U >> 28);
 }
 
 /* The channel, within the slab, of each element of the thread's vector. */

@@ -1,10 +1,12 @@
-/* The mean and the variance, where they come from x: device/moments.h, a channel at a time. */
+/* The mean and the variance, where they come from x: device/moments.h, a channel at a time.
+ *
+ * A mean near 0 would drown in the roundings of sums about any other center. So unless the center
+ * is far out, the forward pass gives it few bits, which keeps a thread's sum of d all but exact,
+ * and each thread then *lifts* that sum to one of x. The squares stay about the center. */
 #ifndef KILN_BATCHNORM_DEVICE_STATISTICS_H
 #define KILN_BATCHNORM_DEVICE_STATISTICS_H
 
 #include "batchnorm/device/totals.h"
-
-enum { SUM_D = SUMS - 2, SUM_D_D };
 
 /* A channel's STAGE term. Its slab is summed until every channel's is SETTLED. Each mend of its
  * centering counts the stage down from GUESSED. MASKED is for the backward pass. */
@@ -32,17 +34,33 @@ KILN_DEVICE real sample_value(x_element sample) {
     return x_at(vector, 0);
 }
 
+KILN_DEVICE void set_sum_terms(slab_memory *memory, kiln_centering centering, real lift) {
+    set_centering(memory, centering);
+    if (LIFTS) {
+        *own(memory, LIFT) = lift;
+    }
+}
+
 /* The mean of a few samples is nearly always center enough. Differences from one of them make it
  * exact for a constant channel. */
 KILN_DEVICE void guess_centering(slab_memory *memory, int64_t channel, samples read) {
     const real first = sample_value(read.at[0]);
     real differences = 0;
+    real least = first;
+    real most = first;
     KILN_UNROLL
     for (int sample = 1; sample < KILN_BN_SAMPLES; sample++) {
-        differences += sample_value(read.at[sample]) - first;
+        const real value = sample_value(read.at[sample]);
+        differences += value - first;
+        least = KILN_BY_REAL(kiln_minimumf, kiln_minimum)(least, value);
+        most = KILN_BY_REAL(kiln_maximumf, kiln_maximum)(most, value);
     }
-    const kiln_centering guess = {1, first + differences / KILN_BN_SAMPLES};
-    set_centering(memory, guess);
+    const real mean = first + differences / KILN_BN_SAMPLES;
+    const real rounder = (most - least) * KILN_BY_REAL(0x1p18F, 0x1p47); /* to 5 bits of that */
+    const real coarse = (mean + rounder) - rounder;
+    const bool lifts = LIFTS && KILN_BY_REAL(fabsf, fabs)(coarse) < 2 * (most - least);
+    const kiln_centering guess = {1, lifts ? coarse : mean};
+    set_sum_terms(memory, guess, lifts ? coarse : 0);
     *own(memory, STAGE) = channel >= 0 ? GUESSED : SETTLED;
 }
 
@@ -57,7 +75,7 @@ typedef struct moments {
 } moments;
 
 /* Is false if the channel has nothing left to do, or must be summed again under a mended centering.
- */
+ * A small mean comes from sums about 0, and leaves the center there. */
 KILN_DEVICE bool find_moments(const kiln_batchnorm_args *args, slab_memory *memory, int64_t channel,
                               moments *found) {
     if (channel < 0 || *own(memory, STAGE) == SETTLED) {
@@ -66,15 +84,24 @@ KILN_DEVICE bool find_moments(const kiln_batchnorm_args *args, slab_memory *memo
     found->values = (real)args->geometry.values;
     const real share = found->values > 0 ? 1 / found->values : 0;
     const real mean_square = own_total(memory, SUM_D_D) * share;
-    found->mean_d = own_total(memory, SUM_D) * share;
+    const real lift = LIFTS ? *own(memory, LIFT) : 0;
+    found->mean_d = kiln_fma(-lift, found->values, own_total(memory, SUM_D)) * share;
     found->variance = kiln_variance_of(found->mean_d, mean_square);
 
     kiln_centering centering = {*own(memory, SHRINK), *own(memory, CENTER)};
+    const real base = centering.center - lift;
+    const real mean = kiln_fma(own_total(memory, SUM_D), share, base);
+    const bool is_small = LIFTS && 16 * mean * mean < found->variance;
     if (*own(memory, STAGE) > MENDED &&
-        kiln_mend_centering(&centering, found->mean_d, mean_square)) {
-        set_centering(memory, centering);
+        (kiln_mend_centering(&centering, found->mean_d, mean_square) || (is_small && base != 0))) {
+        centering.center = is_small ? 0 : centering.center;
+        set_sum_terms(memory, centering, 0);
         *own(memory, STAGE) -= 1;
         return false;
+    }
+    if (is_small) {
+        *own(memory, CENTER) = 0;
+        found->mean_d = mean;
     }
     *own(memory, STAGE) = SETTLED;
     return true;

@@ -33,8 +33,8 @@ KILN_DEVICE void sweep_sums(const kiln_batchnorm_args *args, slab_memory *memory
     enum { STEPS = STRETCH / DEPTH * DEPTH };
     KILN_UNROLL_BY(1)
     for (int begin = 0; begin < args->geometry.steps; begin += STEPS) {
-        const thread_sums sums = sum_steps(args, memory, at, held, begin, begin + STEPS);
-        total_block(args, memory, &sums, begin > 0);
+        thread_sums sums = sum_steps(args, memory, at, held, begin, begin + STEPS);
+        total_block(args, memory, at, &sums, begin > 0);
     }
 }
 

@@ -3,7 +3,7 @@
 #ifndef KILN_BATCHNORM_DEVICE_TOTALS_H
 #define KILN_BATCHNORM_DEVICE_TOTALS_H
 
-#include "batchnorm/device/slab.h"
+#include "batchnorm/device/steps.h"
 #include "device/columns.h"
 #include "device/parts.h"
 
@@ -16,8 +16,13 @@ enum { WAVES = BLOCK_SIZE / KILN_WAVE_SIZE, REALS_IN_VECTOR = 16 / sizeof(real) 
 
 static_assert(sizeof(real) * WAVES * SUMS <= SCRATCH_BYTES, "scratch must hold every wave's sums");
 
+/* The last two sums, where they are x's moments. Only the forward pass reports the mean. */
+enum { SUM_D = SUMS - 2, SUM_D_D, LIFTS = !LOADS_DY };
+
 typedef struct thread_sums {
     own_sum at[OWN_CHANNELS][SUMS];
+    int count;             /* of the values in each sum, */
+    uint32_t cut_channels; /* and a bit for each channel that has one more */
 } thread_sums;
 
 KILN_DEVICE thread_sums no_sums(void) {
@@ -26,7 +31,25 @@ KILN_DEVICE thread_sums no_sums(void) {
     for (int index = 0; index < SUMS * OWN_CHANNELS; index++) {
         sums.at[index / SUMS][index % SUMS] = 0;
     }
+    sums.count = 0;
+    sums.cut_channels = 0;
     return sums;
+}
+
+KILN_DEVICE void count_step(thread_sums *sums, walk at, uint32_t elements) {
+    if (IS_ROWS && at.is_at_cut) {
+        sums->cut_channels = elements;
+    } else {
+        sums->count += IS_ROWS ? 1 : count_elements(elements);
+    }
+}
+
+KILN_DEVICE void lift_sums(thread_sums *sums, own_term lift) {
+    KILN_UNROLL
+    for (int channel = 0; channel < OWN_CHANNELS; channel++) {
+        const int count = sums->count + (int)(sums->cut_channels >> channel & 1);
+        sums->at[channel][SUM_D] += (own_sum)count * lift.at[channel];
+    }
 }
 
 KILN_DEVICE void total_rows(const kiln_batchnorm_geometry *geometry, slab_memory *memory,
@@ -45,8 +68,11 @@ KILN_DEVICE void total_rows(const kiln_batchnorm_geometry *geometry, slab_memory
 }
 
 /* Makes memory->totals the block's sums, or `adds` them to it. It ends with a barrier. */
-KILN_DEVICE void total_block(const kiln_batchnorm_args *args, slab_memory *memory,
-                             const thread_sums *own, bool adds) {
+KILN_DEVICE void total_block(const kiln_batchnorm_args *args, slab_memory *memory, walk at,
+                             thread_sums *own, bool adds) {
+    if (LIFTS) {
+        lift_sums(own, fetch_term(memory, find_channels(args, at), LIFT));
+    }
     real sums[OWN_CHANNELS * SUMS];
     KILN_UNROLL
     for (int index = 0; index < OWN_CHANNELS * SUMS; index++) {
