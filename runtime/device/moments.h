@@ -4,7 +4,7 @@
  * the variance without cancellation if the center is near the mean, and without overflow if d is
  * small enough. A guess nearly always does, and the sums themselves show when it did not: the
  * centering is then mended, and the values are summed again. Parts that were summed apart, each in
- * a centering of its own, are merged as moments: see norm/parts.h. */
+ * a centering of its own, are merged as moments: see parts.h. */
 #ifndef KILN_DEVICE_MOMENTS_H
 #define KILN_DEVICE_MOMENTS_H
 

@@ -1,6 +1,6 @@
-/* Sums over a wave and over a block. Each adds in an order that depends on its arguments alone, so
- * the same input gives the same bits. Where a function takes `width`, a constant, it adds up that
- * many sums side by side. */
+/* Sums over a wave, over a block, and down a table in shared memory. Each adds in an order that
+ * depends on its arguments alone, so the same input gives the same bits. Where a function takes
+ * `width`, a constant, it adds up that many sums side by side. */
 #ifndef KILN_DEVICE_SUMS_H
 #define KILN_DEVICE_SUMS_H
 
@@ -9,7 +9,8 @@
 #include "device/real.h"
 #include "platform/vote.h"
 
-enum { KILN_MOST_SUMS = 4 }; /* the greatest `width` */
+enum { KILN_MOST_SUMS = 4 }; /* the greatest `width`, but for a fold's */
+enum { KILN_WAVE_BITS = KILN_WAVE_SIZE == 64 ? 6 : 5 };
 
 /* `count` numbers in shared memory, a constant power of two, in accesses of up to 16 bytes. Their
  * address is aligned to one. */
@@ -105,59 +106,89 @@ KILN_DEVICE int kiln_spare_lane_bits(int count, int entries, int threads) {
     return spare > 0 ? kiln_least(spare, useful) : 0;
 }
 
-/* Entry e of total t is at t * pitch + e * entry_pitch, counted in units of `width` numbers. */
-typedef struct kiln_table {
-    int totals, pitch;
-    int entries, entry_pitch;
-    bool adds; /* to what the totals hold */
-} kiln_table;
+/* In a *fold*, a wave adds up columns. Neighbouring lanes have neighbouring columns, 2^column_bits
+ * of them, and the lanes that have the same column take its rows in turn. */
+typedef struct kiln_fold {
+    int column_bits;
+    int waves_first_column, column, first_row;
+} kiln_fold;
 
-/* Adds every `step`th entry from `first`, a few at a time so that their loads overlap. */
-KILN_DEVICE void kiln_add_entries(real *sums, const real *values, int width, int first, int entries,
-                                  int step, int pitch) {
-    enum { BATCH = 4 };
+/* Each wave of the block has columns of its own, and 2^row_bits lanes for each. */
+KILN_DEVICE kiln_fold kiln_open_fold(int row_bits) {
+    const int bits = KILN_WAVE_BITS - row_bits;
+    const int first = (int)(threadIdx.x / KILN_WAVE_SIZE) << bits;
+    const kiln_fold fold = {bits, first, first + (kiln_lane() & ((1 << bits) - 1)),
+                            kiln_lane() >> bits};
+    return fold;
+}
+
+/* Replaces `sums` with their column's totals over each aligned group of `lanes` lanes. The whole
+ * wave must call it. */
+KILN_DEVICE void kiln_fold_lanes(real *sums, int width, int column_bits, int lanes) {
     KILN_UNROLL_BY(1)
-    for (; first < entries; first += BATCH * step) {
-        real batch[BATCH][KILN_MOST_SUMS] = {{0}};
-        KILN_UNROLL
-        for (int turn = 0; turn < BATCH; turn++) {
-            const int entry = first + turn * step;
-            KILN_UNROLL
-            for (int sum = 0; sum < width; sum++) {
-                batch[turn][sum] = entry < entries ? values[entry * pitch * width + sum] : 0;
-            }
-        }
+    for (int distance = 1 << column_bits; distance < lanes; distance *= 2) {
         KILN_UNROLL
         for (int sum = 0; sum < width; sum++) {
-            sums[sum] += (batch[0][sum] + batch[1][sum]) + (batch[2][sum] + batch[3][sum]);
+            sums[sum] +=
+                KILN_BY_REAL(kiln_shuffle_xor_f32, kiln_shuffle_xor_f64)(sums[sum], distance);
         }
     }
 }
 
-/* A block of `threads` adds up a table into `totals`, [total][width]. As many lanes as can be
- * spared share each total. The barriers before and after are the caller's. */
-KILN_DEVICE void kiln_add_up(real *totals, const real *values, int width, kiln_table table,
-                             int threads) {
-    const int lane_bits = kiln_spare_lane_bits(table.totals, table.entries, threads);
-    const int lanes = 1 << lane_bits;
-    const int lane = (int)threadIdx.x & (lanes - 1);
-    const int waves_first = ((int)threadIdx.x - kiln_lane()) >> lane_bits;
+/* A column in shared memory, which is aligned to its width. Its rows are `pitch` numbers apart. */
+typedef struct kiln_column {
+    const real *top;
+    int rows, pitch;
+} kiln_column;
+
+enum { KILN_WIDEST_FOLD = 16, KILN_FOLD_BATCH = 4 }; /* the greatest `width` and `batch` */
+
+/* Gives each lane its column's sums. The loads of `batch` rows, a constant, are in flight at once.
+ * The whole wave must call it. */
+KILN_DEVICE void kiln_fold_column(real *sums, int width, int column_bits, kiln_column column,
+                                  int batch) {
+    const int step = KILN_WAVE_SIZE >> column_bits;
+    memset(sums, 0, width * sizeof(real));
     KILN_UNROLL_BY(1)
-    for (int first = 0; first + waves_first < table.totals; first += threads >> lane_bits) {
-        const int total = first + (int)(threadIdx.x >> lane_bits);
-        const int entries = total < table.totals ? table.entries : 0;
-        real sums[KILN_MOST_SUMS] = {0};
-        kiln_add_entries(sums, &values[total * table.pitch * width], width, lane, entries, lanes,
-                         table.entry_pitch);
-        if (lanes > 1) {
-            kiln_wave_sums(sums, width, lanes);
-        }
-        if (lane == 0 && total < table.totals) {
-            KILN_UNROLL
-            for (int sum = 0; sum < width; sum++) {
-                real *place = &totals[total * width + sum];
-                *place = table.adds ? *place + sums[sum] : sums[sum];
+    for (int row = kiln_lane() >> column_bits; row < column.rows; row += batch * step) {
+        real rows[KILN_FOLD_BATCH][KILN_WIDEST_FOLD];
+        KILN_UNROLL
+        for (int turn = 0; turn < batch; turn++) {
+            memset(rows[turn], 0, width * sizeof(real));
+            if (row + turn * step < column.rows) {
+                kiln_load_reals(rows[turn], &column.top[(row + turn * step) * column.pitch], width);
             }
+        }
+        KILN_UNROLL
+        for (int sum = 0; sum < width; sum++) {
+            real total = rows[0][sum];
+            KILN_UNROLL
+            for (int turn = 1; turn < batch; turn++) {
+                total += rows[turn][sum];
+            }
+            sums[sum] += total;
+        }
+    }
+    kiln_fold_lanes(sums, width, column_bits, KILN_WAVE_SIZE);
+}
+
+/* A block of `threads` adds up `count` columns of single numbers, which start `spacing` apart. As
+ * many lanes as can be spared share each, unless the block is only part of a wave. The barriers
+ * before and after are the caller's. */
+KILN_DEVICE void kiln_fold_table(real *totals, int count, kiln_column first, int spacing,
+                                 int threads) {
+    const int bits =
+        threads < KILN_WAVE_SIZE ? 0 : kiln_spare_lane_bits(count, first.rows, threads);
+    const kiln_fold fold = kiln_open_fold(bits);
+    KILN_UNROLL_BY(1)
+    for (int done = 0; done + fold.waves_first_column < count; done += threads >> bits) {
+        const int own = done + fold.column;
+        const kiln_column column = {first.top + own * spacing, own < count ? first.rows : 0,
+                                    first.pitch};
+        real total;
+        kiln_fold_column(&total, 1, fold.column_bits, column, KILN_FOLD_BATCH);
+        if (fold.first_row == 0 && own < count) {
+            totals[own] = total;
         }
     }
 }

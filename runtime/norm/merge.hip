@@ -2,7 +2,8 @@
  * the parts of each group, and the rows of sums for dscale and dbias. All of it is in the L2, so
  * the time is that of a few round trips. */
 #define KILN_REAL_IS_F64
-#include "norm/parts.h"
+#include "device/parts.h"
+#include "norm/args.h"
 #include "platform/fence.h"
 
 enum {
@@ -15,16 +16,18 @@ KILN_DEVICE void merge_group(const kiln_norm_merge_args *args, int64_t group) {
     const int64_t first = group * args->part_count;
     if (args->is_backward) {
         double sums[2];
-        kiln_merge_gradient_sums(sums, (const kiln_norm_gradient_sums *)args->parts + first,
-                                 args->part_count, KILN_WAVE_SIZE, KILN_NORM_PART_BATCH);
+        const kiln_parts parts = {(const kiln_norm_gradient_sums *)args->parts + first,
+                                  args->part_count, 2, true, false};
+        kiln_merge_sums(sums, 2, parts, KILN_WAVE_SIZE, KILN_NORM_PART_BATCH);
         const kiln_norm_gradient_sums merged = {sums[0], sums[1]};
         if (kiln_lane() == 0) {
             ((kiln_norm_gradient_sums *)args->merged)[group] = merged;
         }
     } else {
+        const kiln_parts parts = {(const kiln_moments *)args->parts + first, args->part_count, 3,
+                                  true, false};
         const kiln_spread whole =
-            kiln_merge_spread((const kiln_moments *)args->parts + first, args->part_count,
-                              args->share, KILN_WAVE_SIZE, KILN_NORM_PART_BATCH);
+            kiln_merge_moments(parts, args->share, KILN_WAVE_SIZE, KILN_NORM_PART_BATCH);
         const kiln_moments merged = {1 / args->share, whole.mean,
                                      sqrt(whole.variance) / whole.shrink};
         if (kiln_lane() == 0) {

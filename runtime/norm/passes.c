@@ -148,11 +148,11 @@ static int64_t table_bytes(const kiln_norm_problem *problem, int64_t table_rows)
     return needs_tables(problem, table_rows) ? table_rows * kiln_norm_table_row_bytes(problem) : 0;
 }
 
-/* The workspace is the parts, the merged parts, and the tables. */
+/* The workspace is the parts, the merged parts, and the tables, each aligned to 16 bytes. */
 size_t kiln_norm_workspace_bytes(const kiln_norm_problem *problem, kiln_norm_scope scope,
                                  int64_t members, int64_t table_rows) {
     const int64_t parts = scope == KILN_NORM_ON_CHIP ? 0 : members + (scope == KILN_NORM_MERGED);
-    return (size_t)(parts * problem->axes.groups * KILN_NORM_PART_BYTES +
+    return (size_t)(parts * kiln_round_up(problem->axes.groups * KILN_NORM_PART_BYTES, 16) +
                     table_bytes(problem, table_rows));
 }
 

@@ -36,7 +36,7 @@ KILN_DEVICE void total_cluster(const kiln_batchnorm_args *args, block_memory *me
         const kiln_parts parts = {first, meeting.members, pitch, sizeof(real) == sizeof(double),
                                   true};
         real sums[SUMS];
-        kiln_merge_sums(sums, SUMS, parts, 1);
+        kiln_merge_sums(sums, SUMS, parts, 1, 4);
         kiln_set_totals(&memory->slab.totals[threadIdx.x * SUMS], sums, SUMS, false);
     }
 }

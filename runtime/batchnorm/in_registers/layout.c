@@ -54,20 +54,16 @@ typedef struct search {
     kiln_batchnorm_layout *best;
 } search;
 
-static int32_t divide_up(int32_t value, int32_t divisor) {
-    return (value + divisor - 1) / divisor;
-}
-
 /* Of a team's sum: shuffles, and reads of a table. */
 static int count_stages(const kiln_batchnorm_layout *layout, int32_t lanes) {
     const int shuffles = __builtin_ctz((unsigned)lanes);
     const int32_t waves = layout->group_threads / WAVE;
     int stages = shuffles;
     if (waves > 1) {
-        stages += shuffles + divide_up(waves << layout->column_bits, WAVE);
+        stages += shuffles + (int32_t)kiln_ceil_div(waves << layout->column_bits, WAVE);
     }
     if (layout->members > 1) {
-        stages += shuffles + divide_up(layout->members << layout->column_bits, WAVE);
+        stages += shuffles + (int32_t)kiln_ceil_div(layout->members << layout->column_bits, WAVE);
     }
     return stages;
 }
@@ -134,9 +130,9 @@ static double consider(const search *own, int32_t column_bits, int32_t members, 
     layout.block_threads =
         layout.group_threads > WAVE ? layout.group_threads : SHARED_BLOCK_THREADS;
     const int32_t team_threads = kiln_batchnorm_team_threads(&layout);
-    layout.steps = divide_up(layout.vectors, team_threads);
-    layout.blocks =
-        divide_up(layout.columns, layout.block_threads / layout.group_threads << column_bits);
+    layout.steps = (int32_t)kiln_ceil_div(layout.vectors, team_threads);
+    layout.blocks = (int32_t)kiln_ceil_div(
+        layout.columns, layout.block_threads / layout.group_threads << column_bits);
     if (layout.steps > own->tuning->steps_in_flight || layout.blocks > KILN_MAX_GRID_X ||
         (members > 1 && layout.group_threads <= WAVE) ||
         (own->request->split != 0 && own->request->split != team_threads)) {
@@ -156,7 +152,7 @@ static double consider_teams(const search *own, int32_t column_bits, int32_t mem
     double least = INFINITY;
     for (int32_t steps = own->tuning->steps_in_flight; steps * own->tuning->vector >= 4;
          steps /= 2) {
-        const int32_t places = divide_up(own->best->vectors, steps * members);
+        const int32_t places = (int32_t)kiln_ceil_div(own->best->vectors, steps * members);
         least = fmin(least, consider(own, column_bits, members, places));
     }
     return least;
@@ -165,7 +161,7 @@ static double consider_teams(const search *own, int32_t column_bits, int32_t mem
 /* Ever larger ones, until that no longer helps. */
 static void consider_clusters(const search *own, int32_t column_bits) {
     const kiln_device_info *device = own->request->device;
-    const int64_t slabs = divide_up(own->best->columns, 1 << column_bits);
+    const int64_t slabs = kiln_ceil_div(own->best->columns, 1 << column_bits);
     const int64_t room = (int64_t)MOST_CLUSTERED_BLOCKS_PER_UNIT * device->compute_units;
     const int64_t most = kiln_clamp(room / slabs, 1, kiln_platform_most_cluster_blocks(device));
     double before = INFINITY;
