@@ -55,13 +55,17 @@ class FolderTest(unittest.TestCase):
             self.assertIn(word, done.stderr)
 
     def configure(self, *options):
-        """An unoptimised host build in the test's folder."""
+        """A host build in the test's folder: unoptimised, unless CI's cache has the runtime."""
         command = [os.environ["KILN_CMAKE"], "-G", "Ninja", "-B", self.folder / "build"]
         command += [f"-DPython3_EXECUTABLE={sys.executable}", "-DKILN_BUILD_TESTS=OFF"]
-        if shutil.which("ccache"):  # these builds differ in little but their instances
-            cache = Path(os.environ["KILN_BUILD_DIR"], "test-objects")
-            command += [f"-DCMAKE_C_COMPILER_LAUNCHER=env;CCACHE_DIR={cache};ccache"]
-        self.succeed(run(*command, "-DCMAKE_BUILD_TYPE=None", *options))
+        if "CMAKE_C_COMPILER_LAUNCHER" in os.environ:
+            command += ["-DKILN_STRICT=ON"]
+        else:
+            command += ["-DCMAKE_BUILD_TYPE=None"]
+            if shutil.which("ccache"):  # these builds differ in little but their instances
+                cache = Path(os.environ["KILN_BUILD_DIR"], "test-objects")
+                command += [f"-DCMAKE_C_COMPILER_LAUNCHER=env;CCACHE_DIR={cache};ccache"]
+        self.succeed(run(*command, *options))
 
     def build(self):
         return self.succeed(run(os.environ["KILN_CMAKE"], "--build", self.folder / "build"))

@@ -3,7 +3,6 @@
 
 #include "platform/host/hopper_model.h"
 
-#ifdef KILN_HOST_SM_90
 kiln_status kiln_platform_encode_map(const kiln_map_layout *layout, const void *address,
                                      kiln_tensor_map *map) {
     return kiln_hopper_encode_map(layout, address, map);
@@ -14,4 +13,3 @@ kiln_status kiln_platform_launch_early(const kiln_kernel *kernel, kiln_grid grid
     (void)stream;
     return kiln_host_launch_clusters(kernel, grid, cluster, arguments);
 }
-#endif
