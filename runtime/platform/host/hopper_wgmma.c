@@ -3,7 +3,7 @@
 #include "platform/host/hopper_model.h"
 #include "platform/host/vectors.h"
 
-#include <stdlib.h>
+#include <stddef.h>
 
 enum { A, B };
 enum { WAVE_ROWS = 16, MOST_COLUMNS = 256, MOST_DEPTH = 16, GROUP = VECTOR_LANES };
@@ -21,8 +21,11 @@ struct pending_product {
     int batch, lanes;
     float *sums[LANES];
     operand_chunk a[2 * WAVE_ROWS];
-    operand_chunk b[];
+    operand_chunk b[2 * MOST_COLUMNS];
 };
+
+/* Those that are done with. Allocating each anew would take as long as reading its operands. */
+static pending_product *spare_products;
 
 typedef struct descriptor {
     uint32_t start, leading_bytes, stride_bytes;
@@ -106,14 +109,23 @@ static void check_form(const kiln_host_product *form) {
     }
 }
 
+static pending_product *take_spare_product(void) {
+    pending_product *product = spare_products;
+    if (product == NULL) {
+        return kiln_hopper_allocate(sizeof *product);
+    }
+    spare_products = product->next;
+    memset(product, 0, offsetof(pending_product, b));
+    return product;
+}
+
 void kiln_host_start_product(const kiln_host_product *form, float *sums, const uint32_t *a_words) {
     wave_products *wave = own_wave();
     const int lane = kiln_lane();
     pending_product **link = wave->newest[lane] != NULL ? &wave->newest[lane]->next : &wave->oldest;
     if (*link == NULL) {
         check_form(form);
-        *link =
-            kiln_hopper_allocate(sizeof **link + 2 * (size_t)form->columns * sizeof(operand_chunk));
+        *link = take_spare_product();
         (*link)->form = *form;
         (*link)->batch = wave->batches[lane];
         read_operand(*link, B);
@@ -237,7 +249,8 @@ static void drop_oldest(wave_products *wave) {
         }
     }
     wave->oldest = product->next;
-    free(product);
+    product->next = spare_products;
+    spare_products = product;
 }
 
 /* The first lane to go on completes the products for all. */
