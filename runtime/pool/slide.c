@@ -39,13 +39,15 @@ static bool takes_rows(const kiln_request *request, kiln_schedule *schedule,
     const int pad = (tuning->window - tuning->stride + 1) / 2;
     /* The strides of a vector's windows are one load, which starts `pad` taps in. */
     const int64_t spare = last->length - (last->outputs * last->stride - last->pad + pad);
-    const bool fits = kiln_platform_is_loose(request->device) ? last->pad <= pad && spare >= 0
-                                                              : last->pad == pad && spare == 0;
+    const bool is_loose = kiln_platform_is_loose(request->device);
+    const bool fits = is_loose ? last->pad <= pad && spare >= 0 : last->pad == pad && spare == 0;
     if (!has_window(last, tuning) || !fits) {
-        return kiln_refuse(request,
-                           "the last axis needs window %d, stride %d, leading pad %d, no dilation "
-                           "and a window for each stride of its length",
-                           tuning->window, tuning->stride, pad);
+        return kiln_refuse(
+            request,
+            "the last axis needs window %d, stride %d, leading pad %s%d, no dilation and %s",
+            tuning->window, tuning->stride, is_loose ? "up to " : "", pad,
+            is_loose ? "a whole stride of its length for each window"
+                     : "a window for each stride of its length");
     }
     for (int operand = 0; operand < KILN_POOL_OPERANDS; operand++) {
         const int elements = tuning->vector * (operand == KILN_POOL_X ? tuning->stride : 1);

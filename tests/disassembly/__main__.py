@@ -1,4 +1,4 @@
-"""Fails if a kernel of an AMD build breaks a rule, or misses a count without an excuse."""
+"""Fails if a kernel of an AMD build breaks a rule, or misses a count."""
 
 import argparse
 import sys
@@ -7,10 +7,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from subprocess import CalledProcessError
 
-from tests.disassembly import excuses
 from tests.disassembly.choices import CHIPS, Launches, find_launches
 from tests.disassembly.controls import overlooked_faults
-from tests.disassembly.findings import Finding, faults, needless, summary
+from tests.disassembly.findings import Finding, faults, summary
 from tests.disassembly.hoists import find_hoists
 from tests.disassembly.objects import read_code_objects, read_kernels
 from tests.disassembly.units import Unit, find_units
@@ -56,21 +55,17 @@ def main() -> int:
     parser.add_argument("glob", nargs="?", help="only these instances, with each kernel's counts")
     arguments = parser.parse_args()
     try:
-        excused = excuses.read_excuses(excuses.PATH.read_text())
         findings = examine_build(arguments.build, arguments.glob)
         model = find_units(arguments.build)[0]
         overlooked = [fault for chip in CHIPS for fault in overlooked_faults(model, chip)]
     except (OSError, ValueError, CalledProcessError) as error:
         print(error, file=sys.stderr)
         return 2
-    if arguments.glob is None:
-        for excuse in needless(findings, excused):
-            print(f"No kernel needs the excuse '{excuse.kernels}' for {excuse.count}.")
-    else:
+    if arguments.glob is not None:
         for found in findings:
             counts = [f"{key} {value:.3g}" for key, value in found.counts.items()]
             print(f"{found.kernel}: {', '.join(counts) or 'not launched'}")
-    failures = [*faults(findings, excused), *overlooked]
+    failures = [*faults(findings), *overlooked]
     print(*summary(findings), *failures, sep="\n")
     print(f"{len(failures)} faults in {len(findings)} kernels")
     return 1 if failures else 0

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tests.disassembly.checks import COUNTS, broken_rules, take_counts
-from tests.disassembly.excuses import Excuse
 from tests.disassembly.kernel import Kernel
 
 
@@ -28,19 +27,13 @@ class Finding:
         }
 
 
-def faults(findings: list[Finding], excuses: list[Excuse]) -> Iterator[str]:
+def faults(findings: list[Finding]) -> Iterator[str]:
     for found in findings:
         yield from (f"{found.kernel}: {rule}" for rule in found.broken_rules)
         for key, value in found.misses.items():
-            if not any(excuse.covers(key, found.kernel, value) for excuse in excuses):
-                count = COUNTS[key]
-                wanted = f"{key}: {count.spell(count.bound)}"
-                yield f"{found.kernel}: {value:.3g} {count.title} ({wanted})"
-
-
-def needless(findings: list[Finding], excuses: list[Excuse]) -> list[Excuse]:
-    misses = [(key, each.kernel, value) for each in findings for key, value in each.misses.items()]
-    return [excuse for excuse in excuses if not any(excuse.covers(*miss) for miss in misses)]
+            count = COUNTS[key]
+            wanted = f"{key}: {count.spell(count.bound)}"
+            yield f"{found.kernel}: {value:.3g} {count.title} ({wanted})"
 
 
 def summary(findings: list[Finding]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import unittest
 
 from codegen.targets import TARGETS
-from tests.disassembly import excuses, findings
+from tests.disassembly import findings
 from tests.disassembly.checks import COUNTS
 from tests.disassembly.findings import Finding
 from tests.disassembly.flow import read_blocks
@@ -151,24 +151,16 @@ class Hoists(unittest.TestCase):
         self.assertEqual(self.lifted("%node"), 0)
 
 
-class Excuses(unittest.TestCase):
-    def verdict(self, count="waves", bound=1, kernels="a_* k *", reason="It holds its data."):
-        """The faults of a kernel with one wave a SIMD, and the excuses that it does not need."""
-        text = f"{count}: [{{reason: '{reason}', bound: {bound}, kernels: ['{kernels}']}}]"
-        found, excused = [examine("s_endpgm", registers=300)], excuses.read_excuses(text)
-        return list(findings.faults(found, excused)), len(findings.needless(found, excused))
+class Verdict(unittest.TestCase):
+    def faults(self, *words, **keywords):
+        return list(findings.faults([examine(*words, **keywords)]))
 
-    def test_one_holds_only_for_its_count_its_kernels_and_its_bound(self):
-        self.assertEqual(self.verdict(), ([], 0))
-        fault = ["a_b k gfx942: 1 waves on each SIMD (waves: at least 2)"]
-        for change in ({"count": "dpp"}, {"kernels": "* gfx950"}, {"bound": 1.5}):
-            self.assertEqual(self.verdict(**change), (fault, 1))
+    def test_a_sound_kernel_has_no_fault(self):
+        self.assertEqual(self.faults("s_endpgm"), [])
 
-    def test_none_holds_for_a_rule(self):
-        found = [examine("flat_load_dword v0, v[4:5]")]
-        excused = [excuses.Excuse(count, "*", 0, "All are excused.") for count in COUNTS]
-        self.assertEqual(len(list(findings.faults(found, excused))), 1)
-        self.assertRaisesRegex(ValueError, "no count 'flat'", self.verdict, count="flat")
+    def test_a_missed_count_is_a_fault(self):
+        fault = "a_b k gfx942: 1 waves on each SIMD (waves: at least 2)"
+        self.assertEqual(self.faults("s_endpgm", registers=300), [fault])
 
-    def test_one_needs_a_reason(self):
-        self.assertRaisesRegex(ValueError, "needs a reason", self.verdict, reason="")
+    def test_a_broken_rule_is_a_fault(self):
+        self.assertEqual(len(self.faults("flat_load_dword v0, v[4:5]")), 1)
