@@ -148,15 +148,20 @@ enum { KILN_WIDEST_FOLD = 16, KILN_FOLD_BATCH = 4 }; /* the greatest `width` and
 KILN_DEVICE void kiln_fold_column(real *sums, int width, int column_bits, kiln_column column,
                                   int batch) {
     const int step = KILN_WAVE_SIZE >> column_bits;
+    const int first_row = kiln_lane() >> column_bits;
+    /* Batches take the fewest registers with a running address, and single rows without. */
+    const int stride = batch > 1 ? (int)kiln_hold((uint32_t)(column.pitch * step)) : 0;
+    const real *next = column.top + first_row * column.pitch;
     memset(sums, 0, width * sizeof(real));
     KILN_UNROLL_BY(1)
-    for (int row = kiln_lane() >> column_bits; row < column.rows; row += batch * step) {
+    for (int row = first_row; row < column.rows; row += batch * step, next += batch * stride) {
+        const real *first = batch > 1 ? next : &column.top[row * column.pitch];
         real rows[KILN_FOLD_BATCH][KILN_WIDEST_FOLD];
         KILN_UNROLL
         for (int turn = 0; turn < batch; turn++) {
             memset(rows[turn], 0, width * sizeof(real));
             if (row + turn * step < column.rows) {
-                kiln_load_reals(rows[turn], &column.top[(row + turn * step) * column.pitch], width);
+                kiln_load_reals(rows[turn], first + turn * stride, width);
             }
         }
         KILN_UNROLL
