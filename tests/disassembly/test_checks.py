@@ -4,7 +4,6 @@ import unittest
 
 from codegen.targets import TARGETS
 from tests.disassembly import findings
-from tests.disassembly.checks import COUNTS
 from tests.disassembly.findings import Finding
 from tests.disassembly.flow import read_blocks
 from tests.disassembly.hoists import lifted_wrongly
