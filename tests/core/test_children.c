@@ -58,6 +58,22 @@ static kiln_status make_plan(size_t workspace_limit, kiln_plan **plan) {
     return kiln_plan_create(&problem, &options, plan);
 }
 
+/* The estimate of a kernel that does all but nothing. */
+static double launch_microseconds(void) {
+    const kiln_tensor one = {KILN_F32, 1, {1}, {1}};
+    const kiln_plan_options options = {.size = sizeof options};
+    const kiln_function *copy = NULL;
+    kiln_elementwise_problem problem = {0};
+    kiln_plan *plan = NULL;
+    kiln_plan_info info = {.size = sizeof info};
+    CHECK_OK(kiln_function_find("copy", &copy));
+    CHECK_OK(kiln_elementwise_describe(&problem, copy, &one, &one));
+    CHECK_OK(kiln_plan_create(&problem.common, &options, &plan));
+    CHECK_OK(kiln_plan_get_info(plan, &info));
+    kiln_plan_destroy(plan);
+    return info.estimated_microseconds;
+}
+
 /* With an offset, the buffers are too poorly aligned for the children that were chosen first. */
 static void check_run(const kiln_plan *plan, int offset) {
     float values[3][COUNT];
@@ -96,7 +112,7 @@ int main(void) {
         CHECK_OK(kiln_plan_get_info(plan, &info));
         CHECK(info.workspace_bytes >= sizeof(float[PIECE][COLUMNS]) &&
               info.workspace_bytes < sizeof(float[COUNT]));
-        CHECK(info.estimated_microseconds > 9 * KILN_LAUNCH_MICROSECONDS);
+        CHECK(info.estimated_microseconds > 9 * launch_microseconds());
         CHECK(strstr(info.reason, "copy by elementwise_") != NULL);
         check_run(plan, 0);
         check_run(plan, 1);
