@@ -19,6 +19,8 @@ KILN_COEFFICIENT(UNIT_RATE, 142000);
 KILN_COEFFICIENT(STRADDLING_INTAKE, 0.243); /* the share of the surcharges below that it pays too */
 KILN_COEFFICIENT(L2_RATE_PER_UNIT, 83800);
 KILN_COEFFICIENT(UNCLUSTERED_TRAFFIC, 0.92);
+/* After the first wave the blocks are out of step, and their requests count for this much more. */
+KILN_COEFFICIENT(LATER_WAVE_TRAFFIC, 0.28);
 
 /* The surcharges on pixels that straddle cache lines, on narrow panels that groups put off their
  * boundaries, and on reading with some units idle. */
@@ -178,7 +180,8 @@ static double estimate(const model *own, int64_t parts, int64_t team) {
     const double times[] = {
         steps * own->product_microseconds * (1 + FULL_DEVICE_SLOWDOWN(device) * busy_share),
         steps * own->intake_microseconds,
-        own->l2_microseconds * (team * own->pair == 1 ? UNCLUSTERED_TRAFFIC(device) : 1),
+        own->l2_microseconds * (team * own->pair == 1 ? UNCLUSTERED_TRAFFIC(device) : 1) *
+            (1 + LATER_WAVE_TRAFFIC(device) * (1 - 1 / waves)),
         own->memory_microseconds * (1 + IDLE_READING(device) * (1 - busy_share)),
     };
     const kiln_conv_problem *problem = kiln_conv_problem_of(own->request);
