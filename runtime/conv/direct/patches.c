@@ -170,15 +170,15 @@ static job describe_job(const kiln_instance *instance, const kiln_depthwise_laye
     const int window = tuning->window;
     const int up = layer->is_transposed ? cut->stride : 1;
     const int down = cut->stride / up;
-    const double sources = (((rows - 1) * down + window - 1) / up + 1) *
-                           (((tuning->columns - 1) * down + window - 1) / up + 1);
+    const int sources = (((rows - 1) * down + window - 1) / up + 1) *
+                        (((tuning->columns - 1) * down + window - 1) / up + 1);
     const double targets = rows * tuning->columns;
     const double products = targets * window * window / (up * up);
     if (layer->sums_taps) {
         return (job){(sources + targets) / tuning->vector, 0, products};
     }
     const int store_bytes = kiln_direct_store_bytes(instance, &cut->target, layer->element_bytes);
-    return (job){sources / tuning->vector + window * window,
+    return (job){(double)sources / tuning->vector + window * window,
                  targets * layer->element_bytes / store_bytes, products};
 }
 
