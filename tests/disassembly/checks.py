@@ -29,11 +29,11 @@ class Count:
     bound: float
     is_upper_bound: bool = True
 
-    def is_within(self, value: float, bound: float) -> bool:
-        return value <= bound if self.is_upper_bound else value >= bound
+    def is_within(self, value: float) -> bool:
+        return value <= self.bound if self.is_upper_bound else value >= self.bound
 
-    def spell(self, bound: float) -> str:
-        return f"at {'most' if self.is_upper_bound else 'least'} {bound:g}"
+    def spell(self) -> str:
+        return f"at {'most' if self.is_upper_bound else 'least'} {self.bound:g}"
 
 
 def _two_byte_reads(kernel: Kernel) -> float | None:

@@ -21,9 +21,7 @@ class Finding:
     @property
     def misses(self) -> dict[str, float]:
         return {
-            key: value
-            for key, value in self.counts.items()
-            if not COUNTS[key].is_within(value, COUNTS[key].bound)
+            key: value for key, value in self.counts.items() if not COUNTS[key].is_within(value)
         }
 
 
@@ -32,7 +30,7 @@ def faults(findings: list[Finding]) -> Iterator[str]:
         yield from (f"{found.kernel}: {rule}" for rule in found.broken_rules)
         for key, value in found.misses.items():
             count = COUNTS[key]
-            wanted = f"{key}: {count.spell(count.bound)}"
+            wanted = f"{key}: {count.spell()}"
             yield f"{found.kernel}: {value:.3g} {count.title} ({wanted})"
 
 
@@ -40,4 +38,4 @@ def summary(findings: list[Finding]) -> Iterator[str]:
     for key, count in COUNTS.items():
         counted = sum(key in found.counts for found in findings)
         met = counted - sum(key in found.misses for found in findings)
-        yield f"{met:4} of {counted:4} kernels have {count.spell(count.bound)} {count.title}"
+        yield f"{met:4} of {counted:4} kernels have {count.spell()} {count.title}"
