@@ -370,7 +370,10 @@ conv_bwd_data:
   # Channels-first layers of one tap on Hopper: few pixels, few filters, and many of both.
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: [64, 128], tile_pixels: 64,
      shared_kb: 113}
-  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: 128, turns: 2}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 64, turns: 2,
+     blocks: 2}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: [128, 256],
+     turns: 2}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 192, turns: 2,
      blocks: 2}
@@ -721,6 +724,7 @@ conv_bwd_weight:
   # Channels-first layers of one tap: few filters, and many.
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_columns: [64, 128]}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_columns: 128, shares: dy}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_columns: 192}
   # TF32.
   - {kernel: hopper_halo, types: f32, math: tf32, panel_channels: 64}
   - {kernel: hopper_im2col, types: f32, math: tf32, tile_filters: 64, tile_columns: 192}
@@ -937,7 +941,8 @@ conv_fwd:
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: 64, shared_kb: 113}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 64, turns: 2,
      blocks: 2}
-  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: 128, turns: 2}
+  - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 64, tile_pixels: [128, 256],
+     turns: 2}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 128, tile_pixels: 128, turns: 2}
   - {kernel: hopper_pointwise, types: [f16, bf16], tile_filters: 192, tile_pixels: 128, consumers: 3,
      blocks: 2}

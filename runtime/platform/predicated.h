@@ -1,8 +1,8 @@
 /* Accesses to global memory of a constant 2, 4, 8 or 16 bytes, which happen only if wanted. For an
  * `if`, NVIDIA's compiler would put a branch around each with its arithmetic.
  *
- * kiln_load_if(words, address, bytes, is_wanted)     otherwise `words` stay as they are
- * kiln_stream_if(address, words, bytes, is_wanted)   a store with KILN_STREAM */
+ * kiln_load_if(words, address, bytes, is_wanted)   otherwise `words` stay as they are
+ * kiln_store_if(address, words, bytes, reuse, is_wanted) */
 #ifndef KILN_PLATFORM_PREDICATED_H
 #define KILN_PLATFORM_PREDICATED_H
 
@@ -32,23 +32,32 @@ KILN_DEVICE void kiln_load_if(uint32_t *words, const void *address, int bytes, b
     }
 }
 
-KILN_DEVICE void kiln_stream_if(void *address, const uint32_t *words, int bytes, bool is_wanted) {
+#define KILN_STORE_IF(store)                                                                       \
+    if (bytes == 16) {                                                                             \
+        asm volatile(KILN_IF("%1", store ".v4.u32 [%0], {%2, %3, %4, %5}")::"l"(address),          \
+                     "r"(wanted), "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]));     \
+    } else if (bytes == 8) {                                                                       \
+        asm volatile(KILN_IF("%1", store ".v2.u32 [%0], {%2, %3}")::"l"(address), "r"(wanted),     \
+                     "r"(words[0]), "r"(words[1]));                                                \
+    } else if (bytes == 4) {                                                                       \
+        asm volatile(KILN_IF("%1", store ".u32 [%0], %2")::"l"(address), "r"(wanted),              \
+                     "r"(words[0]));                                                               \
+    } else {                                                                                       \
+        asm volatile(KILN_IF("%1", store ".u16 [%0], %2")::"l"(address), "r"(wanted),              \
+                     "r"(words[0]));                                                               \
+    }
+
+KILN_DEVICE void kiln_store_if(void *address, const uint32_t *words, int bytes, kiln_reuse reuse,
+                               bool is_wanted) {
     const uint32_t wanted = is_wanted;
-    if (bytes == 16) {
-        asm volatile(KILN_IF("%1", "st.global.cs.v4.u32 [%0], {%2, %3, %4, %5}")::"l"(address),
-                     "r"(wanted), "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]));
-    } else if (bytes == 8) {
-        asm volatile(KILN_IF("%1", "st.global.cs.v2.u32 [%0], {%2, %3}")::"l"(address), "r"(wanted),
-                     "r"(words[0]), "r"(words[1]));
-    } else if (bytes == 4) {
-        asm volatile(KILN_IF("%1", "st.global.cs.u32 [%0], %2")::"l"(address), "r"(wanted),
-                     "r"(words[0]));
+    if (reuse == KILN_STREAM) {
+        KILN_STORE_IF("st.global.cs")
     } else {
-        asm volatile(KILN_IF("%1", "st.global.cs.u16 [%0], %2")::"l"(address), "r"(wanted),
-                     "r"(words[0]));
+        KILN_STORE_IF("st.global")
     }
 }
 
+#undef KILN_STORE_IF
 #undef KILN_IF
 #else
 KILN_DEVICE void kiln_load_if(uint32_t *words, const void *address, int bytes, bool is_wanted) {
@@ -57,9 +66,10 @@ KILN_DEVICE void kiln_load_if(uint32_t *words, const void *address, int bytes, b
     }
 }
 
-KILN_DEVICE void kiln_stream_if(void *address, const uint32_t *words, int bytes, bool is_wanted) {
+KILN_DEVICE void kiln_store_if(void *address, const uint32_t *words, int bytes, kiln_reuse reuse,
+                               bool is_wanted) {
     if (is_wanted) {
-        kiln_store(address, words, bytes, KILN_STREAM);
+        kiln_store(address, words, bytes, reuse);
     }
 }
 #endif

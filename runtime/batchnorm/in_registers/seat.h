@@ -119,8 +119,8 @@ KILN_DEVICE void unpack_step(const held *data, int step, real values[VECTOR]) {
 
 KILN_DEVICE void store_step(const seat *at, int step, const real values[VECTOR]) {
     const x_vector vector = pack_x(values);
-    kiln_stream_if(address_at(at, KILN_BN_RESULT, step), vector.words, ACCESS_BYTES,
-                   has_step(at, step));
+    kiln_store_if(address_at(at, KILN_BN_RESULT, step), vector.words, ACCESS_BYTES, KILN_STREAM,
+                  has_step(at, step));
 }
 
 #endif

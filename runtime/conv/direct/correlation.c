@@ -31,7 +31,8 @@ static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule
     args->weights = kiln_depthwise_weights_of(request);
     state->blocks = kiln_ceil_div(args->threads, instance->kernels[0].threads);
     schedule->microseconds =
-        kiln_direct_microseconds(request, instance, &layer, &args->layer, state->blocks, 1, 0);
+        kiln_direct_microseconds(request, instance, &layer, &args->layer,
+                                 (kiln_direct_spread){.blocks = state->blocks, .rounds = 1});
     return kiln_schedule_epilogue(request, schedule, (kiln_epilogue_kind){0}, &state->epilogue);
 }
 

@@ -5,8 +5,10 @@
 
 KILN_COEFFICIENT(START_MICROSECONDS, 1.18);
 KILN_COEFFICIENT(TRAFFIC, 1.02);     /* over that of a plain copy */
-KILN_COEFFICIENT(NEAR_TRAFFIC, 1.8); /* in a channels-last weight gradient */
-KILN_COEFFICIENT(ALONE, 1.93);       /* a block's own time over its time at the issue rate */
+KILN_COEFFICIENT(NEAR_TRAFFIC, 0.9); /* in a channels-last weight gradient */
+/* There a block reads a run of each pixel, and with it parts of its neighbours'. */
+KILN_COEFFICIENT(RUN_WASTE_BYTES, 24);
+KILN_COEFFICIENT(ALONE, 1.93); /* a block's own time over its time at the issue rate */
 /* Lanes that a unit issues in a cycle. The other chips' are scaled, not measured. */
 KILN_COEFFICIENT(ISSUE_RATE, 123, {"gfx9", 45}, {"sm_80", 54});
 /* In instructions. */
@@ -193,9 +195,16 @@ static double count_lines(const kiln_device_info *device, const kiln_direct_laye
                     planes * image->rows.length * image->rows.stride / LINE_BYTES);
 }
 
+static double near_traffic(const kiln_device_info *device, const kiln_depthwise_layer *layer,
+                           int64_t block_channels) {
+    const double run_bytes = (double)(block_channels * layer->element_bytes);
+    return NEAR_TRAFFIC(device) +
+           (block_channels < layer->channels ? RUN_WASTE_BYTES(device) / run_bytes : 0);
+}
+
 double kiln_direct_microseconds(const kiln_request *request, const kiln_instance *instance,
                                 const kiln_depthwise_layer *layer, const kiln_direct_layer *cut,
-                                int64_t blocks, int64_t rounds, double more) {
+                                kiln_direct_spread spread) {
     const kiln_device_info *device = request->device;
     const kiln_kernel *kernel = &instance->kernels[0];
     const job own = describe_job(instance, layer, cut);
@@ -206,15 +215,18 @@ double kiln_direct_microseconds(const kiln_request *request, const kiln_instance
     const double line_cycles =
         own.loads * count_lines(device, cut, &cut->source) * LOADED_LINE_CYCLES(device) +
         own.stores * count_lines(device, cut, &cut->target) * STORED_LINE_CYCLES(device);
-    const double block_issue = kernel->threads * ((double)rounds * instructions + more) /
+    const double block_issue = kernel->threads *
+                               ((double)spread.rounds * instructions + spread.more_instructions) /
                                (ISSUE_RATE(device) * device->clock_megahertz);
-    const double block_lines = kernel->threads * (double)rounds * line_cycles /
+    const double block_lines = kernel->threads * (double)spread.rounds * line_cycles /
                                (device->wave_size * device->clock_megahertz);
-    const double unit_blocks = (double)kiln_ceil_div(blocks, device->compute_units);
-    const double waits = (double)kiln_ceil_div(blocks, kiln_resident_blocks(device, kernel)) *
-                         ALONE(device) * block_issue;
-    const double memory = (is_near ? NEAR_TRAFFIC(device) : TRAFFIC(device)) *
-                          kiln_memory_microseconds(device, layer->bytes);
+    const double unit_blocks = (double)kiln_ceil_div(spread.blocks, device->compute_units);
+    const double waits =
+        (double)kiln_ceil_div(spread.blocks, kiln_resident_blocks(device, kernel)) * ALONE(device) *
+        block_issue;
+    const double memory =
+        (is_near ? near_traffic(device, layer, spread.block_channels) : TRAFFIC(device)) *
+        kiln_memory_microseconds(device, layer->bytes);
     return START_MICROSECONDS(device) +
            KILN_OVERLAP(2, unit_blocks * block_issue, unit_blocks * block_lines, waits, memory);
 }

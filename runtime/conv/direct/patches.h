@@ -16,9 +16,16 @@ int kiln_direct_store_bytes(const kiln_instance *instance, const kiln_direct_ima
 /* Whether neighbouring threads had better take neighbouring channels than neighbouring patches. */
 bool kiln_direct_has_near_channels(const kiln_direct_layer *cut);
 
-/* The kernel's time, where each thread does `rounds` jobs and `more` instructions. */
+/* How the jobs are handed out. */
+typedef struct kiln_direct_spread {
+    int64_t blocks;
+    int64_t block_channels;   /* neighbours that one block reads, in the weight gradient */
+    int64_t rounds;           /* jobs of each thread */
+    double more_instructions; /* of each thread */
+} kiln_direct_spread;
+
 double kiln_direct_microseconds(const kiln_request *request, const kiln_instance *instance,
                                 const kiln_depthwise_layer *layer, const kiln_direct_layer *cut,
-                                int64_t blocks, int64_t rounds, double more);
+                                kiln_direct_spread spread);
 
 #endif

@@ -39,22 +39,24 @@ static void consider(const kiln_request *request, const kiln_instance *instance,
                      const kiln_depthwise_layer *layer, const kiln_direct_weights_args *args,
                      teams option, teams *best) {
     const kiln_direct_tuning *tuning = instance->tuning;
-    const int64_t tiles =
-        kiln_ceil_div(layer->channels, instance->kernels[0].threads >> option.shift);
-    const int64_t rounds = kiln_ceil_div(args->jobs, option.parts << option.shift);
-    const double sums = tuning->window * tuning->window * TEAM_SUM(request->device);
-    option.microseconds = kiln_direct_microseconds(request, instance, layer, &args->layer,
-                                                   tiles * option.parts, rounds, sums) *
+    const int64_t block_channels = instance->kernels[0].threads >> option.shift;
+    const kiln_direct_spread spread = {
+        .blocks = kiln_ceil_div(layer->channels, block_channels) * option.parts,
+        .block_channels = block_channels,
+        .rounds = kiln_ceil_div(args->jobs, option.parts << option.shift),
+        .more_instructions = tuning->window * tuning->window * TEAM_SUM(request->device),
+    };
+    option.microseconds = kiln_direct_microseconds(request, instance, layer, &args->layer, spread) *
                           (tuning->vector > 1 ? PAIRS_SLOWDOWN(request->device) : 1);
     option.merge_microseconds =
         option.parts > 1 ? kiln_conv_merge_microseconds(request, option.parts) : 0;
-    if (rounds <= MOST_ROUNDS && option.microseconds + option.merge_microseconds <
-                                     best->microseconds + best->merge_microseconds) {
+    if (spread.rounds <= MOST_ROUNDS && option.microseconds + option.merge_microseconds <
+                                            best->microseconds + best->merge_microseconds) {
         *best = option;
     }
 }
 
-/* Tries the two largest sizes that have work, each with no split and with one that fills the
+/* Tries the three largest sizes that have work, each with no split and with one that fills the
  * device. */
 static teams choose_teams(const kiln_request *request, const kiln_instance *instance,
                           const kiln_depthwise_layer *layer, const kiln_direct_weights_args *args) {

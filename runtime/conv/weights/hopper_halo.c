@@ -10,6 +10,8 @@ enum { MOST_ROWS = 16, LEAST_STAGES = 3, STAGE_ALIGNMENT = 1024 };
 /* What a step costs besides its products, and the weight of its copies in the choice of a patch. */
 KILN_COEFFICIENT(STEP_CYCLES, 90);
 KILN_COEFFICIENT(CYCLES_PER_BYTE, 0.00195);
+/* A block multiplies nothing until its first patch has come. */
+KILN_COEFFICIENT(CYCLES_PER_FIRST_BYTE, 0.04);
 
 typedef struct patch {
     int64_t rows, columns, images;
@@ -33,7 +35,7 @@ static int64_t count_patches(const kiln_conv_axis *axis, int64_t length, int64_t
 
 /* The tallest patch of so many images that leaves enough stages, evened out over dy's height. */
 static patch fit_patch(const kiln_request *request, const kiln_conv_hopper_tuning *tuning,
-                       int64_t images) {
+                       int64_t images, int64_t row_limit) {
     const kiln_conv_problem *problem = kiln_conv_problem_of(request);
     const kiln_conv_shape *shape = &problem->shape;
     const kiln_conv_axis *width = &shape->axes[KILN_CONV_WIDTH];
@@ -46,7 +48,7 @@ static patch fit_patch(const kiln_request *request, const kiln_conv_hopper_tunin
     const int64_t x_row_bytes = planes_of(tuning) * row_pixels * pixel_bytes;
     const int64_t dy_row_bytes = made.dy_columns * images * pixel_bytes;
     const int64_t room = tuning->ring_bytes / LEAST_STAGES - HALO * x_row_bytes;
-    const int64_t most_rows = kiln_min(room / (x_row_bytes + dy_row_bytes), MOST_ROWS);
+    const int64_t most_rows = kiln_min(room / (x_row_bytes + dy_row_bytes), row_limit);
     const int64_t lattice_rows = kiln_ceil_div(height->output, height->dilation);
     made.rows = kiln_ceil_div(lattice_rows, kiln_ceil_div(lattice_rows, most_rows));
     made.x_rows = made.rows + HALO;
@@ -77,24 +79,42 @@ static patch fit_patch(const kiln_request *request, const kiln_conv_hopper_tunin
     return made;
 }
 
-/* More images in a patch waste fewer columns at the edge, but load a wider halo. */
-static double cost_of(const kiln_device_info *device, const patch *own) {
-    return (double)own->cut.steps *
-           (own->cut.step_cycles + (double)own->cut.stage_bytes * CYCLES_PER_BYTE(device));
+/* A block's cycles. More images in a patch waste fewer columns at the edge, and fewer rows come
+ * sooner, but both load more halo. */
+static double cost_of(const kiln_device_info *device, const patch *own, int64_t tiles) {
+    const double blocks_per_tile = fmax((double)device->compute_units / (double)tiles, 1);
+    const double bytes = (double)own->cut.stage_bytes;
+    return bytes * CYCLES_PER_FIRST_BYTE(device) +
+           (double)own->cut.steps / blocks_per_tile *
+               (own->cut.step_cycles + bytes * CYCLES_PER_BYTE(device));
+}
+
+static bool takes_if_cheaper(const kiln_device_info *device, int64_t tiles, patch other,
+                             patch *best) {
+    const bool is_cheaper = cost_of(device, &other, tiles) < cost_of(device, best, tiles);
+    *best = is_cheaper ? other : *best;
+    return is_cheaper;
 }
 
 static patch choose_patch(const kiln_request *request, const kiln_conv_hopper_tuning *tuning) {
     const kiln_conv_problem *problem = kiln_conv_problem_of(request);
     const kiln_conv_shape *shape = &problem->shape;
-    patch best = fit_patch(request, tuning, 1);
+    const int64_t column_tiles =
+        shape->taps / tuning->tile_panels * kiln_ceil_div(shape->channels, tuning->panel_channels);
+    const int64_t tiles =
+        column_tiles * shape->groups * kiln_ceil_div(shape->filters, tuning->tile_filters);
+    patch best = fit_patch(request, tuning, 1, MOST_ROWS);
     for (int64_t images = 2; images <= row_pixels_of(problem) && images < 2 * shape->batch;
          images *= 2) {
-        const patch other = fit_patch(request, tuning, images);
-        best = cost_of(request->device, &other) < cost_of(request->device, &best) ? other : best;
+        takes_if_cheaper(request->device, tiles, fit_patch(request, tuning, images, MOST_ROWS),
+                         &best);
+    }
+    for (bool gains = true; gains && best.rows > 1;) {
+        const patch lower = fit_patch(request, tuning, best.images, (best.rows + 1) / 2);
+        gains = takes_if_cheaper(request->device, tiles, lower, &best);
     }
     best.cut.has_patches = true;
-    best.cut.column_tiles =
-        shape->taps / tuning->tile_panels * kiln_ceil_div(shape->channels, tuning->panel_channels);
+    best.cut.column_tiles = column_tiles;
     return best;
 }
 

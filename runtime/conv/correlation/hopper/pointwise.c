@@ -40,14 +40,17 @@ static bool accepts(const kiln_request *request, const kiln_hopper_tuning *tunin
            kiln_refuse(request, "a count is over 2^30");
 }
 
-static void describe_planes(const kiln_correlation_problem *problem, kiln_hopper_state *state) {
+/* Rows outside a tensor are slow to load, so a box ends with the last slice that is multiplied. */
+static void describe_planes(const kiln_correlation_problem *problem,
+                            const kiln_hopper_tuning *tuning, kiln_hopper_state *state) {
     const kiln_correlation_shape *shape = &problem->shape;
     const int64_t pixels = shape->pixels / shape->batch;
+    const int64_t rows = kiln_min(kiln_round_up(shape->channels, SLICE_CHANNELS), PANEL_CHANNELS);
     state->source = (kiln_map_layout){0};
     kiln_map_add_axis(&state->source, pixels, 1, RUN_PIXELS);
-    kiln_map_add_axis(&state->source, shape->groups * shape->channels, shape->source.channel,
-                      PANEL_CHANNELS);
+    kiln_map_add_axis(&state->source, shape->groups * shape->channels, shape->source.channel, rows);
     kiln_map_add_axis(&state->source, shape->batch, shape->source.outer, 1);
+    state->work.source_bytes = (int32_t)(rows * tuning->tile_pixels * ELEMENT_BYTES);
     state->work.axes[0].tiles = kiln_make_divisor(kiln_ceil_div(pixels, RUN_PIXELS));
     state->work.axes[0].target = (int32_t)pixels;
     if (state->arrangement.filter_tiles > 1) { /* the other tiles must still find it in the L2 */
@@ -77,7 +80,7 @@ static bool schedule_pointwise(const kiln_request *request, kiln_schedule *sched
     if (kiln_has_conceded(schedule)) {
         return true;
     }
-    describe_planes(problem, KILN_STATE(kiln_hopper_state, schedule));
+    describe_planes(problem, tuning, KILN_STATE(kiln_hopper_state, schedule));
     return kiln_hopper_finish(request, schedule);
 }
 
