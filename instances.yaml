@@ -257,6 +257,10 @@ batchnorm_infer:
     types: [f16, bf16]
     block_size: 256
     depth: 4
+  - kernel: flat # and for large ones in f32
+    types: f32
+    block_size: 256
+    depth: 2
   - kernel: stream # channels-last, and channels-first with very short runs
     types: [f16, bf16, f32, f64]
     walk: rows
@@ -1604,6 +1608,13 @@ elementwise:
     function: [copy, scale, scaled_squares]
     block_size: 128
     loads: 4
+
+  - kernel: tiled # smaller blocks for a function with more registers
+    types: [f16, bf16]
+    function: scaled_squares
+    tile_rows: 64
+    tile_columns: 64
+    thread_rows: 4
 
   - kernel: tiled # changes of layout
     types: [f16, bf16]

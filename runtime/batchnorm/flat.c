@@ -2,12 +2,32 @@
 #include "batchnorm/problem.h"
 #include "batchnorm/walk.h"
 #include "core/arithmetic.h"
+#include "core/costs.h"
 
 #include <inttypes.h>
+
+KILN_COEFFICIENT(START_MICROSECONDS, 1);
+KILN_COEFFICIENT(TRAFFIC, 1.1); /* over that of a plain copy */
+/* A block's time: its trip to memory, and more for each of a thread's vectors. */
+KILN_COEFFICIENT(BLOCK_MICROSECONDS, 0.6);
+KILN_COEFFICIENT(VECTOR_MICROSECONDS, 0.1);
 
 static bool is_packed(const kiln_batchnorm_problem *problem, int operand) {
     return problem->channel_strides[operand] == problem->inner &&
            problem->outer_strides[operand] == problem->channels * problem->inner;
+}
+
+static double estimate(const kiln_device_info *device, const kiln_schedule *schedule,
+                       double bytes) {
+    const kiln_batchnorm_tuning *tuning = schedule->instance->tuning;
+    const kiln_batchnorm_state *state = KILN_STATE(const kiln_batchnorm_state, schedule);
+    const double rounds =
+        fmax((double)state->blocks / (double)kiln_resident_blocks(device, &state->kernel), 1);
+    const double block =
+        BLOCK_MICROSECONDS(device) + tuning->steps_in_flight * VECTOR_MICROSECONDS(device);
+    return START_MICROSECONDS(device) +
+           KILN_OVERLAP(4, rounds * block,
+                        TRAFFIC(device) * kiln_memory_microseconds(device, bytes));
 }
 
 static bool schedule_flat(const kiln_request *request, kiln_schedule *schedule) {
@@ -22,7 +42,8 @@ static bool schedule_flat(const kiln_request *request, kiln_schedule *schedule) 
         !is_packed(problem, KILN_BN_X) || !is_packed(problem, KILN_BN_RESULT)) {
         return kiln_refuse(request, "x and y are not packed as [outer][channel][inner]");
     }
-    if (problem->inner < vector) {
+    /* With runs of this length, a block touches no more of them than it has threads. */
+    if (problem->inner < vector * tuning->steps_in_flight) {
         return kiln_refuse(request, "a channel's runs of %" PRId64 " elements are too short",
                            problem->inner);
     }
@@ -48,8 +69,7 @@ static bool schedule_flat(const kiln_request *request, kiln_schedule *schedule) 
     schedule->alignments[KILN_BN_X] = (int32_t)(vector * x_bytes);
     schedule->alignments[KILN_BN_RESULT] = (int32_t)(vector * y_bytes);
     schedule->microseconds =
-        KILN_LAUNCH_MICROSECONDS +
-        kiln_memory_microseconds(request->device, (double)(elements * (x_bytes + y_bytes)));
+        estimate(request->device, schedule, (double)(elements * (x_bytes + y_bytes)));
     return true;
 }
 

@@ -19,6 +19,7 @@ KILN_COEFFICIENT(SUMMED_TAP, 6.5);
 KILN_COEFFICIENT(CHUNK, 154);
 KILN_COEFFICIENT(JOB, 57.9);
 KILN_COEFFICIENT(TILE, 822);
+KILN_COEFFICIENT(WEIGHT, 100); /* to fetch one, or to add up its sums */
 
 /* Offsets in a plane must stay clear of the mark that kernels give to padding. */
 static const int64_t MOST_IN_A_PLANE = 1 << 26;
@@ -127,8 +128,10 @@ static double estimate(const search *own, const cut *option) {
     const int64_t tiles =
         layer->batch * option->bands * kiln_ceil_div(layer->channels, option->planes);
     const double rounds = (double)kiln_ceil_div(option->jobs, threads / option->planes);
-    const double tile_issue = (double)threads * (TILE(device) + rounds * own->job_instructions) /
-                              (ISSUE_RATE(device) * device->clock_megahertz);
+    const double weights = (double)(option->planes * own->tiles->taps) * WEIGHT(device);
+    const double tile_issue =
+        ((double)threads * (TILE(device) + rounds * own->job_instructions) + weights) /
+        (ISSUE_RATE(device) * device->clock_megahertz);
     const double issue = (double)kiln_ceil_div(tiles, device->compute_units) * tile_issue;
     const double waits = (double)kiln_ceil_div(tiles, own->resident) *
                          (TILE_MICROSECONDS(device) + ALONE(device) * tile_issue);

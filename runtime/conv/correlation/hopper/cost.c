@@ -24,12 +24,14 @@ KILN_COEFFICIENT(UNIT_RATE, 195000);
 KILN_COEFFICIENT(L2_RATE_PER_UNIT, 57800);
 KILN_COEFFICIENT(SHARED_UNIT_INTAKE, 2.08); /* of blocks that run side by side */
 KILN_COEFFICIENT(STRADDLING_INTAKE, 1.23);
+KILN_COEFFICIENT(PLANES_INTAKE, 1.3); /* of a channels-first source */
 /* What one unit can write, and how much longer it takes where blocks share cache lines. */
 KILN_COEFFICIENT(UNIT_WRITING_RATE, 67200);
 KILN_COEFFICIENT(UNIT_SHARING_SLOWDOWN, 0.578);
 /* What bytes count for in the L2, beside those of sources whose pixels start on a cache line. */
 KILN_COEFFICIENT(STRADDLING_WEIGHT, 1.94);
 KILN_COEFFICIENT(ONE_TAP_WEIGHT, 0.604); /* neighbouring blocks ask for its lines together */
+KILN_COEFFICIENT(PLANES_WEIGHT, 1.1);    /* of a channels-first source, besides */
 KILN_COEFFICIENT(WEIGHTS_WEIGHT, 0.699);
 KILN_COEFFICIENT(TARGET_WEIGHT, 0.245);
 /* See queueing_microseconds(): the least time of a request, the size under which weights are in too
@@ -50,6 +52,7 @@ KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.02);
 /* More where several blocks write each pixel, a line at a time, and where they share lines. */
 KILN_COEFFICIENT(SCATTERING_SLOWDOWN, 0.212);
 KILN_COEFFICIENT(SHARING_SLOWDOWN, 0.318);
+KILN_COEFFICIENT(PLANES_SHARING_SLOWDOWN, 0.2);
 
 KILN_COEFFICIENT(START_MICROSECONDS, 1.05);
 /* More where the blocks find no room until the previous kernel ends, were it as large. That is sure
@@ -73,6 +76,7 @@ typedef struct model {
     const kiln_device_info *device;
     const kiln_hopper_tuning *tuning;
     const kiln_hopper_arrangement *arrangement;
+    int64_t plane_bytes;
     double tiles;      /* of all blocks */
     double rounds;     /* tiles, one after another */
     double unit_tiles; /* on the busiest compute unit */
@@ -99,7 +103,7 @@ static void spread(model *own, double phase_unit_blocks, int blocks_per_unit) {
 }
 
 static model make_model(const kiln_request *request, const kiln_instance *instance,
-                        const kiln_hopper_arrangement *arrangement) {
+                        const kiln_hopper_cut *cut, const kiln_hopper_arrangement *arrangement) {
     const kiln_hopper_tuning *tuning = instance->tuning;
     const int64_t split = INT64_C(1) << arrangement->split_shift;
     const int64_t blocks = arrangement->clusters * tuning->blocks * split;
@@ -113,6 +117,7 @@ static model make_model(const kiln_request *request, const kiln_instance *instan
         .device = request->device,
         .tuning = tuning,
         .arrangement = arrangement,
+        .plane_bytes = cut->plane_bytes,
         .tiles = (double)(arrangement->tiles * tuning->blocks * split),
         .rounds =
             (double)(tiles * kiln_ceil_div(blocks, units * instance->kernels[0].blocks_per_unit)),
@@ -180,9 +185,10 @@ static double working_cycles(const model *own) {
                 (own->rounds * tile + epilogues) / own->tuning->turns);
 }
 
-static bool shares_lines(const kiln_correlation_problem *problem) {
-    const int64_t element_bytes = (int64_t)kiln_dtype_size(problem->target_dtype);
-    return problem->shape.filters * element_bytes % LINE_BYTES != 0;
+static bool shares_lines(const model *own) {
+    const int64_t pixel_bytes =
+        own->problem->shape.filters * (int64_t)kiln_dtype_size(own->problem->target_dtype);
+    return (own->plane_bytes > 0 ? own->plane_bytes : pixel_bytes) % LINE_BYTES != 0;
 }
 
 /* A block keeps to its filters where it can, so some units write nothing but whole tiles. */
@@ -191,20 +197,23 @@ static double unit_writing_microseconds(const model *own) {
     const double bytes = own->unit_tiles * own->jobs * filters * written_filter_bytes(own) /
                          (1 << own->arrangement->split_shift);
     return bytes / UNIT_WRITING_RATE(own->device) *
-           (1 + shares_lines(own->problem) * UNIT_SHARING_SLOWDOWN(own->device));
+           (1 + shares_lines(own) * UNIT_SHARING_SLOWDOWN(own->device));
 }
 
 static double writing_slowdown(const model *own) {
     const kiln_correlation_problem *problem = own->problem;
     const int64_t element_bytes = (int64_t)kiln_dtype_size(problem->target_dtype);
     const double slowdown = WRITING_SLOWDOWN(own->device) + problem->accumulates;
+    if (own->plane_bytes > 0) {
+        return slowdown + shares_lines(own) * PLANES_SHARING_SLOWDOWN(own->device);
+    }
     if (own->arrangement->filter_tiles == 1) {
         return slowdown;
     }
     const double lines = (double)(own->tuning->tile_filters * element_bytes) / LINE_BYTES;
-    return slowdown + (SCATTERING_SLOWDOWN(own->device) +
-                       shares_lines(problem) * SHARING_SLOWDOWN(own->device)) /
-                          lines;
+    return slowdown +
+           (SCATTERING_SLOWDOWN(own->device) + shares_lines(own) * SHARING_SLOWDOWN(own->device)) /
+               lines;
 }
 
 static double memory_microseconds(const kiln_correlation_problem *problem,
@@ -252,15 +261,18 @@ static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) 
     const double filled = (double)pixel_bytes / (double)(made->panels * own->tuning->panel_bytes);
     const double source = loads * (double)cut->load_bytes;
     const double weights = weights_steps * own->tuning->tile_filters * own->tuning->panel_bytes;
-    const bool straddles = pixel_bytes % LINE_BYTES != 0;
+    const bool straddles =
+        (own->plane_bytes > 0 ? own->plane_bytes : pixel_bytes) % LINE_BYTES != 0;
     const double all_weights = own->tiles * weights / own->tuning->blocks;
-    const double all_sources =
-        own->tiles * filled * source * (straddles ? STRADDLING_WEIGHT(device) : 1);
+    const double all_sources = own->tiles * filled * source *
+                               (straddles ? STRADDLING_WEIGHT(device) : 1) *
+                               (own->plane_bytes > 0 ? PLANES_WEIGHT(device) : 1);
     const double laps = fmax(loads / (double)(made->source_stages - 1),
                              weights_steps / (double)(made->weights_stages - !made->keeps_weights));
     return KILN_OVERLAP(4,
                         own->unit_tiles * (source + weights) / UNIT_RATE(device) *
                             (straddles ? STRADDLING_INTAKE(device) : 1) *
+                            (own->plane_bytes > 0 ? PLANES_INTAKE(device) : 1) *
                             (own->unit_tiles > own->rounds ? SHARED_UNIT_INTAKE(device) : 1),
                         own->rounds * laps * LATENCY_MICROSECONDS(device),
                         unit_writing_microseconds(own),
@@ -324,7 +336,7 @@ double kiln_hopper_estimate(const kiln_request *request, const kiln_instance *in
                             const kiln_hopper_cut *cut,
                             const kiln_hopper_arrangement *arrangement) {
     const kiln_device_info *device = request->device;
-    const model own = make_model(request, instance, arrangement);
+    const model own = make_model(request, instance, cut, arrangement);
     const double cycle = cycle_microseconds(&own);
     const double queueing = queueing_microseconds(&own, cut);
     double fixed = start_microseconds(&own, instance->kernels[0].blocks_per_unit) +

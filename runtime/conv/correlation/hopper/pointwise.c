@@ -73,6 +73,7 @@ static bool schedule_pointwise(const kiln_request *request, kiln_schedule *sched
         .loads = 1,
         .load_bytes = (int64_t)tuning->tile_pixels * tuning->panel_bytes,
         .most_load_steps = 1,
+        .plane_bytes = problem->shape.pixels / batch * ELEMENT_BYTES,
     };
     if (!kiln_hopper_arrange(request, schedule, &cut)) {
         return false;
