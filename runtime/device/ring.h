@@ -42,16 +42,6 @@ KILN_DEVICE kiln_ring kiln_next_stage(kiln_ring at) {
     return at;
 }
 
-/* At most one lap later. */
-KILN_DEVICE kiln_ring kiln_later_stage(kiln_ring at, uint32_t count) {
-    at.stage += count;
-    if (at.stage >= at.stages) {
-        at.stage -= at.stages;
-        at.parity ^= 1;
-    }
-    return at;
-}
-
 /* `stages` divides by the ring's length. */
 KILN_DEVICE kiln_ring kiln_skip_stages(kiln_ring at, uint32_t count, kiln_divisor stages) {
     const uint32_t laps = kiln_divide(at.stage + count, stages);

@@ -9,7 +9,6 @@ derived:
   ring_bytes: 225 * 1024
   shared_bytes: ring_bytes + 2048 # room for the barriers, and to align the ring
   slices: 2 if is_tf32 else 1
-  producers: 1
   turners: 3 if is_tf32 else 0
   lends_registers: is_tf32
   line_cells: 1

@@ -11,7 +11,6 @@ derived:
   shares_dy: shares == "dy"
   panel_channels: 32 if is_tf32 else 64
   row_channels: panel_channels
-  producers: 1 if is_tf32 else 4 # the ring has room for 4 stages of the largest tile
   bands: 1
   lends_registers: false
   slices: 4
