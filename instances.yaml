@@ -286,13 +286,29 @@ batchnorm_infer:
     vector_bytes: 2
     depth: 8
     threads_per_unit: 1024
-  - kernel: stream # every activation, and a residual
-    types: [f16, bf16, f32]
-    walk: [rows, runs]
+  # The entries above hold ReLU alone, and general holds everything.
+  - kernel: stream # what follows a convolution that has taken the statistics
+    targets: sm_90
+    types: [f16, bf16]
+    walk: rows
     block_size: 256
+    slab_bytes: 256
+    activation: silu or hardswish
+    threads_per_unit: 768
+  - kernel: stream # every activation, and a residual
+    targets: sm_90
+    types: [f16, bf16]
+    walk: rows
+    block_size: 256
+    slab_bytes: 256
     activation: none or all
     residual: residual
-    depth: 2
+  - {kernel: stream, types: [f16, bf16], walk: rows, block_size: 256, activation: none or all,
+     residual: residual, depth: 2, targets: [sm_80, sm_100, nvidia_small, amd]}
+  - {kernel: stream, types: f32, walk: rows, block_size: 256, activation: none or all,
+     residual: residual, depth: 2}
+  - {kernel: stream, types: [f16, bf16, f32], walk: runs, block_size: 256, activation: none or all,
+     residual: residual, depth: 2}
 
 conv_bwd_data:
   - {kernel: general, types: [f16, bf16, f32], block_size: 256} # any strides, any alignment

@@ -6,37 +6,38 @@
 #include "core/arithmetic.h"
 #include "core/costs.h"
 
-KILN_COEFFICIENT(START_MICROSECONDS, 0.762);
+KILN_COEFFICIENT(START_MICROSECONDS, 1.69);
 
 /* A block's chain. */
-KILN_COEFFICIENT(PER_BLOCK_MICROSECONDS, 1.64);
-KILN_COEFFICIENT(SAMPLES_MICROSECONDS, 0.428);
-KILN_COEFFICIENT(ANY_TILE_MICROSECONDS, 0.787);
-KILN_COEFFICIENT(CLUSTER_MICROSECONDS, 0.126);
-KILN_COEFFICIENT(MEMBER_MICROSECONDS, 0.0117);
-KILN_COEFFICIENT(TRIP_MICROSECONDS, 0.672); /* for each batch of loads after the first */
-KILN_COEFFICIENT(ALONE_FACTOR, 15.2);       /* a wave's steps, when nothing hides their latency */
+KILN_COEFFICIENT(PER_BLOCK_MICROSECONDS, 0.949);
+KILN_COEFFICIENT(SAMPLES_MICROSECONDS, 0.429);
+KILN_COEFFICIENT(ANY_TILE_MICROSECONDS, 1.4);
+KILN_COEFFICIENT(CLUSTER_MICROSECONDS, 0.0901);
+KILN_COEFFICIENT(MEMBER_MICROSECONDS, 0.0417);
+KILN_COEFFICIENT(TRIP_MICROSECONDS, 1.37); /* for each batch of loads after the first */
+KILN_COEFFICIENT(ALONE_FACTOR, 2.87);      /* a wave's steps, when nothing hides their latency */
 
 /* Of a unit's time, for one wave. */
-KILN_COEFFICIENT(ROWS_WAVE_MICROSECONDS, 0.168);
-KILN_COEFFICIENT(RUNS_WAVE_MICROSECONDS, 0.0474);
-KILN_COEFFICIENT(ROWS_STEP_MICROSECONDS, 0.00372);
-KILN_COEFFICIENT(RUNS_STEP_MICROSECONDS, 0.00235, {"sm_90", 0.0062});
-KILN_COEFFICIENT(RAGGED_STEP_MICROSECONDS, 0.00991);
-KILN_COEFFICIENT(RAGGED_ENDS_MICROSECONDS, 0.08); /* shared by the vectors of a run */
-KILN_COEFFICIENT(BAND_STEP_MICROSECONDS, 0.0107);
-KILN_COEFFICIENT(ELEMENT_MICROSECONDS, 0.000429); /* for each operand that is read */
+KILN_COEFFICIENT(ROWS_WAVE_MICROSECONDS, 0.108);
+KILN_COEFFICIENT(RUNS_WAVE_MICROSECONDS, 0.0605);
+KILN_COEFFICIENT(ROWS_STEP_MICROSECONDS, 0.00362);
+KILN_COEFFICIENT(RUNS_STEP_MICROSECONDS, 0.013);
+KILN_COEFFICIENT(RAGGED_STEP_MICROSECONDS, 0.0184);
+KILN_COEFFICIENT(RAGGED_ENDS_MICROSECONDS, 0.135); /* shared by the vectors of a run */
+KILN_COEFFICIENT(BAND_STEP_MICROSECONDS, 0.0115);
+KILN_COEFFICIENT(ELEMENT_MICROSECONDS, 0.00053); /* for each operand that is read */
 
 /* Of a unit, for each separate piece of an operand. */
-KILN_COEFFICIENT(PIECE_MICROSECONDS, 0.000206);
+KILN_COEFFICIENT(PIECE_MICROSECONDS, 0.000217);
 
-KILN_COEFFICIENT(MEMORY_FACTOR, 0.473);
-KILN_COEFFICIENT(EXPOSED_MEMORY, 0.535); /* the share of its time that nothing overlaps */
-KILN_COEFFICIENT(RELOAD_COST, 0.435);    /* of a byte read again from the L2 */
-KILN_COEFFICIENT(TAIL_SHARE, 0.379);
-KILN_COEFFICIENT(RETAINED_SHARE, 0.187);
-KILN_COEFFICIENT(PIECE_BYTES, 15.7); /* that each separate piece wastes */
-KILN_COEFFICIENT(SPLIT_SECTOR_BYTES, 26.4);
+KILN_COEFFICIENT(MEMORY_FACTOR, 0.345);
+KILN_COEFFICIENT(EXPOSED_MEMORY, 0.501);     /* the share of its time that nothing overlaps */
+KILN_COEFFICIENT(EXPOSED_BY_SAMPLES, 0.606); /* the same where statistics are worked out */
+KILN_COEFFICIENT(RELOAD_COST, 0.632);        /* of a byte read again from the L2 */
+KILN_COEFFICIENT(TAIL_SHARE, 0.362);
+KILN_COEFFICIENT(RETAINED_SHARE, 0.156);
+KILN_COEFFICIENT(PIECE_BYTES, 33.7); /* that each separate piece wastes */
+KILN_COEFFICIENT(SPLIT_SECTOR_BYTES, 15);
 
 static double step_microseconds(const kiln_device_info *device, const kiln_batchnorm_tuning *tuning,
                                 const kiln_batchnorm_cut *cut) {
@@ -108,7 +109,9 @@ double kiln_batchnorm_small_microseconds(const kiln_request *request, const kiln
     const double rounds = fmin(ceil(fill), fmax(fill + 0.5, 1));
     const double tail = 1 + TAIL_SHARE(device) * (fill > 1 ? rounds / fill - 1 : 0);
     const double memory = tail * memory_microseconds(device, cut, piece, again, fill);
-    return START_MICROSECONDS(device) + EXPOSED_MEMORY(device) * memory +
+    const double exposed =
+        tuning->stats == KILN_STATS_RECOMPUTE ? EXPOSED_BY_SAMPLES(device) : EXPOSED_MEMORY(device);
+    return START_MICROSECONDS(device) + exposed * memory +
            KILN_OVERLAP(2, chain * rounds, instructions, pieces * PIECE_MICROSECONDS(device),
                         memory * MEMORY_FACTOR(device));
 }

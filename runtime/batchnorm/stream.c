@@ -28,13 +28,11 @@ static bool schedule_stream(const kiln_request *request, kiln_schedule *schedule
         return false;
     }
     const int64_t shares = slabs * schedule->split;
+    const int64_t blocks = kiln_min(shares, resident);
+    /* Blocks come and go out of step, so the estimate has them as one round of long ones. */
+    const int64_t steps = kiln_ceil_div(shares * state->args.geometry.steps, blocks);
     const kiln_batchnorm_pace pace = {
-        .blocks = kiln_min(shares, resident),
-        .team_size = 1,
-        .rounds = kiln_ceil_div(shares, resident),
-        .steps = state->args.geometry.steps,
-        .held_steps = state->args.geometry.steps,
-    };
+        .blocks = blocks, .team_size = 1, .rounds = 1, .steps = steps, .held_steps = steps};
     state->blocks = kiln_min(shares, KILN_MAX_GRID_X);
     state->args.lead_steps = batches == 1 ? tuning->steps_in_flight : 0;
     schedule->microseconds = kiln_batchnorm_microseconds(request, schedule, &cut, pace);

@@ -12,6 +12,7 @@ KILN_COEFFICIENT(PANEL_CYCLES, 212);
 KILN_COEFFICIENT(PIECE_CYCLES, 632); /* over the bytes of a copy */
 KILN_COEFFICIENT(SINGLE_CYCLES, 505);
 KILN_COEFFICIENT(LINE_CYCLES, 13.6);
+KILN_COEFFICIENT(SPLIT_SECTORS_SLOWDOWN, 1.5);
 KILN_COEFFICIENT(EMPTY_SHARE, 0.944); /* of all that, which places past the end still cost */
 KILN_COEFFICIENT(PRODUCT_CYCLES, 18.4);
 KILN_COEFFICIENT(BLOCK_CYCLES, 746);
@@ -73,8 +74,8 @@ static void add_operand(const kiln_request *request, int operand,
     const double cycles = bytes > ELEMENT_BYTES
                               ? PANEL_CYCLES(device) + PIECE_CYCLES(device) / bytes
                               : SINGLE_CYCLES(device) + lines * LINE_CYCLES(device);
-    own->panel_cycles +=
-        cycles * tile_places / PANEL * (filled + (1 - filled) * EMPTY_SHARE(device));
+    own->panel_cycles += cycles * (side->splits_sectors ? SPLIT_SECTORS_SLOWDOWN(device) : 1) *
+                         tile_places / PANEL * (filled + (1 - filled) * EMPTY_SHARE(device));
     own->panel_traffic += filled * tile_places * PANEL * ELEMENT_BYTES *
                           (bytes < MOST_COPY_BYTES ? STRADDLING_TRAFFIC(device) : 1);
     own->stage_latency += bytes > ELEMENT_BYTES ? 0 : SINGLE_LATENCY_CYCLES(device);

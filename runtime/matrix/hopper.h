@@ -11,6 +11,7 @@ typedef struct kiln_matrix_hopper_side {
     int64_t vector; /* the longest along its panels' lines */
     int64_t step;   /* between neighbours there */
     int64_t span;
+    bool splits_sectors; /* each tap brings a short run of channels that ends within one */
 } kiln_matrix_hopper_side;
 
 typedef struct kiln_matrix_hopper_work {

@@ -3,11 +3,11 @@
 #include "core/costs.h"
 #include "pool/lean.h"
 
-KILN_COEFFICIENT(REREAD_SHARE, 0.05); /* of x, that comes from memory again */
+KILN_COEFFICIENT(REREAD_SHARE, 0.0414); /* of x, that comes from memory again */
 
 /* A thread's instructions. */
-KILN_COEFFICIENT(START, 110);
-KILN_COEFFICIENT(LOAD, 4);
+KILN_COEFFICIENT(START, 125);
+KILN_COEFFICIENT(LOAD, 7.26);
 
 static bool schedule_direct(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_pool_problem *problem = (const kiln_pool_problem *)request->problem;

@@ -4,16 +4,16 @@
 #include "core/costs.h"
 
 KILN_COEFFICIENT(START_MICROSECONDS, 1.18);
-KILN_COEFFICIENT(TRAFFIC, 1.02);     /* over that of a plain copy */
-KILN_COEFFICIENT(NEAR_TRAFFIC, 0.9); /* in a channels-last weight gradient */
+KILN_COEFFICIENT(TRAFFIC, 1.02);       /* over that of a plain copy */
+KILN_COEFFICIENT(NEAR_TRAFFIC, 0.984); /* in a channels-last weight gradient */
 /* There a block reads a run of each pixel, and with it parts of its neighbours'. */
-KILN_COEFFICIENT(RUN_WASTE_BYTES, 24);
+KILN_COEFFICIENT(RUN_WASTE_BYTES, 19.8);
 KILN_COEFFICIENT(ALONE, 1.93); /* a block's own time over its time at the issue rate */
 /* Lanes that a unit issues in a cycle. The other chips' are scaled, not measured. */
 KILN_COEFFICIENT(ISSUE_RATE, 123, {"gfx9", 45}, {"sm_80", 54});
 /* In instructions. */
 KILN_COEFFICIENT(ACCESS, 4.98);
-KILN_COEFFICIENT(NEAR_ACCESS, 3.79); /* in a channels-last weight gradient */
+KILN_COEFFICIENT(NEAR_ACCESS, 3.73); /* in a channels-last weight gradient */
 KILN_COEFFICIENT(PRODUCT, 0.977);
 KILN_COEFFICIENT(JOB, 112);
 /* Cycles of a unit for each cache line that a wave's access touches. */

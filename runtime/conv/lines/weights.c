@@ -5,8 +5,13 @@
 #include "core/costs.h"
 #include "platform/platform.h"
 
-KILN_COEFFICIENT(STEP_MICROSECONDS, 0.178);
-KILN_COEFFICIENT(PRODUCT_MICROSECONDS, 0.0336); /* for each that a step takes for one channel */
+KILN_COEFFICIENT(STEP_MICROSECONDS, 0.295);
+KILN_COEFFICIENT(PRODUCT_MICROSECONDS, 0.0103); /* for each that a step takes for one channel */
+
+KILN_COEFFICIENT(STRIDED_SLOWDOWN, 1.04);
+KILN_COEFFICIENT(OFF_BURST_TRAFFIC, 1.07); /* where a block's channels start within a burst */
+
+enum { BURST_BYTES = 64 };
 
 /* A part's sums are one chain, with a product for each row. */
 enum { MOST_PART_ROWS = 1024 };
@@ -33,9 +38,13 @@ static bool schedule_lines(const kiln_request *request, kiln_schedule *schedule)
         return kiln_refuse(request, "its sums need at least %d parts", (int)least);
     }
     const kiln_lines_tuning *tuning = schedule->instance->tuning;
-    const double step =
-        STEP_MICROSECONDS(request->device) + tuning->rows * PRODUCT_MICROSECONDS(request->device);
-    if (!kiln_cut_lines(request, schedule, lines, parts, step, layer.bytes) ||
+    const kiln_device_info *device = request->device;
+    const double step = (STEP_MICROSECONDS(device) + tuning->rows * PRODUCT_MICROSECONDS(device)) *
+                        (layer.axes[KILN_CONV_WIDTH].stride > 1 ? STRIDED_SLOWDOWN(device) : 1);
+    const bool is_off_burst = layer.channels > tuning->channels &&
+                              layer.channels * layer.element_bytes % BURST_BYTES != 0;
+    const double bytes = layer.bytes * (is_off_burst ? OFF_BURST_TRAFFIC(device) : 1);
+    if (!kiln_cut_lines(request, schedule, lines, parts, step, bytes) ||
         !kiln_conv_set_split(request, schedule, parts, KILN_CONV_FILTER_TAP_CHANNEL,
                              KILN_CONV_PARTIALS_ONLY)) {
         return false;

@@ -8,7 +8,7 @@ enum { DEPTH_BYTES = 32, PRODUCT_ROWS = 64 }; /* of one wgmma */
 enum { MOST_ROWS = 16, LEAST_STAGES = 3, STAGE_ALIGNMENT = 1024 };
 
 /* What a step costs besides its products, and the weight of its copies in the choice of a patch. */
-KILN_COEFFICIENT(STEP_CYCLES, 90);
+KILN_COEFFICIENT(STEP_CYCLES, 60);
 KILN_COEFFICIENT(CYCLES_PER_BYTE, 0.00195);
 /* A block multiplies nothing until its first patch has come. */
 KILN_COEFFICIENT(CYCLES_PER_FIRST_BYTE, 0.04);

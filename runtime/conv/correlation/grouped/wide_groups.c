@@ -4,13 +4,13 @@
 #include "core/costs.h"
 #include "platform/platform.h"
 
-KILN_COEFFICIENT(START_MICROSECONDS, 2.88);
-KILN_COEFFICIENT(TRAFFIC, 1.43); /* over that of a plain copy */
+KILN_COEFFICIENT(START_MICROSECONDS, 2.09);
+KILN_COEFFICIENT(TRAFFIC, 2.88); /* over that of a plain copy */
 /* For one slab at one tap: to copy its weights, for a job to wait, and of a compute unit's time. */
-KILN_COEFFICIENT(WEIGHTS_MICROSECONDS, 0.203);
-KILN_COEFFICIENT(WAIT_MICROSECONDS, 0.23);
-KILN_COEFFICIENT(SLAB_MICROSECONDS, 0.0379);
-KILN_COEFFICIENT(JOB_SLABS, 4.08); /* that a job's start and end are worth */
+KILN_COEFFICIENT(WEIGHTS_MICROSECONDS, 0.202);
+KILN_COEFFICIENT(WAIT_MICROSECONDS, 0.277);
+KILN_COEFFICIENT(SLAB_MICROSECONDS, 0.0351);
+KILN_COEFFICIENT(JOB_SLABS, 4.47); /* that a job's start and end are worth */
 
 enum { VECTOR = 8, ELEMENT_BYTES = 2 };
 

@@ -24,14 +24,13 @@ KILN_COEFFICIENT(UNIT_RATE, 195000);
 KILN_COEFFICIENT(L2_RATE_PER_UNIT, 57800);
 KILN_COEFFICIENT(SHARED_UNIT_INTAKE, 2.08); /* of blocks that run side by side */
 KILN_COEFFICIENT(STRADDLING_INTAKE, 1.23);
-KILN_COEFFICIENT(PLANES_INTAKE, 1.3); /* of a channels-first source */
 /* What one unit can write, and how much longer it takes where blocks share cache lines. */
 KILN_COEFFICIENT(UNIT_WRITING_RATE, 67200);
 KILN_COEFFICIENT(UNIT_SHARING_SLOWDOWN, 0.578);
 /* What bytes count for in the L2, beside those of sources whose pixels start on a cache line. */
 KILN_COEFFICIENT(STRADDLING_WEIGHT, 1.94);
 KILN_COEFFICIENT(ONE_TAP_WEIGHT, 0.604); /* neighbouring blocks ask for its lines together */
-KILN_COEFFICIENT(PLANES_WEIGHT, 1.1);    /* of a channels-first source, besides */
+KILN_COEFFICIENT(PLANES_WEIGHT, 1.33);   /* of a channels-first source, besides */
 KILN_COEFFICIENT(WEIGHTS_WEIGHT, 0.699);
 KILN_COEFFICIENT(TARGET_WEIGHT, 0.245);
 /* See queueing_microseconds(): the least time of a request, the size under which weights are in too
@@ -52,7 +51,6 @@ KILN_COEFFICIENT(WRITING_SLOWDOWN, 1.02);
 /* More where several blocks write each pixel, a line at a time, and where they share lines. */
 KILN_COEFFICIENT(SCATTERING_SLOWDOWN, 0.212);
 KILN_COEFFICIENT(SHARING_SLOWDOWN, 0.318);
-KILN_COEFFICIENT(PLANES_SHARING_SLOWDOWN, 0.2);
 
 KILN_COEFFICIENT(START_MICROSECONDS, 1.05);
 /* More where the blocks find no room until the previous kernel ends, were it as large. That is sure
@@ -204,10 +202,7 @@ static double writing_slowdown(const model *own) {
     const kiln_correlation_problem *problem = own->problem;
     const int64_t element_bytes = (int64_t)kiln_dtype_size(problem->target_dtype);
     const double slowdown = WRITING_SLOWDOWN(own->device) + problem->accumulates;
-    if (own->plane_bytes > 0) {
-        return slowdown + shares_lines(own) * PLANES_SHARING_SLOWDOWN(own->device);
-    }
-    if (own->arrangement->filter_tiles == 1) {
+    if (own->plane_bytes > 0 || own->arrangement->filter_tiles == 1) {
         return slowdown;
     }
     const double lines = (double)(own->tuning->tile_filters * element_bytes) / LINE_BYTES;
@@ -272,7 +267,6 @@ static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) 
     return KILN_OVERLAP(4,
                         own->unit_tiles * (source + weights) / UNIT_RATE(device) *
                             (straddles ? STRADDLING_INTAKE(device) : 1) *
-                            (own->plane_bytes > 0 ? PLANES_INTAKE(device) : 1) *
                             (own->unit_tiles > own->rounds ? SHARED_UNIT_INTAKE(device) : 1),
                         own->rounds * laps * LATENCY_MICROSECONDS(device),
                         unit_writing_microseconds(own),

@@ -4,6 +4,8 @@
 #include "conv/fusion/operands.h"
 #include "matrix/hopper.h"
 
+enum { SECTOR_CHANNELS = 16 };
+
 typedef struct gather_state {
     kiln_correlation_gemm_args gather;
     kiln_matrix_hopper_work work;
@@ -42,6 +44,8 @@ static kiln_matrix_hopper_side weigh_source(const kiln_correlation_problem *prob
         .vector = has_vectors ? kiln_gather_source_vector(problem, is_depth_fast) : 1,
         .step = is_depth_fast && has_fast_taps(problem) ? KILN_MATRIX_PANEL : step,
         .span = problem->source.span,
+        .splits_sectors = is_depth_fast && shape->taps > 1 && shape->channels < KILN_MATRIX_PANEL &&
+                          shape->channels % SECTOR_CHANNELS != 0,
     };
 }
 

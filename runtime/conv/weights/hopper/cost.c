@@ -8,42 +8,48 @@
 
 /* The tensor cores run at this share of the boost clock, and the slower the more of them are busy.
  */
-KILN_COEFFICIENT(CLOCK_SHARE, 0.989);
-KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.197);
-KILN_COEFFICIENT(PAIR_SLOWDOWN, 0.00884);
+KILN_COEFFICIENT(CLOCK_SHARE, 0.993);
+KILN_COEFFICIENT(FULL_DEVICE_SLOWDOWN, 0.199);
+KILN_COEFFICIENT(PAIR_SLOWDOWN, 0.01);
 
 /* Bytes in a microsecond: what one unit can take in, and what the L2 supplies for each. Without
  * clusters, neighbouring units ask for the same lines at once, and some requests are served
  * together. */
-KILN_COEFFICIENT(UNIT_RATE, 142000);
-KILN_COEFFICIENT(STRADDLING_INTAKE, 0.243); /* the share of the surcharges below that it pays too */
-KILN_COEFFICIENT(L2_RATE_PER_UNIT, 83800);
-KILN_COEFFICIENT(UNCLUSTERED_TRAFFIC, 0.92);
+KILN_COEFFICIENT(UNIT_RATE, 221000);
+KILN_COEFFICIENT(STRADDLING_INTAKE, 0.969); /* the share of the surcharges below that it pays too */
+KILN_COEFFICIENT(L2_RATE_PER_UNIT, 89100);
+KILN_COEFFICIENT(UNCLUSTERED_TRAFFIC, 0.924);
 /* After the first wave the blocks are out of step, and their requests count for this much more. */
-KILN_COEFFICIENT(LATER_WAVE_TRAFFIC, 0.28);
+KILN_COEFFICIENT(LATER_WAVE_TRAFFIC, 0.425);
+
+/* See asking_microseconds(). */
+KILN_COEFFICIENT(STEP_MICROSECONDS, 0.0777);
+KILN_COEFFICIENT(GATHER_MICROSECONDS, 0.122);
+KILN_COEFFICIENT(BOX_MICROSECONDS, 0.0254);
 
 /* The surcharges on pixels that straddle cache lines, on narrow panels that groups put off their
  * boundaries, and on reading with some units idle. */
-KILN_COEFFICIENT(STRADDLING_TRAFFIC, 1.72);
-KILN_COEFFICIENT(NARROW_TRAFFIC, 1.3); /* of pixels that only fall short of a line */
-KILN_COEFFICIENT(OFFSET_GROUP_TRAFFIC, 2.34);
-KILN_COEFFICIENT(IDLE_READING, 0.922);
+KILN_COEFFICIENT(STRADDLING_TRAFFIC, 1.51);
+KILN_COEFFICIENT(OFF_SECTOR_TRAFFIC, 2.66);
+KILN_COEFFICIENT(NARROW_TRAFFIC, 1.31); /* of pixels that only fall short of a line */
+KILN_COEFFICIENT(OFFSET_GROUP_TRAFFIC, 2.36);
+KILN_COEFFICIENT(IDLE_READING, 1.13);
 
 /* See rereading(). */
-KILN_COEFFICIENT(SHARED_READING, 0.973);
-KILN_COEFFICIENT(UNEVEN_READING, 0.367);
-KILN_COEFFICIENT(DRIFT_IN_CACHES, 0.789);
+KILN_COEFFICIENT(SHARED_READING, 0.66);
+KILN_COEFFICIENT(UNEVEN_READING, 0.295);
+KILN_COEFFICIENT(DRIFT_IN_CACHES, 0.244);
 
 /* A block fills its pipeline, and at the end lays its sums out and adds them over its team. */
-KILN_COEFFICIENT(START_MICROSECONDS, 1.76);
-KILN_COEFFICIENT(BRIEF_START_MICROSECONDS, 1.41);
-KILN_COEFFICIENT(FILLING_STEPS, 2.12);
-KILN_COEFFICIENT(MICROSECONDS_PER_SUM, 5.84e-05);
-KILN_COEFFICIENT(MICROSECONDS_PER_TEAM_SUM, 0.000106);
-KILN_COEFFICIENT(TEAM_MICROSECONDS, 0.193);
-KILN_COEFFICIENT(PATCH_MICROSECONDS, 0.358); /* to find the first patches, and look for NaNs */
-KILN_COEFFICIENT(PHASE_MICROSECONDS, 1.31);  /* to write single sums */
-KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.0876);
+KILN_COEFFICIENT(START_MICROSECONDS, 1.74);
+KILN_COEFFICIENT(BRIEF_START_MICROSECONDS, 1.4);
+KILN_COEFFICIENT(FILLING_STEPS, 0.74);
+KILN_COEFFICIENT(MICROSECONDS_PER_SUM, 6.89e-05);
+KILN_COEFFICIENT(MICROSECONDS_PER_TEAM_SUM, 0.000107);
+KILN_COEFFICIENT(TEAM_MICROSECONDS, 0.121);
+KILN_COEFFICIENT(PATCH_MICROSECONDS, 0.509); /* to find the first patches, and look for NaNs */
+KILN_COEFFICIENT(PHASE_MICROSECONDS, 0.814); /* to write single sums */
+KILN_COEFFICIENT(PAIR_MICROSECONDS, 0.154);
 
 /* Turning x reads it from shared memory and writes it there once more. */
 KILN_COEFFICIENT(TURNING_CYCLES_PER_BYTE, 0.025);
@@ -52,7 +58,7 @@ KILN_COEFFICIENT(TURNING_CYCLES_PER_BYTE, 0.025);
  */
 enum { UNITS_LOST_TO_LARGE_CLUSTERS = 16, MOST_CLUSTER_BLOCKS = 8 };
 
-enum { GOOD_WAVE_SPLIT = 8, MOST_WAVES = 3, LINE_BYTES = 128 };
+enum { GOOD_WAVE_SPLIT = 8, MOST_WAVES = 3, SECTOR_BYTES = 32, LINE_BYTES = 128 };
 
 /* What does not depend on the split. */
 typedef struct model {
@@ -86,6 +92,9 @@ static double straddling(const kiln_request *request, int operand, int64_t row_c
     if (row_stride % row_channels == 0) {
         return 1;
     }
+    if (row_stride * kiln_conv_problem_of(request)->element_bytes % SECTOR_BYTES != 0) {
+        return OFF_SECTOR_TRAFFIC(device);
+    }
     return row_channels % row_stride == 0 ? NARROW_TRAFFIC(device) : STRADDLING_TRAFFIC(device);
 }
 
@@ -97,6 +106,18 @@ static double rereading(const kiln_request *request, const kiln_conv_hopper_cut 
     const double unevenness = 1 - (cut->x_bytes + cut->dy_bytes) / (double)cut->stage_bytes;
     return (SHARED_READING(device) + unevenness * UNEVEN_READING(device)) * bytes /
            (bytes + DRIFT_IN_CACHES(device) * (double)device->l2_bytes);
+}
+
+/* What the producer needs for a step. */
+static double asking_microseconds(const kiln_request *request,
+                                  const kiln_conv_hopper_tuning *tuning,
+                                  const kiln_conv_hopper_cut *cut) {
+    const kiln_device_info *device = request->device;
+    const bool gathers = kiln_conv_problem_of(request)->shape.taps > 1;
+    const int boxes = tuning->tile_panels + tuning->tile_filters / tuning->panel_channels;
+    return cut->has_patches ? 0
+                            : (gathers ? GATHER_MICROSECONDS(device) : STEP_MICROSECONDS(device)) +
+                                  boxes * BOX_MICROSECONDS(device);
 }
 
 static model make_model(const kiln_request *request, const kiln_conv_hopper_tuning *tuning,
@@ -121,8 +142,10 @@ static model make_model(const kiln_request *request, const kiln_conv_hopper_tuni
     const double sums = tuning->tile_filters * tuning->tile_panels * tuning->panel_channels;
     const double step_bytes = cut->x_bytes + cut->dy_bytes;
     const double intake =
-        (step_bytes + (x_step + dy_step - step_bytes) * STRADDLING_INTAKE(device)) /
-        UNIT_RATE(device);
+        KILN_OVERLAP(8,
+                     (step_bytes + (x_step + dy_step - step_bytes) * STRADDLING_INTAKE(device)) /
+                         UNIT_RATE(device),
+                     asking_microseconds(request, tuning, cut));
     kiln_request unforced = *request;
     unforced.split = 0;
     return (model){
