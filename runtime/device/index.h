@@ -15,4 +15,8 @@ KILN_DEVICE int kiln_least(int a, int b) {
     return a < b ? a : b;
 }
 
+KILN_DEVICE int kiln_most(int a, int b) {
+    return a > b ? a : b;
+}
+
 #endif

@@ -1,6 +1,10 @@
 #include "conv/correlation/problem.h"
 
+#include "conv/correlation/zones.h"
 #include "core/arithmetic.h"
+
+/* A longer window counts as meeting no padding. */
+enum { MOST_COUNTED_TAPS = 16 };
 
 static kiln_correlation_axis forward_axis(const kiln_conv_axis *axis) {
     return (kiln_correlation_axis){
@@ -28,8 +32,8 @@ static kiln_correlation_axis transposed_axis(const kiln_conv_axis *axis) {
     };
 }
 
-kiln_correlation_phase kiln_correlation_find_phase(const kiln_correlation_problem *problem,
-                                                   int axis, int64_t index) {
+static kiln_correlation_phase find_interleaved_phase(const kiln_correlation_problem *problem,
+                                                     int axis, int64_t index) {
     const kiln_conv_axis *layer = &problem->layer_axes[axis];
     if (!problem->is_transposed) {
         return (kiln_correlation_phase){layer->output, layer->window, 0, layer->pad};
@@ -46,6 +50,16 @@ kiln_correlation_phase kiln_correlation_find_phase(const kiln_correlation_proble
         }
     }
     return phase;
+}
+
+kiln_correlation_phase kiln_correlation_find_phase(const kiln_correlation_problem *problem,
+                                                   int axis, int64_t index) {
+    const int64_t zone = problem->zones.lengths[axis];
+    if (zone == 0) {
+        return find_interleaved_phase(problem, axis, index);
+    }
+    return kiln_correlation_clip_phase(
+        &problem->shape.axes[axis], find_interleaved_phase(problem, axis, 0), index * zone, zone);
 }
 
 static kiln_correlation_shape orient(const kiln_conv_shape *layer, bool is_transposed) {
@@ -73,10 +87,24 @@ static kiln_correlation_shape orient(const kiln_conv_shape *layer, bool is_trans
     return shape;
 }
 
-static kiln_correlation_reach find_reach(const kiln_correlation_problem *problem, int index) {
+/* Of a phase's outputs times its taps, about those that meet padding. */
+static double count_outside(const kiln_correlation_axis *axis, kiln_correlation_phase phase) {
+    double outside = 0;
+    for (int64_t tap = 0; tap < phase.taps && phase.taps <= MOST_COUNTED_TAPS; tap++) {
+        const double first = (double)tap * (double)axis->dilation - (double)phase.pad;
+        const double last = first + (double)(phase.outputs - 1) * (double)axis->stride;
+        const double overhang = fmax(-first, 0) + fmax(last - (double)(axis->source - 1), 0);
+        outside += fmin(overhang / (double)axis->stride, (double)phase.outputs);
+    }
+    return outside;
+}
+
+kiln_correlation_reach kiln_correlation_find_reach(const kiln_correlation_problem *problem,
+                                                   int index) {
     const kiln_correlation_axis *axis = &problem->shape.axes[index];
     kiln_correlation_reach reach = {0};
     int64_t last = 0;
+    double outside = 0;
     for (int64_t number = 0; number < axis->phases; number++) {
         const kiln_correlation_phase phase = kiln_correlation_find_phase(problem, index, number);
         reach.outputs = kiln_max(reach.outputs, phase.outputs);
@@ -87,9 +115,11 @@ static kiln_correlation_reach find_reach(const kiln_correlation_problem *problem
             last = is_first ? end : kiln_max(last, end);
             reach.most_taps = kiln_max(reach.most_taps, phase.taps);
             reach.all_taps += phase.taps;
+            outside += count_outside(axis, phase);
         }
     }
     reach.last_offset = last - reach.origin;
+    reach.inside = 1 - outside / fmax((double)reach.outputs * (double)reach.all_taps, 1);
     return reach;
 }
 
@@ -105,7 +135,7 @@ static void find_window_facts(kiln_correlation_problem *problem) {
             problem->spatial_rank = KILN_CONV_AXES - index;
         }
         if (!problem->is_transposed || axis->stride <= KILN_CORRELATION_MOST_PHASES) {
-            problem->reaches[index] = find_reach(problem, index);
+            problem->reaches[index] = kiln_correlation_find_reach(problem, index);
         }
         problem->is_pointwise &= is_plain;
         problem->phases *= problem->shape.axes[index].phases;
@@ -149,5 +179,8 @@ kiln_status kiln_correlation_describe(kiln_correlation_problem *problem,
     problem->target = layouts[parts[KILN_CORRELATION_TARGET]];
     find_window_facts(problem);
     count_work(problem, &shape);
+    if (!problem->is_empty) {
+        kiln_correlation_list_zonings(problem);
+    }
     return KILN_OK;
 }

@@ -6,7 +6,7 @@
 #include "conv/layer.h"
 #include "core/algorithm.h"
 
-enum { KILN_CORRELATION_MOST_PHASES = 16 };
+enum { KILN_CORRELATION_MOST_PHASES = 16, KILN_CORRELATION_MOST_ZONINGS = 3 };
 
 /* What the phases of one axis come to, together. */
 typedef struct kiln_correlation_reach {
@@ -15,7 +15,13 @@ typedef struct kiln_correlation_reach {
     int64_t last_offset; /* from there to the furthest that one meets */
     int64_t most_taps, all_taps;
     int64_t busy_phases; /* that have taps */
+    double inside;       /* the share of the outputs' taps that meet a source, not padding */
 } kiln_correlation_reach;
+
+/* The targets in a zone along each axis, or 0 where there are no zones. See zones.h. */
+typedef struct kiln_correlation_zoning {
+    int32_t lengths[KILN_CONV_AXES];
+} kiln_correlation_zoning;
 
 typedef struct kiln_correlation_problem {
     kiln_problem common;
@@ -33,6 +39,9 @@ typedef struct kiln_correlation_problem {
     int64_t phases;     /* of all axes together */
     /* Zero along a data gradient's axis whose stride is over KILN_CORRELATION_MOST_PHASES. */
     kiln_correlation_reach reaches[KILN_CONV_AXES];
+    kiln_correlation_zoning zones;                                  /* that its phases are */
+    kiln_correlation_zoning zonings[KILN_CORRELATION_MOST_ZONINGS]; /* that are worth a try */
+    int zoning_count;
     /* That of the weights is w's own: channels-last means that C is its fast axis, which is the
      * channels of a forward pass and the filters of a data gradient. */
     kiln_conv_layout source, weights, target;
@@ -52,5 +61,8 @@ kiln_status kiln_correlation_describe(kiln_correlation_problem *problem,
 /* For 0 <= index < shape.axes[axis].phases. It takes time in proportion to the stride. */
 kiln_correlation_phase kiln_correlation_find_phase(const kiln_correlation_problem *problem,
                                                    int axis, int64_t index);
+
+kiln_correlation_reach kiln_correlation_find_reach(const kiln_correlation_problem *problem,
+                                                   int index);
 
 #endif

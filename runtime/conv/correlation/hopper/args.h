@@ -36,10 +36,12 @@ typedef struct kiln_hopper_phase {
     int32_t offset;    /* of the first tap's source from the axis's origin */
 } kiln_hopper_phase;
 
-/* Output o and tap t meet source origin + o * stride + the phase's offset + t * dilation. */
+/* Output o of phase p is target p * phase_step + o * output_step. With tap t, it meets source
+ * origin + o * stride + the phase's offset + t * dilation. */
 typedef struct kiln_hopper_axis {
     kiln_divisor tiles; /* hopper_im2col: a phase's outputs; hopper_halo: its patches */
     kiln_divisor phases;
+    int32_t phase_step, output_step;
     int32_t origin, stride, dilation;
     int32_t tap_step;
     int32_t target;       /* length */

@@ -24,6 +24,8 @@ KILN_COEFFICIENT(UNIT_RATE, 195000);
 KILN_COEFFICIENT(L2_RATE_PER_UNIT, 57800);
 KILN_COEFFICIENT(SHARED_UNIT_INTAKE, 2.08); /* of blocks that run side by side */
 KILN_COEFFICIENT(STRADDLING_INTAKE, 1.23);
+/* The copy engine takes far longer to make up a row of padding than to bring a real one. */
+KILN_COEFFICIENT(OUTSIDE_ROW_MICROSECONDS, 0.009);
 /* What one unit can write, and how much longer it takes where blocks share cache lines. */
 KILN_COEFFICIENT(UNIT_WRITING_RATE, 67200);
 KILN_COEFFICIENT(UNIT_SHARING_SLOWDOWN, 0.578);
@@ -264,14 +266,15 @@ static double moving_microseconds(const model *own, const kiln_hopper_cut *cut) 
                                (own->plane_bytes > 0 ? PLANES_WEIGHT(device) : 1);
     const double laps = fmax(loads / (double)(made->source_stages - 1),
                              weights_steps / (double)(made->weights_stages - !made->keeps_weights));
-    return KILN_OVERLAP(4,
-                        own->unit_tiles * (source + weights) / UNIT_RATE(device) *
-                            (straddles ? STRADDLING_INTAKE(device) : 1) *
-                            (own->unit_tiles > own->rounds ? SHARED_UNIT_INTAKE(device) : 1),
-                        own->rounds * laps * LATENCY_MICROSECONDS(device),
-                        unit_writing_microseconds(own),
-                        l2_microseconds(problem, device, all_sources, all_weights),
-                        memory_microseconds(problem, device, writing_slowdown(own)));
+    return KILN_OVERLAP(
+        4,
+        own->unit_tiles * (source + weights) / UNIT_RATE(device) *
+            (straddles ? STRADDLING_INTAKE(device) : 1) *
+            (own->unit_tiles > own->rounds ? SHARED_UNIT_INTAKE(device) : 1),
+        own->unit_tiles * loads * cut->outside_rows * OUTSIDE_ROW_MICROSECONDS(device),
+        own->rounds * laps * LATENCY_MICROSECONDS(device), unit_writing_microseconds(own),
+        l2_microseconds(problem, device, all_sources, all_weights),
+        memory_microseconds(problem, device, writing_slowdown(own)));
 }
 
 bool kiln_hopper_is_beaten(const kiln_request *request) {

@@ -1,5 +1,6 @@
 /* Host logic of hopper_im2col: the copy engine gathers each tap's pixels. */
 #include "conv/correlation/hopper/schedule.h"
+#include "conv/correlation/zones.h"
 #include "core/arithmetic.h"
 
 /* All phases share one set of windows, as many as the longest has, and differ in their offsets. */
@@ -63,7 +64,7 @@ static bool admits(const kiln_request *request) {
     return kiln_hopper_admits(request) && windows_fit(request);
 }
 
-static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule) {
+static bool schedule_phases(const kiln_request *request, kiln_schedule *schedule) {
     const kiln_correlation_problem *problem = kiln_correlation_of(request);
     const kiln_hopper_tuning *tuning = schedule->instance->tuning;
     kiln_hopper_state *state = KILN_STATE(kiln_hopper_state, schedule);
@@ -73,15 +74,17 @@ static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule
     if (!kiln_hopper_accepts(request, tuning)) {
         return false;
     }
-    const int64_t outputs = problem->shape.batch * problem->reaches[0].outputs *
-                            problem->reaches[1].outputs * problem->reaches[2].outputs;
+    const kiln_correlation_reach *reaches = problem->reaches;
+    const int64_t outputs =
+        problem->shape.batch * reaches[0].outputs * reaches[1].outputs * reaches[2].outputs;
     const kiln_hopper_cut cut = {
         .axes = {KILN_CONV_WIDTH, KILN_CONV_HEIGHT, KILN_CONV_DEPTH},
         .pixel_tiles = kiln_ceil_div(outputs, tuning->tile_pixels),
-        .loads = problem->reaches[0].all_taps * problem->reaches[1].all_taps *
-                 problem->reaches[2].all_taps,
+        .loads = reaches[0].all_taps * reaches[1].all_taps * reaches[2].all_taps,
         .load_bytes = (int64_t)tuning->tile_pixels * tuning->panel_bytes,
         .most_load_steps = 1,
+        .outside_rows =
+            tuning->tile_pixels * (1 - reaches[0].inside * reaches[1].inside * reaches[2].inside),
     };
     if (!kiln_hopper_arrange(request, schedule, &cut)) {
         return false;
@@ -96,6 +99,37 @@ static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule
         map_windows(problem, tuning, state);
     }
     return kiln_hopper_finish(request, schedule);
+}
+
+/* Replaces `best`, a schedule of the problem as it is, by any with zones that is faster. */
+static void try_zones(const kiln_request *request, const kiln_schedule *blank,
+                      kiln_schedule *best) {
+    const kiln_correlation_problem *problem = kiln_correlation_of(request);
+    for (int index = 0; index < problem->zoning_count; index++) {
+        kiln_correlation_problem zoned = *problem;
+        kiln_correlation_cut_zones(&zoned, problem->zonings[index]);
+        kiln_request asked = *request;
+        asked.problem = &zoned.common;
+        asked.time_to_beat = fmin(request->time_to_beat, best->microseconds);
+        asked.explain = false;
+        kiln_schedule trial = *blank;
+        if (windows_fit(&asked) && schedule_phases(&asked, &trial) &&
+            trial.microseconds < asked.time_to_beat) {
+            *best = trial;
+        }
+    }
+}
+
+static bool schedule_im2col(const kiln_request *request, kiln_schedule *schedule) {
+    if (kiln_correlation_of(request)->zoning_count == 0) {
+        return schedule_phases(request, schedule);
+    }
+    const kiln_schedule blank = *schedule;
+    if (!schedule_phases(request, schedule)) {
+        return false;
+    }
+    try_zones(request, &blank, schedule);
+    return true;
 }
 
 const kiln_algorithm kiln_correlation_hopper_im2col = {

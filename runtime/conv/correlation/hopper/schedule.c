@@ -233,6 +233,9 @@ static void describe_axis(const kiln_correlation_problem *problem, int index,
     }
     made->tiles = kiln_make_divisor(reach->outputs);
     made->phases = kiln_make_divisor(axis->phases);
+    const int32_t zone = problem->zones.lengths[index];
+    made->phase_step = zone > 0 ? zone : 1;
+    made->output_step = zone > 0 ? 1 : (int32_t)axis->phases;
     made->origin = (int32_t)reach->origin;
     made->stride = (int32_t)axis->stride;
     made->dilation = (int32_t)axis->dilation;

@@ -16,6 +16,7 @@ typedef struct kiln_hopper_cut {
     int64_t loads; /* for each panel of channels */
     int64_t load_bytes;
     int64_t most_load_steps;
+    double outside_rows; /* of a load on average, that lie in the padding */
     int64_t plane_bytes; /* of a channels-first image, or 0 */
 } kiln_hopper_cut;
 
