@@ -8,6 +8,9 @@
  * that applies one after or takes statistics. */
 KILN_COEFFICIENT(BEFORE_CYCLES, 0.298);
 KILN_COEFFICIENT(AFTER_CYCLES, 0.01);
+/* Sums for each channel take at least this, however few of a tile's filters exist. */
+KILN_COEFFICIENT(LEAST_SUMS_CYCLES, 0.24);
+KILN_COEFFICIENT(LEAST_STATISTICS_CYCLES, 0.165);
 /* A halo's products keep shared memory busy, so what those two waves move there is not hidden. */
 KILN_COEFFICIENT(HALO_BEFORE_CYCLES, 0.0791);
 /* What a plain problem loses on an instance that could fuse more than a bias. */
@@ -79,6 +82,12 @@ bool kiln_hopper_schedule_fusion(const kiln_request *request, kiln_schedule *sch
         const double targets = (double)problem->phases * tuning->tile_filters * tuning->tile_pixels;
         schedule->microseconds +=
             targets * AFTER_CYCLES(device) * unit_microseconds / tuning->turns;
+        if (kiln_has_parts(&problem->common)) {
+            const double least = tuning->whole_inputs > 0 ? LEAST_SUMS_CYCLES(device)
+                                                          : LEAST_STATISTICS_CYCLES(device);
+            schedule->microseconds =
+                fmax(schedule->microseconds, targets * least * unit_microseconds);
+        }
     }
     if (!kiln_is_fused(&problem->common) && could_fuse(schedule->instance)) {
         schedule->microseconds *= UNUSED_FUSION_SLOWDOWN(device);
