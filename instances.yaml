@@ -304,7 +304,7 @@ batchnorm_infer:
     activation: none or all
     residual: residual
   - {kernel: stream, types: [f16, bf16], walk: rows, block_size: 256, activation: none or all,
-     residual: residual, depth: 2, targets: [sm_80, sm_100, nvidia_small, amd]}
+     residual: residual, depth: 2, targets: all_but_sm_90}
   - {kernel: stream, types: f32, walk: rows, block_size: 256, activation: none or all,
      residual: residual, depth: 2}
   - {kernel: stream, types: [f16, bf16, f32], walk: runs, block_size: 256, activation: none or all,
