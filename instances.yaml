@@ -1626,6 +1626,7 @@ elementwise:
     loads: 4
 
   - kernel: tiled # smaller blocks for a function with more registers
+    targets: sm_90
     types: [f16, bf16]
     function: scaled_squares
     tile_rows: 64

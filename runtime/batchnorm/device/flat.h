@@ -6,6 +6,8 @@
 
 enum { BLOCK_ELEMENTS = DEPTH * BLOCK_SIZE * VECTOR };
 
+static_assert(VECTOR * DEPTH <= BLOCK_SIZE, "or a block could touch more runs than it has threads");
+
 /* Runs are counted through all samples. A block touches at most one for each thread, which works
  * its terms out while x is on its way. */
 KILN_DEVICE void list_terms(const kiln_batchnorm_args *args, uint32_t first_run,

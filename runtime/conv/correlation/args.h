@@ -16,8 +16,9 @@
 
 enum { KILN_CORRELATION_SOURCE, KILN_CORRELATION_WEIGHTS, KILN_CORRELATION_TARGET };
 
-/* Output o of phase p is target p + o * phases. With its tap t, which is the weights' tap
- * first_tap + t * tap_step, it meets source o * stride - pad + t * dilation. */
+/* Output o of phase p is target p + o * phases, unless the phases are zones (zones.h).
+ * With its tap t, which is the weights' tap first_tap + t * tap_step, it meets
+ * source o * stride - pad + t * dilation. */
 typedef struct kiln_correlation_axis {
     int64_t source, target, window; /* lengths */
     int64_t phases;

@@ -33,7 +33,8 @@ static int64_t count_patches(const kiln_conv_axis *axis, int64_t length, int64_t
     return kiln_ceil_div(length, size * axis->dilation) * axis->dilation;
 }
 
-/* The tallest patch of so many images that leaves enough stages, evened out over dy's height. */
+/* The tallest patch of so many images, up to `row_limit`, that leaves enough stages. It is evened
+ * out over dy's height. */
 static patch fit_patch(const kiln_request *request, const kiln_conv_hopper_tuning *tuning,
                        int64_t images, int64_t row_limit) {
     const kiln_conv_problem *problem = kiln_conv_problem_of(request);
@@ -80,7 +81,8 @@ static patch fit_patch(const kiln_request *request, const kiln_conv_hopper_tunin
 }
 
 /* A block's cycles. More images in a patch waste fewer columns at the edge, and fewer rows come
- * sooner, but both load more halo. */
+ * sooner, but both load more halo. It supposes the split that fills the device and not the
+ * request's, so that a split gives the same bits whoever chose it. */
 static double cost_of(const kiln_device_info *device, const patch *own, int64_t tiles) {
     const double blocks_per_tile = fmax((double)device->compute_units / (double)tiles, 1);
     const double bytes = (double)own->cut.stage_bytes;
@@ -89,8 +91,7 @@ static double cost_of(const kiln_device_info *device, const patch *own, int64_t 
                (own->cut.step_cycles + bytes * CYCLES_PER_BYTE(device));
 }
 
-static bool takes_if_cheaper(const kiln_device_info *device, int64_t tiles, patch other,
-                             patch *best) {
+static bool keep_cheaper(const kiln_device_info *device, int64_t tiles, patch other, patch *best) {
     const bool is_cheaper = cost_of(device, &other, tiles) < cost_of(device, best, tiles);
     *best = is_cheaper ? other : *best;
     return is_cheaper;
@@ -106,12 +107,11 @@ static patch choose_patch(const kiln_request *request, const kiln_conv_hopper_tu
     patch best = fit_patch(request, tuning, 1, MOST_ROWS);
     for (int64_t images = 2; images <= row_pixels_of(problem) && images < 2 * shape->batch;
          images *= 2) {
-        takes_if_cheaper(request->device, tiles, fit_patch(request, tuning, images, MOST_ROWS),
-                         &best);
+        keep_cheaper(request->device, tiles, fit_patch(request, tuning, images, MOST_ROWS), &best);
     }
     for (bool gains = true; gains && best.rows > 1;) {
         const patch lower = fit_patch(request, tuning, best.images, (best.rows + 1) / 2);
-        gains = takes_if_cheaper(request->device, tiles, lower, &best);
+        gains = keep_cheaper(request->device, tiles, lower, &best);
     }
     best.cut.has_patches = true;
     best.cut.column_tiles = column_tiles;

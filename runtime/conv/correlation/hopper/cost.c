@@ -234,7 +234,8 @@ static double queueing_microseconds(const model *own, const kiln_hopper_cut *cut
     const double row_requests = row_bytes % SECTOR_BYTES != 0 ? OFF_SECTOR_REQUESTS(device)
                                 : row_bytes % LINE_BYTES != 0 ? OFF_LINE_REQUESTS(device)
                                                               : 1;
-    return readers * (double)(shape->groups * shape->taps * tap_rows) * row_requests *
+    const int64_t taps = own->arrangement->steps / own->arrangement->panels; /* of all phases */
+    return readers * (double)(shape->groups * taps * tap_rows) * row_requests *
            REQUEST_MICROSECONDS(device) * (1 + SPREAD_BYTES(device) / problem->weights_bytes);
 }
 

@@ -83,6 +83,7 @@ bool kiln_hopper_schedule_fusion(const kiln_request *request, kiln_schedule *sch
         schedule->microseconds +=
             targets * AFTER_CYCLES(device) * unit_microseconds / tuning->turns;
         if (kiln_has_parts(&problem->common)) {
+            /* The functions that have sums all read a whole input. */
             const double least = tuning->whole_inputs > 0 ? LEAST_SUMS_CYCLES(device)
                                                           : LEAST_STATISTICS_CYCLES(device);
             schedule->microseconds =

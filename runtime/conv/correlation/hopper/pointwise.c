@@ -40,7 +40,7 @@ static bool accepts(const kiln_request *request, const kiln_hopper_tuning *tunin
            kiln_refuse(request, "a count is over 2^30");
 }
 
-/* Rows outside a tensor are slow to load, so a box ends with the last slice that is multiplied. */
+/* Rows outside a tensor are slow to load, so a lone panel's box ends with its last slice. */
 static void describe_planes(const kiln_correlation_problem *problem,
                             const kiln_hopper_tuning *tuning, kiln_hopper_state *state) {
     const kiln_correlation_shape *shape = &problem->shape;

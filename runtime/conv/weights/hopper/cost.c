@@ -27,8 +27,8 @@ KILN_COEFFICIENT(STEP_MICROSECONDS, 0.0777);
 KILN_COEFFICIENT(GATHER_MICROSECONDS, 0.122);
 KILN_COEFFICIENT(BOX_MICROSECONDS, 0.0254);
 
-/* The surcharges on pixels that straddle cache lines, on narrow panels that groups put off their
- * boundaries, and on reading with some units idle. */
+/* The surcharges on pixels that straddle cache lines or sectors, on narrow panels that groups put
+ * off their boundaries, and on reading with some units idle. */
 KILN_COEFFICIENT(STRADDLING_TRAFFIC, 1.51);
 KILN_COEFFICIENT(OFF_SECTOR_TRAFFIC, 2.66);
 KILN_COEFFICIENT(NARROW_TRAFFIC, 1.31); /* of pixels that only fall short of a line */
